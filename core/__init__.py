@@ -1,0 +1,29 @@
+"""Read Gaussian-splat scans and draw them on the CPU: file -> Splats -> Scan -> placements + Camera -> Frame."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .camera import Camera
+from .options import Options
+from .splats import SplatFileError, Splats
+
+if TYPE_CHECKING:
+    from .draw.frame import Frame, Placement, render
+    from .formats import read
+    from .lod.scan import Scan, build, load
+
+__all__ = ["Camera", "Frame", "Options", "Placement", "Scan", "SplatFileError", "Splats", "build", "load", "read", "render"]
+
+# Imported on first use, so that Blender's own process can describe a scene without loading Numba.
+_HOMES = {
+    ".draw.frame": ("Frame", "Placement", "render"),
+    ".formats": ("read",),
+    ".lod.scan": ("Scan", "build", "load"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(module, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

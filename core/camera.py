@@ -1,0 +1,104 @@
+"""Perspective and orthographic cameras."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+LARGEST_SIDE = 65536  # pixels; Blender's own limit
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """Camera space has x right, y down and z forward. The top left pixel's centre is at (0.5, 0.5)."""
+
+    view: NDArray[np.float64]  # (4, 4), world to camera space
+    size: tuple[int, int]  # width, height
+    focal: tuple[float, float]  # pixels for a unit of x/z and y/z; when orthographic, for a unit of x and y
+    centre: tuple[float, float]  # the pixel position of the optical axis; off the middle for lens shift
+    orthographic: bool = False
+    near: float = 0.01
+    far: float = math.inf
+
+    def __post_init__(self) -> None:
+        if not all(1 <= side <= LARGEST_SIDE for side in self.size):
+            raise ValueError(f"a frame's sides must be 1 to {LARGEST_SIDE} pixels, not {self.size}")
+        if not (np.isfinite(self.view).all() and all(map(math.isfinite, self.centre))):
+            raise ValueError("the camera's position, direction and shift must be finite")
+        if not all(0 < focal < math.inf for focal in self.focal):
+            raise ValueError(f"the focal length must be positive, not {self.focal}")
+        if not (self.near < self.far and (self.orthographic or self.near > 0)):
+            raise ValueError(f"near ({self.near}) must be less than far ({self.far}), and positive in perspective")
+
+    @classmethod
+    def look_at(
+        cls,
+        eye: ArrayLike,
+        target: ArrayLike,
+        up: ArrayLike,
+        fov_y: float = 0.87,
+        size: tuple[int, int] = (1920, 1080),
+        *,
+        ortho_height: float | None = None,
+        shift: tuple[float, float] = (0.0, 0.0),
+        near: float = 0.01,
+        far: float = math.inf,
+    ) -> Self:
+        """`fov_y` is in radians. With `ortho_height`, in world units, the camera is orthographic.
+
+        `shift` moves the view right and up, in units of the frame's longer side, as Blender's does.
+        """
+        position = np.asarray(eye, float)
+        forward = _unit(np.asarray(target, float) - position, "the camera's eye and target are the same point")
+        right = _unit(_cross(forward, np.asarray(up, float)), "the camera looks along its up direction")
+        view = np.eye(4)
+        view[:3, :3] = right, _cross(forward, right), forward
+        view[:3, 3] = -view[:3, :3] @ position
+        span = 2 * math.tan(fov_y / 2) if ortho_height is None else ortho_height
+        if not span > 0:
+            raise ValueError("fov_y must lie between 0 and pi radians, and ortho_height must be positive")
+        width, height = size
+        centre = (width / 2 - shift[0] * max(size), height / 2 + shift[1] * max(size))
+        return cls(view, (width, height), (height / span, height / span), centre, ortho_height is not None, near, far)
+
+    @classmethod
+    def from_matrices(cls, view: ArrayLike, projection: ArrayLike, size: tuple[int, int]) -> Self:
+        """From OpenGL's view and projection matrices, which are the ones that Blender gives."""
+        p = np.asarray(projection, float)
+        width, height = size
+        orthographic = bool(p[3, 3])
+        if orthographic:
+            x, y = p[:2, 3]
+            near, far = (p[2, 3] + 1) / p[2, 2], (p[2, 3] - 1) / p[2, 2]
+        else:
+            x, y = -p[:2, 2]
+            near, far = p[2, 3] / (p[2, 2] - 1), p[2, 3] / (p[2, 2] + 1) if p[2, 2] < -1 else math.inf
+        return cls(
+            np.diag([1.0, -1.0, -1.0, 1.0]) @ np.asarray(view, float),
+            (width, height),
+            (p[0, 0] * width / 2, p[1, 1] * height / 2),
+            ((1 + x) * width / 2, (1 - y) * height / 2),
+            orthographic,
+            near,
+            far,
+        )
+
+    def resized(self, size: tuple[int, int]) -> Self:
+        """The same view on another grid of pixels."""
+        x, y = size[0] / self.size[0], size[1] / self.size[1]
+        focal, centre = (self.focal[0] * x, self.focal[1] * y), (self.centre[0] * x, self.centre[1] * y)
+        return replace(self, size=size, focal=focal, centre=centre)
+
+
+def _cross(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
+    # np.cross takes ten times as long, which shows in a frame of a millisecond.
+    return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+
+
+def _unit(vector: NDArray[np.float64], fault: str) -> NDArray[np.float64]:
+    length = math.hypot(*vector)
+    if length == 0:
+        raise ValueError(fault)
+    return vector / length

@@ -1,0 +1,26 @@
+"""How a frame is drawn."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+Rule = Literal["classic", "antialiased", "threejs"]
+
+
+@dataclass(frozen=True)
+class Options:
+    rule: Rule | None = None  # None draws each scan as it was trained
+    exact: bool = False  # every splat, whatever `pixels` and `budget` say
+    pixels: float = 2.5  # a merged splat stands in for parts that reach no further on screen; 0 draws every splat
+    budget: int | None = None  # at most this many splats are chosen
+    reduction: float = 1.0  # the frame stands for one this many times as wide, and looks like it scaled down
+    depth: bool = False  # fill Frame.depth
+    layers: bool = False  # fill Frame.layers
+    threads: int | None = None  # None uses every core
+
+    def __post_init__(self) -> None:
+        if self.rule not in (None, *get_args(Rule)):
+            raise ValueError(f"rule must be one of {', '.join(get_args(Rule))}, not {self.rule!r}")
+        for name, least in (("pixels", 0), ("budget", 1), ("reduction", 1), ("threads", 1)):
+            value = getattr(self, name)
+            if value is not None and not least <= value < float("inf"):
+                raise ValueError(f"{name} must be a number from {least} up, not {value!r}")
