@@ -1,0 +1,39 @@
+"""How kernels are compiled.
+
+Kernels allocate nothing and count no references: the caller passes every array. They release the GIL, so that
+`threads` can run them side by side.
+"""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Record = Any  # one element of a structured array, with its fields as attributes
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": {"contract"}}
+
+# Numba notices edits only to a kernel's own file, so its cache is named after every file that kernels can call into.
+_SOURCES = [text for path in sorted(Path(__file__).parent.rglob("*.py")) if b"jit import" in (text := path.read_bytes())]
+_DIGEST = hashlib.sha256(b"".join(_SOURCES)).hexdigest()[:12]
+
+
+def kernel(function: F) -> F:
+    """A function that Python calls. It is compiled on first use and kept on disk."""
+    function.__qualname__ += f"_{_DIGEST}"
+    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def step(function: F) -> F:
+    """A function that only kernels call."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inline(function: F) -> F:
+    """A step that is always compiled into its caller, so that its values stay in registers."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))

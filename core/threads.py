@@ -1,0 +1,36 @@
+"""Running kernels on several cores.
+
+Python threads serve here instead of Numba's `prange`: they compile faster, and any number of callers may use them at once.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+_pool = ThreadPoolExecutor(max(CORES, 8), thread_name_prefix="splatlod")
+
+
+def together(task: Callable[[], None], threads: int | None = None) -> None:
+    """Run a task that drains shared work on several threads, this one included, until the work is done."""
+    helpers = [_pool.submit(task) for _ in range((threads or CORES) - 1)]
+    try:
+        task()
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+
+
+def in_chunks(task: Callable[[int, int], object], count: int, chunk: int, threads: int | None = None) -> None:
+    """Call `task(start, stop)` for every chunk of `range(count)`."""
+    starts = range(0, count, chunk)
+    shared = iter(starts)
+
+    def drain() -> None:
+        for start in shared:
+            task(start, min(start + chunk, count))
+
+    together(drain, max(1, min(threads or CORES, len(starts))))
