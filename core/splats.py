@@ -1,7 +1,8 @@
 """The one in-memory form of a scan's splats."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ Axis = Literal["+X", "-X", "+Y", "-Y", "+Z", "-Z"]
 SH_DC = 0.28209479177387814  # base colour = 0.5 + SH_DC * sh[:, 0]
 
 # Rows of the rotation that turns each up axis to +Z.
-_UPRIGHT = {
+_UPRIGHT: dict[Axis, tuple[tuple[int, int, int], ...]] = {
     "+X": ((0, 0, -1), (0, 1, 0), (1, 0, 0)),
     "-X": ((0, 0, 1), (0, 1, 0), (-1, 0, 0)),
     "+Y": ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
@@ -33,17 +34,66 @@ class Splats:
     positions: Floats  # (N, 3)
     scales: Floats  # (N, 3), standard deviations
     rotations: Floats  # (N, 4), unit quaternions as wxyz
-    opacities: Floats  # (N,), linear
+    opacities: Floats  # (N,), linear; above 1 in some decimated scans, which gives a splat an opaque core
     sh: Floats  # (N, K, 3), harmonics of sRGB-encoded colour, DC first; K is 1, 4, 9, 16 or 25
     up: Axis = "-Y"
     antialiased: bool = False  # trained with opacity compensation
+    dropped: int = 0  # rows of the file that were left out because they were not finite
+
+    @staticmethod
+    def blank(count: int, degree: int) -> "Splats":
+        """Zeroed arrays, to be filled in place."""
+        shapes = (count, 3), (count, 3), (count, 4), (count,), (count, (degree + 1) ** 2, 3)
+        positions, scales, rotations, opacities, sh = (np.zeros(shape, np.float32) for shape in shapes)
+        return Splats(positions, scales, rotations, opacities, sh)
 
     def __len__(self) -> int:
         return len(self.positions)
 
+    def __getitem__(self, rows: slice | NDArray[Any]) -> "Splats":
+        """Some of the splats. As in NumPy, a slice is a view and an index array or mask is a copy."""
+        return replace(
+            self,
+            positions=self.positions[rows],
+            scales=self.scales[rows],
+            rotations=self.rotations[rows],
+            opacities=self.opacities[rows],
+            sh=self.sh[rows],
+        )
+
+    def fill(self, other: "Splats") -> None:
+        """Copy in as many other splats, whose degree is no higher."""
+        self.positions[:] = other.positions
+        self.scales[:] = other.scales
+        self.rotations[:] = other.rotations
+        self.opacities[:] = other.opacities
+        self.sh[:, : other.sh.shape[1]] = other.sh
+
+    def limited_to(self, degree: int) -> "Splats":
+        """A view without the harmonics above this degree."""
+        return replace(self, sh=self.sh[:, : (degree + 1) ** 2])
+
     @property
     def degree(self) -> int:
         return round(float(np.sqrt(self.sh.shape[1]))) - 1
+
+
+def concatenate(parts: Sequence[Splats]) -> Splats:
+    """Join splats that share a frame. The result has the highest degree of any part."""
+    if len(parts) == 1:
+        return parts[0]
+    joined = Splats.blank(sum(map(len, parts)), max(part.degree for part in parts))
+    start = 0
+    for part in parts:
+        joined[start : start + len(part)].fill(part)
+        start += len(part)
+    antialiased = 2 * sum(len(part) for part in parts if part.antialiased) > len(joined)
+    return replace(joined, up=parts[0].up, antialiased=antialiased, dropped=sum(part.dropped for part in parts))
+
+
+def nearest_axis(direction: Sequence[float] | NDArray[np.float64]) -> Axis:
+    """The axis that points most nearly along a direction."""
+    return max(_UPRIGHT, key=lambda axis: float(np.dot(_UPRIGHT[axis][2], direction)))
 
 
 def upright(up: Axis) -> NDArray[np.float64]:

@@ -1,0 +1,69 @@
+"""Work through splats in blocks that stay in the processor's cache, on threads.
+
+NumPy releases the interpreter lock, so this is near the speed of a compiled kernel, with no compiler to start.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..splats import Splats
+from ..threads import in_chunks
+from .errors import check_count
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+BLOCK = 16384  # splats; a multiple of compressed PLY's chunk
+
+
+def on_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    results: dict[int, Result] = {}
+
+    def run(index: int, _: int) -> None:
+        with np.errstate(all="ignore"):  # files hold NaN and infinity, which are dealt with afterwards
+            results[index] = work(items[index])
+
+    in_chunks(run, len(items), 1)
+    return [results[index] for index in range(len(items))]
+
+
+def in_blocks(work: Callable[[slice], Result], count: int) -> list[Result]:
+    return on_threads(work, [slice(start, min(start + BLOCK, count)) for start in range(0, count, BLOCK)])
+
+
+def assemble(count: int, degree: int, decode: Callable[[slice, Splats], None]) -> Splats:
+    """Make splats by having `decode(rows, block)` fill each block. Rows that are not finite are dropped."""
+    check_count(count)
+    splats = Splats.blank(count, degree)
+    keep = np.empty(count, np.bool_)
+
+    def work(rows: slice) -> None:
+        block = splats[rows]
+        decode(rows, block)
+        _normalise(block)
+        keep[rows] = finite_rows(block)
+
+    in_blocks(work, count)
+    return splats if keep.all() else replace(splats[keep], dropped=count - int(keep.sum()))
+
+
+def finite_rows(splats: Splats) -> NDArray[np.bool_]:
+    keep = np.ones(len(splats), np.bool_)
+    for values in splats.positions, splats.scales, splats.rotations, splats.opacities, splats.sh:
+        finite = np.isfinite(values)
+        if not finite.all():
+            keep &= finite.reshape(len(splats), -1).all(axis=1)
+    return keep
+
+
+def _normalise(block: Splats) -> None:
+    np.abs(block.scales, out=block.scales)
+    np.maximum(block.opacities, 0, out=block.opacities)
+    lengths = np.sqrt(np.einsum("ij,ij->i", block.rotations, block.rotations))
+    lengths[np.isinf(lengths)] = np.nan
+    np.divide(block.rotations, lengths[:, None], out=block.rotations)
+    block.rotations[lengths < 1e-15] = 1, 0, 0, 0  # trainers leave some rotations at zero

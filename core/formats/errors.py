@@ -1,0 +1,65 @@
+"""What users are told about a bad file. Readers raise the cause, and `reading` puts the file's name before it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..splats import SplatFileError
+
+MAX_SPLATS = 1_000_000_000
+GET_AGAIN = "Download, copy or export it again."
+
+
+def cut_short(detail: str) -> SplatFileError:
+    return SplatFileError(f"the file is cut short: {detail}. {GET_AGAIN}")
+
+
+def damaged(detail: str) -> SplatFileError:
+    return SplatFileError(f"the file is damaged: {detail}. {GET_AGAIN}")
+
+
+def unknown_version(format_name: str, version: object, known: str) -> SplatFileError:
+    return SplatFileError(
+        f"it is {format_name} version {version!r}, and only {known} can be read. Update Splat LOD, or export as PLY."
+    )
+
+
+def check_count(count: int) -> None:
+    if count < 0:
+        raise damaged(f"it claims {count:,} splats")
+    if count > MAX_SPLATS:
+        raise SplatFileError(
+            f"it claims {count:,} splats, and the limit is {MAX_SPLATS:,}. "
+            "The file is probably damaged; if the count is true, export the scan in parts."
+        )
+
+
+def check_room(count: int, row_bytes: int, available: int) -> None:
+    """Refuse a count of splats that the bytes present cannot hold."""
+    if count * row_bytes > available:
+        raise cut_short(f"it claims {count:,} splats but has room for only {max(available, 0) // row_bytes:,}")
+    check_count(count)
+
+
+@contextmanager
+def checking_fields(document: str) -> Iterator[None]:
+    """Report what goes wrong while following a JSON document, any field of which may be absent or of any type."""
+    try:
+        yield
+    except KeyError as error:
+        raise damaged(f"its {document} lacks the entry {error}") from error
+    except (ArithmeticError, AttributeError, IndexError, RecursionError, TypeError, ValueError) as error:
+        raise damaged(f"its {document} holds a value that makes no sense ({error})") from error
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    name = Path(*path.parts[-2:]) if path.suffix == ".json" else path.name  # every loose SOG is a meta.json
+    try:
+        yield
+    except SplatFileError as error:
+        raise SplatFileError(f"{name}: {error}") from error
+    except OSError as error:
+        raise SplatFileError(f"{path}: {error.strerror or error}. Check the path, and that you may read it.") from error
+    except MemoryError as error:
+        raise SplatFileError(f"{name}: the scan does not fit in memory. Export it in parts.") from error

@@ -1,0 +1,81 @@
+"""The PLY that trainers write, in its many dialects."""
+
+import numpy as np
+
+from ..splats import SplatFileError, Splats
+from . import compressed_ply
+from .blocks import assemble
+from .comments import apply_comments
+from .packing import DEGREE_OF_REST, Array, dc_of, set_rest_by_channel, sigmoid
+from .ply_tables import Ply, columns, rest_names
+
+_POSITION = ["x", "y", "z"]
+_SCALE = ["scale_0", "scale_1", "scale_2"]
+_ROTATION = ["rot_0", "rot_1", "rot_2", "rot_3"]
+_DC = ["f_dc_0", "f_dc_1", "f_dc_2"]
+_RGB = ["red", "green", "blue"]
+_OPACITIES = ["opacity", "opacity_linear", "alpha"]
+_EXPORT_SPLATS = "Export the scan from its trainer as a Gaussian-splat PLY."
+
+
+def decode(data: memoryview) -> Splats:
+    ply = Ply(data)
+    if "codebook_centers" in ply.elements:
+        raise SplatFileError(f"it is a reduced PLY with codebooks, which cannot be read. {_EXPORT_SPLATS}")
+    if "vertex" not in ply.elements or not ply.elements["vertex"].count:
+        raise SplatFileError(f"it holds no splats, as it has no vertices. {_EXPORT_SPLATS}")
+    compressed = "packed_position" in ply.elements["vertex"].columns
+    return apply_comments(compressed_ply.decode(ply) if compressed else _decode_plain(ply), ply.comments)
+
+
+def _decode_plain(ply: Ply) -> Splats:
+    _check_columns(ply)
+    present = ply.elements["vertex"].columns.keys()
+    rest = rest_names(ply.elements["vertex"])
+    scales = [name for name in _SCALE if name in present]  # 2DGS has two, and is flat along the third
+    table = ply.table("vertex")
+    white = None if present >= set(_DC) else _full_value(table["red"])
+    opaque = _full_value(table["alpha"]) if "alpha" in present else 1
+
+    def decode_block(rows: slice, block: Splats) -> None:
+        stored = table[rows]
+        block.positions[:] = columns(stored, _POSITION)
+        block.scales[:, : len(scales)] = np.exp(np.ascontiguousarray(columns(stored, scales)))
+        block.rotations[:] = columns(stored, _ROTATION)
+        if "opacity" in present:
+            block.opacities[:] = sigmoid(stored["opacity"].astype(np.float32))
+        else:
+            block.opacities[:] = stored["opacity_linear"] if "opacity_linear" in present else stored["alpha"] / opaque
+        block.sh[:, 0] = columns(stored, _DC) if white is None else dc_of(columns(stored, _RGB) / white)
+        if rest:
+            set_rest_by_channel(block, columns(stored, rest))
+        if "filter_3D" in present:
+            _apply_mip_filter(block, stored["filter_3D"])
+
+    return assemble(len(table), DEGREE_OF_REST[len(rest) // 3], decode_block)
+
+
+def _check_columns(ply: Ply) -> None:
+    present = ply.elements["vertex"].columns.keys()
+    if not present & {*_SCALE, *_ROTATION}:
+        if "face" in ply.elements and ply.elements["face"].count:
+            raise SplatFileError("it is a mesh, not Gaussian splats. Open it with File > Import > Stanford PLY.")
+        raise SplatFileError(f"it is a plain point cloud, with no sizes or rotations of splats. {_EXPORT_SPLATS}")
+    colour = _RGB if present >= set(_RGB) else _DC
+    opacity = [] if present & set(_OPACITIES) else ["opacity"]
+    if missing := [name for name in _POSITION + _SCALE[:2] + _ROTATION + colour + opacity if name not in present]:
+        raise SplatFileError(f"its splats have no {', '.join(missing)}. {_EXPORT_SPLATS}")
+
+
+def _full_value(column: Array) -> int:
+    """What stands for white, or for opaque. Float columns run to 1, or to 255 if they were converted from bytes."""
+    if column.dtype.kind == "f":
+        return 255 if (column[np.isfinite(column)] > 16).any() else 1
+    return 65535 if column.dtype.name == "uint16" else 255
+
+
+def _apply_mip_filter(block: Splats, widths: Array) -> None:
+    """Mip-Splatting widens each splat, and fades it to keep its weight."""
+    widened = np.hypot(block.scales, widths[:, None])
+    block.opacities[:] *= np.where(widened > 0, block.scales / widened, 1).prod(axis=1)
+    block.scales[:] = widened

@@ -1,0 +1,104 @@
+"""Where a file's bytes come from, and those of the files that it names."""
+
+import io
+import json
+import mmap
+import posixpath
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from ..splats import SplatFileError
+from .errors import cut_short, damaged
+
+Fetch = Callable[[str], memoryview]  # the contents of a file, by its name relative to the file that refers to it
+
+MAX_JSON_BYTES = 2**31  # a .gltf may hold its buffers as text
+MAX_ZIP_RATIO = 200  # for entries over a megabyte; images are compressed already, and JSON shrinks about 10 times
+
+
+def contents(path: Path) -> memoryview:
+    """A file's bytes, mapped rather than copied. The mapping ends with the last view of it."""
+    if not path.stat().st_size:
+        return memoryview(b"")
+    with path.open("rb") as file:
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def parse_json(data: memoryview) -> dict[str, Any]:
+    if len(data) > MAX_JSON_BYTES:
+        raise SplatFileError("its JSON is over the limit of 2 GiB. Export it as GLB or PLY.")
+    try:
+        document = json.loads(bytes(data))
+    except (ValueError, RecursionError) as error:
+        if not bytes(data[-64:]).rstrip().endswith(b"}") or getattr(error, "pos", 0) >= len(data):
+            raise cut_short("its JSON stops before the end") from error
+        raise damaged(f"its JSON is not valid ({error})") from error
+    if not isinstance(document, dict):
+        raise damaged("its JSON is not an object")
+    return document
+
+
+def in_folder(folder: Path) -> Fetch:
+    def fetch(name: str) -> memoryview:
+        path = (folder / _inside(name)).resolve()
+        if not path.is_relative_to(folder.resolve()):
+            raise _outside(name)
+        if not path.is_file():
+            raise SplatFileError(f"it needs {name!r}, which is missing. Download or copy the scan's whole folder.")
+        return contents(path)
+
+    return fetch
+
+
+def in_archive(archive: zipfile.ZipFile) -> Fetch:
+    entries = {_tidy(entry.filename): entry for entry in archive.infolist()}
+
+    def fetch(name: str) -> memoryview:
+        entry = entries.get(_inside(name))
+        if entry is None:
+            raise damaged(f"{name!r} is missing from the archive")
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or entry.flag_bits & 1:
+            raise SplatFileError("the archive has a password or an unusual compression. Unpack it first.")
+        if entry.file_size > max(2**20, MAX_ZIP_RATIO * entry.compress_size):
+            raise damaged(f"{name!r} claims to unpack to {entry.file_size:,} bytes")
+        try:
+            with archive.open(entry) as file:
+                return memoryview(file.read(entry.file_size))
+        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError) as error:
+            raise damaged(f"{name!r} cannot be unpacked") from error
+
+    return fetch
+
+
+def open_archive(data: memoryview) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(io.BytesIO(data))
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise cut_short("the list of contents that ends a ZIP archive is missing or damaged") from error
+
+
+def beside(name: str, fetch: Fetch) -> Fetch:
+    """Fetch by names that are relative to the file `name`."""
+    return lambda other: fetch(posixpath.join(posixpath.dirname(_tidy(name)), other))
+
+
+def _tidy(name: str) -> str:
+    return posixpath.normpath(name.replace("\\", "/"))
+
+
+def _inside(name: str) -> str:
+    # Judged as text, since Windows goes to the network merely to resolve a name such as //host/share.
+    tidy = _tidy(name)
+    if "://" in name or PureWindowsPath(tidy).anchor or tidy.split("/")[0] == "..":
+        raise _outside(name)
+    return tidy
+
+
+def _outside(name: str) -> SplatFileError:
+    return SplatFileError(
+        f"it refers to {name!r}, which is outside its own folder and so is not opened. "
+        "Export the scan as one file, or with its parts beside it."
+    )
