@@ -4,12 +4,28 @@ from os import PathLike
 from pathlib import Path
 
 from ..splats import Splats
+from . import reader
+from .gltf import Gltf
+from .gltf_scene import Node
+
+__all__ = ["EXTENSIONS", "Node", "read", "read_nodes", "read_placed"]
 
 EXTENSIONS = (".ply", ".splat", ".ksplat", ".spz", ".sog", ".json", ".gltf", ".glb")  # .json is a loose or streamed SOG
 
 
-def read(path: str | PathLike[str]) -> Splats:
-    """The splats of a file, in the coordinates that it stores. Raises SplatFileError."""
-    from . import reader  # with it come Pillow and zstandard, which Blender's own process does not need
+def read(path: str | PathLike[str], mesh: int | None = None) -> Splats:
+    """The splats of a file, in the coordinates that it stores. Raises SplatFileError.
 
-    return reader.read(Path(path))
+    A glTF scene of several scans comes merged, as `read_placed` gives it, unless `mesh` picks the one of a `Node`.
+    """
+    return reader.read(Path(path), Gltf.splats if mesh is None else lambda scene: scene.mesh(mesh))
+
+
+def read_placed(path: str | PathLike[str]) -> Splats:
+    """As `read`, but with the transforms of a glTF's nodes always baked."""
+    return reader.read(Path(path), Gltf.placed)
+
+
+def read_nodes(path: str | PathLike[str]) -> list[Node]:
+    """The part of a glTF's node tree that leads to splats, without decoding them. Other formats have no nodes."""
+    return reader.read_nodes(Path(path))

@@ -39,19 +39,28 @@ def assemble(count: int, degree: int, decode: Callable[[slice, Splats], None]) -
     """Make splats by having `decode(rows, block)` fill each block. Rows that are not finite are dropped."""
     check_count(count)
     splats = Splats.blank(count, degree)
-    keep = np.empty(count, np.bool_)
 
-    def work(rows: slice) -> None:
+    def work(rows: slice) -> NDArray[np.bool_]:
         block = splats[rows]
         decode(rows, block)
         _normalise(block)
-        keep[rows] = finite_rows(block)
+        return _finite_rows(block)
 
-    in_blocks(work, count)
-    return splats if keep.all() else replace(splats[keep], dropped=count - int(keep.sum()))
+    return _keep(splats, in_blocks(work, count))
 
 
-def finite_rows(splats: Splats) -> NDArray[np.bool_]:
+def finite_only(splats: Splats) -> Splats:
+    return _keep(splats, in_blocks(lambda rows: _finite_rows(splats[rows]), len(splats)))
+
+
+def _keep(splats: Splats, masks: list[NDArray[np.bool_]]) -> Splats:
+    if all(mask.all() for mask in masks):
+        return splats
+    kept = splats[np.concatenate(masks)]
+    return replace(kept, dropped=splats.dropped + len(splats) - len(kept))
+
+
+def _finite_rows(splats: Splats) -> NDArray[np.bool_]:
     keep = np.ones(len(splats), np.bool_)
     for values in splats.positions, splats.scales, splats.rotations, splats.opacities, splats.sh:
         finite = np.isfinite(values)

@@ -24,7 +24,8 @@ def lerp(low: Array | float, high: Array | float, fraction: Array) -> Array:
 
 
 def sigmoid(logits: Array) -> Array:
-    return 1 / (1 + np.exp(-logits))
+    exponentials: Array = np.exp(-logits)
+    return 1 / (1 + exponentials)
 
 
 def dc_of(colours: Array) -> Array:

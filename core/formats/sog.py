@@ -1,8 +1,8 @@
 """SOG, versions 1 to 3: a meta.json and lossless images, in which a pixel is a splat."""
 
 import io
+import posixpath
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,7 +12,7 @@ from .blocks import assemble, on_threads
 from .comments import apply_comments
 from .errors import GET_AGAIN, check_count, checking_fields, damaged, unknown_version
 from .packing import BYTE_VALUES, DEGREE_OF_REST, ROOT_HALF, Array, Bytes, from_smallest_three, lerp, sigmoid
-from .sources import Fetch
+from .sources import Fetch, Json, beside, in_archive, open_archive, parse_json
 
 PALETTE_ROW = 64  # sets of harmonics in each row of the palette's image
 QUATERNION_TAG = 252  # alpha = this + the place of the component that was left out
@@ -20,7 +20,18 @@ QUATERNION_TAG = 252  # alpha = this + the place of the component that was left 
 _SPARE_PIXELS = 2**22  # beyond twice the pixels that are needed, the most that an image may have
 _COMPONENTS = lerp(-ROOT_HALF, ROOT_HALF, BYTE_VALUES / 255)
 
-Json = dict[str, Any]
+
+def open_index(data: memoryview, name: str, fetch: Fetch) -> tuple[Json, Fetch]:
+    """The JSON of the file `name`, whether loose or in a bundle, and the way to the files that it lists."""
+    if bytes(data[:2]) != b"PK":
+        return parse_json(data), beside(name, fetch)
+    archive = open_archive(data)
+    entries = [entry.replace("\\", "/") for entry in archive.namelist()]
+    indexes = [entry for entry in entries if posixpath.basename(entry) in ("lod-meta.json", "meta.json")]
+    if not indexes:
+        raise SplatFileError("it is a ZIP archive with no SOG in it. Unpack it, and open what is inside.")
+    index, bundled = min(indexes, key=lambda entry: (entry.count("/"), entry)), in_archive(archive)
+    return parse_json(bundled(index)), beside(index, bundled)
 
 
 def decode(meta: Json, fetch: Fetch) -> Splats:

@@ -14,6 +14,7 @@ from ..splats import SplatFileError
 from .errors import cut_short, damaged
 
 Fetch = Callable[[str], memoryview]  # the contents of a file, by its name relative to the file that refers to it
+Json = dict[str, Any]
 
 MAX_JSON_BYTES = 2**31  # a .gltf may hold its buffers as text
 MAX_ZIP_RATIO = 200  # for entries over a megabyte; images are compressed already, and JSON shrinks about 10 times
@@ -27,7 +28,7 @@ def contents(path: Path) -> memoryview:
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
-def parse_json(data: memoryview) -> dict[str, Any]:
+def parse_json(data: memoryview) -> Json:
     if len(data) > MAX_JSON_BYTES:
         raise SplatFileError("its JSON is over the limit of 2 GiB. Export it as GLB or PLY.")
     try:

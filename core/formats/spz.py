@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..edit.transform import transform
 from ..splats import Axis, Splats
 from .blocks import assemble
 from .packing import BYTE_VALUES, ROOT_HALF, Array, Bytes, bit_fields, from_smallest_three
@@ -15,6 +16,7 @@ _FRAME_RECORD = 0xADBE0003
 # The directions of +X, +Y and +Z, by the record's value. The reference library, which alone writes the record,
 # gives 9 and 10 the data that its names promise for 15 and 16, and the other way round; this follows the data.
 _FRAMES = "RUB LDB RDB LUB RUB LDF RDF LUF RUF LBU RBU LFU RFU LBD RBD LFD RFD"
+_RIGHT_HANDED = "RUB", "RDF", "LUF", "LDB", "RFU", "RBD", "LBU", "LFD"
 _UP: dict[str, Axis] = {"UB": "+Y", "UF": "+Y", "DB": "-Y", "DF": "-Y", "FU": "+Z", "BU": "+Z", "FD": "-Z", "BD": "-Z"}
 _SCALES = np.exp(BYTE_VALUES / 16 - 10)
 _DCS = (BYTE_VALUES / 255 - 0.5) / _COLOUR_GAIN
@@ -37,6 +39,8 @@ def decode(data: memoryview) -> Splats:
 
     splats = assemble(len(alphas), header.degree, decode_block)
     frame = _frame(records)
+    if frame not in _RIGHT_HANDED:
+        splats = transform(splats, np.diag([-1, 1, 1, 1]))  # no turn can stand a mirror image right
     return replace(splats, up=_UP[frame[1:]], antialiased=bool(header.flags & ANTIALIASED))
 
 
@@ -61,6 +65,6 @@ def _frame(records: memoryview) -> str:
     while len(records) >= 12:
         kind, length, value = struct.unpack_from("<3I", records)
         if kind == _FRAME_RECORD and value < len(frames):
-            return frames[value]
+            return frames[int(value)]
         records = records[8 + length :]
     return frames[0]

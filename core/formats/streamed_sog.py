@@ -10,8 +10,7 @@ import numpy as np
 from ..splats import Splats, concatenate
 from . import sog
 from .errors import check_count, checking_fields, damaged, unknown_version
-from .sog import Json
-from .sources import Fetch, beside, in_archive, open_archive, parse_json
+from .sources import Fetch, Json
 
 
 class Run(NamedTuple):
@@ -49,12 +48,7 @@ def parse_index(meta: Json) -> Index:
 
 
 def decode_chunk(name: str, fetch: Fetch) -> Splats:
-    data = fetch(name)
-    if data[:2] != b"PK":
-        return sog.decode(parse_json(data), beside(name, fetch))
-    with open_archive(data) as archive:
-        bundled = in_archive(archive)
-        return sog.decode(parse_json(bundled("meta.json")), bundled)
+    return sog.decode(*sog.open_index(fetch(name), name, fetch))
 
 
 def decode_level(index: Index, level: int, fetch: Fetch) -> Splats:
@@ -67,7 +61,7 @@ def decode_level(index: Index, level: int, fetch: Fetch) -> Splats:
     parts = [_take_runs(decode_chunk(name, fetch), group) for name, group in runs.items()]
     if index.environment:
         parts.append(decode_chunk(index.environment, fetch))
-    splats = concatenate(parts or [Splats.blank(0, 0)])
+    splats = concatenate(parts)
     return replace(splats, antialiased=splats.antialiased or index.antialiased)
 
 

@@ -1,0 +1,1 @@
+"""Changes to splats, baked into new arrays."""

@@ -1,0 +1,111 @@
+"""Bake a matrix into splats, so that they look from anywhere as the placed scan did."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..splats import Axis, Splats, upright
+from ..threads import in_chunks
+from .harmonics import Doubles, turning_matrix
+
+_BLOCK = 8192  # splats
+_UNIFORM = 1e-6  # stretches that differ by less, as those of a 32-bit matrix do, count as equal
+
+Step = Callable[[Splats, Splats], None]  # fills part of a block of the result from the same block of the source
+
+
+def transform(splats: Splats, matrix: ArrayLike) -> Splats:
+    """Apply any 4x4 affine matrix, stretches and mirrors included. `up` is left for the caller to set."""
+    affine = np.asarray(matrix, np.float64)
+    if affine.shape != (4, 4) or not np.isfinite(affine).all():
+        raise ValueError("a transform must be a 4x4 matrix of finite numbers")
+    if np.array_equal(affine, np.eye(4)):
+        return splats
+    linear = affine[:3, :3]
+    left, stretches, right = np.linalg.svd(linear)
+    turn = left @ right  # the rotation or mirror that is nearest to the matrix
+    uniform = np.ptp(stretches) <= _UNIFORM * stretches[0]
+    shape = _turn_shapes(turn, float(stretches.mean())) if uniform else _stretch_shapes(linear)
+    colour = _turn_harmonics(turn, splats.degree)
+    result = Splats.blank(len(splats), splats.degree)
+
+    def work(start: int, stop: int) -> None:
+        source, target = splats[start:stop], result[start:stop]
+        with np.errstate(over="ignore", invalid="ignore"):
+            target.positions[:] = source.positions @ linear.T + affine[:3, 3]
+            target.opacities[:] = source.opacities
+            shape(source, target)
+            colour(source, target)
+
+    in_chunks(work, len(splats), _BLOCK)
+    return replace(result, up=splats.up, antialiased=splats.antialiased, dropped=splats.dropped)
+
+
+def with_up(splats: Splats, up: Axis) -> Splats:
+    """The same scan, turned into a frame that has this up axis."""
+    return replace(transform(splats, upright(up).T @ upright(splats.up)), up=up)
+
+
+def rotation_matrices(wxyz: Doubles) -> Doubles:
+    """Unit quaternions (N, 4) -> (N, 3, 3)."""
+    w, x, y, z = wxyz.T
+    rows = [
+        [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
+        [2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)],
+        [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)],
+    ]
+    return np.moveaxis(np.array(rows), 2, 0)
+
+
+def _quaternions(axes: Doubles) -> Doubles:
+    """Orthonormal axes (N, 3, 3) -> wxyz. Mirrored axes are all reversed, which leaves an ellipsoid as it is."""
+    (a, b, c), (d, e, f), (g, h, i) = np.moveaxis(axes, 0, 2) * np.sign(np.linalg.det(axes))
+    # Row n is the quaternion times 4 of its component n, so the row with the greatest diagonal is the most exact.
+    products = np.array(
+        [
+            [1 + a + e + i, h - f, c - g, d - b],
+            [h - f, 1 + a - e - i, b + d, c + g],
+            [c - g, b + d, 1 - a + e - i, f + h],
+            [d - b, c + g, f + h, 1 - a - e + i],
+        ]
+    )
+    best: Doubles = products[products.diagonal().argmax(axis=1), :, np.arange(len(axes))]
+    best /= np.linalg.norm(best, axis=1, keepdims=True)
+    return best
+
+
+def _turn_shapes(turn: Doubles, factor: float) -> Step:
+    w, x, y, z = _quaternions(turn[None])[0]
+    product = np.array([[w, x, y, z], [-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]], np.float32)
+
+    def step(source: Splats, target: Splats) -> None:
+        np.multiply(source.scales, factor, out=target.scales)
+        np.matmul(source.rotations, product, out=target.rotations)
+
+    return step
+
+
+def _stretch_shapes(linear: Doubles) -> Step:
+    def step(source: Splats, target: Splats) -> None:
+        axes = linear @ rotation_matrices(source.rotations.astype(np.float64)) * source.scales[:, None]
+        directions, target.scales[:], _ = np.linalg.svd(axes)
+        target.rotations[:] = _quaternions(directions)
+
+    return step
+
+
+def _turn_harmonics(turn: Doubles, degree: int) -> Step:
+    matrix = np.kron(turning_matrix(turn, degree).T, np.eye(3)).astype(np.float32)  # for rows of K * 3 values
+    signs = matrix.diagonal().copy()
+    only_signs = np.array_equal(matrix, np.diag(signs))  # as for the half turns between formats
+
+    def step(source: Splats, target: Splats) -> None:
+        rows, turned = source.sh.reshape(len(source), -1), target.sh.reshape(len(target), -1)
+        if only_signs:
+            np.multiply(rows, signs, out=turned)
+        else:
+            np.matmul(rows, matrix, out=turned)
+
+    return step
