@@ -8,7 +8,8 @@ from .options import Options
 from .splats import SplatFileError, Splats
 
 if TYPE_CHECKING:
-    from .draw.frame import Frame, Placement, render
+    from .draw.frame import Frame, render
+    from .draw.views import Placement
     from .formats import read
     from .lod.scan import Scan, build, load
 
@@ -16,7 +17,8 @@ __all__ = ["Camera", "Frame", "Options", "Placement", "Scan", "SplatFileError", 
 
 # Imported on first use, so that Blender's own process can describe a scene without loading Numba.
 _HOMES = {
-    ".draw.frame": ("Frame", "Placement", "render"),
+    ".draw.frame": ("Frame", "render"),
+    ".draw.views": ("Placement",),
     ".formats": ("read",),
     ".lod.scan": ("Scan", "build", "load"),
 }

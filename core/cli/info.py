@@ -1,0 +1,28 @@
+"""`splatlod info`: what a file holds."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ..formats import read
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("info", help="say what a file holds")
+    parser.add_argument("scan", type=Path)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    splats = read(args.scan)
+    facts = {
+        "splats": f"{len(splats):,}",
+        "degree": splats.degree,
+        "up": splats.up,
+        "rule": "antialiased" if splats.antialiased else "classic",
+    }
+    if len(splats):
+        for axis, values in zip("xyz", splats.positions.T, strict=True):
+            facts[axis] = f"{values.min():.6g} to {values.max():.6g}"
+    for name, fact in facts.items():
+        print(f"{name:8}{fact}")

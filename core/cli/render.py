@@ -1,0 +1,70 @@
+"""`splatlod render`: a picture of a scan."""
+
+import argparse
+import math
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+from PIL import Image, ImageColor
+
+import splatlod
+
+from ..options import Options, Rule
+from ..splats import Floats, upright
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("render", help="draw a scan to an image")
+    add = parser.add_argument
+    add("scan", type=Path)
+    add("-o", "--output", type=Path, help="the image to write (default: the scan's name as a PNG, in this folder)")
+    add("--size", type=size, default=(1920, 1080), metavar="WxH", help="default: 1920x1080")
+    add("--eye", type=point, metavar="X,Y,Z", help="in the file's coordinates (default: frame the whole scan)")
+    add("--target", type=point, metavar="X,Y,Z", help="what the eye looks at (default: the scan's middle)")
+    add("--up", type=point, metavar="X,Y,Z", help="with --eye (default: the file's up axis)")
+    add("--fov", type=float, default=40, metavar="DEGREES", help="vertical field of view (default: 40)")
+    add("--background", type=colour, default="black", help="a name, #rrggbb or 'none' (default: black)")
+    add("--rule", choices=get_args(Rule), help="default: as the scan was trained")
+    add("--pixels", type=float, default=Options.pixels, help="merge what is smaller; 0 draws every splat (default: 2.5)")
+    parser.set_defaults(run=run)
+
+
+def size(text: str) -> tuple[int, int]:
+    width, height = map(int, text.lower().split("x"))
+    return width, height
+
+
+def point(text: str) -> tuple[float, float, float]:
+    x, y, z = map(float, text.split(","))
+    return x, y, z
+
+
+def colour(text: str) -> tuple[int, ...] | None:
+    return None if text == "none" else ImageColor.getrgb(text)[:3]
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..framing import frame_scan, middle  # loads Numba, which the other commands do without
+
+    if args.eye is None and (args.target or args.up):
+        raise ValueError("--target and --up need --eye")
+    options = Options(rule=args.rule, pixels=args.pixels)
+    scan, fov_y = splatlod.load(args.scan), math.radians(args.fov)
+    if args.eye is None:
+        camera = frame_scan(scan, args.size, fov_y)
+    else:
+        target, up = args.target or middle(scan), args.up or upright(scan.up)[2, :3]
+        camera = splatlod.Camera.look_at(args.eye, target, up, fov_y, args.size)
+    output = args.output or Path(f"{args.scan.stem}.png")
+    _picture(splatlod.render(scan, camera, options).rgba, args.background).save(output)
+    print(output)
+
+
+def _picture(rgba: Floats, background: tuple[int, ...] | None) -> Image.Image:
+    rgb, alpha = rgba[..., :3], rgba[..., 3:]
+    if background is None:
+        levels = 255 * np.dstack([rgb / np.maximum(alpha, 1e-6), alpha])
+    else:
+        levels = 255 * rgb + (1 - alpha) * np.array(background, np.float32)
+    return Image.fromarray(np.clip(levels + 0.5, 0, 255).astype(np.uint8))

@@ -1,0 +1,40 @@
+"""A camera that shows a whole scan."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .camera import Camera
+from .lod.scan import Scan
+from .splats import upright
+
+_FLOATERS = 1  # per cent of splats on each side that the frame need not hold
+_MARGIN = 1.12
+
+
+def _main_part(scan: Scan) -> NDArray[np.float64]:
+    """Positions of sampled splats, with the far floaters that captures have drawn in."""
+    points = scan.sample(20_000).astype(float) if scan.count else np.zeros((1, 3))
+    low, high = np.percentile(points, [_FLOATERS, 100 - _FLOATERS], axis=0, method="nearest")
+    return np.asarray(np.clip(points, low, high))
+
+
+def middle(scan: Scan) -> NDArray[np.float64]:
+    points = _main_part(scan)
+    return np.asarray((points.min(axis=0) + points.max(axis=0)) / 2)
+
+
+def frame_scan(scan: Scan, size: tuple[int, int], fov_y: float = 0.7, turn: float = 0.5, tilt: float = 0.3) -> Camera:
+    """Look at the upright scan from `turn` radians right of its front and `tilt` above it, from as near as shows it all."""
+    target = middle(scan)
+    to_stored = upright(scan.up)[:3, :3].T
+    back = to_stored @ (math.sin(turn) * math.cos(tilt), -math.cos(turn) * math.cos(tilt), math.sin(tilt))
+    up = to_stored[:, 2]
+    aim = Camera.look_at(back, (0, 0, 0), up, fov_y, size)
+    seen = (_main_part(scan) - target) @ aim.view[:3, :3].T
+    # A scan of a few large splats is as big as they are.
+    padding = 3 * float(scan.tables.bounds["deviation"][0]) if 0 < scan.count < 100 else 0
+    needed = (_MARGIN * abs(seen[:, :2]) + padding) * aim.focal / aim.centre - seen[:, 2:]
+    distance = float(needed.max()) or 1.0
+    return Camera.look_at(target + distance * back, target, up, fov_y, size, near=distance / 1000)

@@ -1,0 +1,118 @@
+"""How a built scan lies in memory, with each encoding beside its decoding.
+
+Row i of every table belongs to tree node i, whose splat is the merged one. The original splats follow the last node.
+"""
+
+import math
+
+import numpy as np
+
+from ..jit import Array, Record, inline
+from ..simd import Lanes, as_floats, as_ints, gather
+from ..splats import SH_DC
+
+# `shape` is the covariance's Cholesky factor by rows, in steps of a power of two that `levels` holds in its low
+# 6 bits. The other 10 are the root of the opacity.
+SPLAT = np.dtype([("centre", "f4", 3), ("shape", "i2", 6), ("colour", "i2", 3), ("levels", "u2")])
+# The box round the centres of a node's splats, their largest deviation, and how many they are.
+BOUND = np.dtype([("middle", "f4", 3), ("deviation", "f4"), ("half", "f4", 3), ("count", "f4")])
+# A node's children are rows `first` onwards: nodes, or for a leaf original splats. `size` is a `short_float`.
+LINK = np.dtype([("first", "u4"), ("size", "u2"), ("children", "u2")])
+
+MOST_CHILDREN = 8
+HIGHEST_DEGREE = 3
+
+_COLOUR_STEPS = 2048  # for each unit, so colours span +-16
+_OPACITY_STEPS = 800  # for the root of 1, so opacities reach 1.6
+_LEAST_EXPONENT = -54  # shapes span 2e-12 to 2e7
+_LEAST_HARMONIC_STEP = 100 << 23  # the bits of 2 ** -27; each code is an eighth of an octave more
+
+
+def harmonic_bytes(degree: int) -> int:
+    """A row of harmonics is groups of 12 bytes: 4 signed coefficients for each of red, green and blue.
+
+    Coefficient 0, which SPLAT holds as a colour, gives its byte to the code of the channel's step.
+    """
+    return 12 * math.ceil((degree + 1) ** 2 / 4) if degree else 0
+
+
+@inline
+def short_float(x: float) -> int:
+    """The top half of a positive float32. These compare as the floats do."""
+    return int(as_ints(x) >> 16)
+
+
+@inline
+def _rounded(x: float, largest: int) -> int:
+    return int(np.rint(min(max(x, -largest), largest)))
+
+
+@inline
+def pack_splat(splat: Record, centre: Array, covariance: Array, growth: float, opacity: float, sh: Array) -> None:
+    """`covariance` holds xx, xy, xz, yy, yz, zz and is multiplied by `growth`."""
+    xx, xy, xz, yy, yz, zz = covariance[0], covariance[1], covariance[2], covariance[3], covariance[4], covariance[5]
+    guard = 1e-12 * (xx + yy + zz) + 1e-60  # keeps the pivots of flat and empty splats positive
+    l00 = math.sqrt(xx + guard)
+    l10, l20 = xy / l00, xz / l00
+    l11 = math.sqrt(max(yy - l10 * l10, 0.0) + guard)
+    l21 = (yz - l10 * l20) / l11
+    l22 = math.sqrt(max(zz - l20 * l20 - l21 * l21, 0.0))
+    stretch = math.sqrt(growth)
+    octave = (as_ints(stretch * math.sqrt(max(xx, yy, zz))) >> 23) - 127
+    code = min(max(octave - 14 - _LEAST_EXPONENT, 0), 63)
+    steps = stretch * as_floats((127 - _LEAST_EXPONENT - code) << 23)
+    for i, entry in enumerate((l00, l10, l11, l20, l21, l22)):
+        splat["shape"][i] = _rounded(entry * steps, 32767)
+    for i in range(3):
+        splat.centre[i] = centre[i]
+        splat.colour[i] = _rounded((0.5 + SH_DC * sh[i]) * _COLOUR_STEPS, 32767)
+    splat.levels = _rounded(math.sqrt(max(opacity, 0.0)) * _OPACITY_STEPS, 1023) << 6 | code
+
+
+@inline
+def _halves(word: Lanes) -> tuple[Lanes, Lanes]:
+    return as_ints(word) << 16 >> 16, as_ints(word) >> 16
+
+
+@inline
+def unpack_geometry(splats: Array, rows: Array, at: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The centre, the Cholesky factor in steps, the length of a step, and the opacity."""
+    x, y, z, first = gather(splats, rows, at, 0)
+    second, third, _, last = gather(splats, rows, at, 4)
+    levels = as_ints(last) >> 16
+    step = as_floats((levels & 63) + (127 + _LEAST_EXPONENT) << 23)
+    root = (levels >> 6 & 1023) * (1 / _OPACITY_STEPS)
+    return (x, y, z), _halves(first) + _halves(second) + _halves(third), step, root * root
+
+
+@inline
+def unpack_colour(splats: Array, rows: Array, at: int) -> tuple[Lanes, Lanes, Lanes]:
+    _, _, red_green, last = gather(splats, rows, at, 4)
+    red, green = _halves(red_green)
+    return red * (1 / _COLOUR_STEPS), green * (1 / _COLOUR_STEPS), _halves(last)[0] * (1 / _COLOUR_STEPS)
+
+
+@inline
+def pack_harmonics(row: Array, sh: Array, count: int) -> None:
+    """`sh` holds `count` coefficients, each as red, green and blue. `row` starts as zeros."""
+    for channel in range(3 if count > 1 else 0):
+        largest = np.float32(0)
+        for k in range(1, count):
+            largest = max(largest, abs(sh[3 * k + channel]))
+        code = min(max((as_ints(largest / 127) - _LEAST_HARMONIC_STEP >> 20) + 1, 0), 255)
+        steps = np.float32(1) / as_floats((code << 20) + _LEAST_HARMONIC_STEP)
+        row[4 * channel] = code
+        for k in range(1, count):
+            row[12 * (k >> 2) + 4 * channel + (k & 3)] = _rounded(sh[3 * k + channel] * steps, 127)
+
+
+@inline
+def unpack_coefficients(word: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """One channel's four coefficients, in steps."""
+    bits = as_ints(word)
+    return bits << 24 >> 24, bits << 16 >> 24, bits << 8 >> 24, bits >> 24
+
+
+@inline
+def unpack_harmonic_step(word: Lanes) -> Lanes:
+    return as_floats(((as_ints(word) & 255) << 20) + _LEAST_HARMONIC_STEP)

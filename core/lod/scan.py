@@ -1,0 +1,53 @@
+"""A scan that is ready to draw."""
+
+import os
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..formats import read
+from ..splats import Axis, Floats, Splats
+from .layout import HIGHEST_DEGREE
+from .merge import Tables, merge
+from .partition import partition
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Splats with their levels of detail, in the coordinates that their file stores."""
+
+    tables: Tables
+    degree: int
+    up: Axis
+    antialiased: bool
+
+    @property
+    def count(self) -> int:
+        """The number of original splats."""
+        return len(self.tables.splats) - len(self.tables.links)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(table.nbytes for table in self.tables)
+
+    def sample(self, count: int) -> Floats:
+        """The positions of up to `count` splats, taken evenly from all parts of the scan."""
+        picks = np.linspace(0, self.count - 1, min(count, self.count)).astype(np.int64)
+        positions: Floats = self.tables.splats["centre"][len(self.tables.links) + picks]
+        return positions
+
+
+def build(splats: Splats, threads: int | None = None) -> Scan:
+    """Give splats their levels of detail. The result does not depend on `threads`."""
+    arrays = {
+        name: np.require(getattr(splats, name), np.float32, "CAW")  # one kind of array, so one compilation
+        for name in ("positions", "scales", "rotations", "opacities", "sh")
+    }
+    splats = replace(splats, **arrays)
+    degree = min(splats.degree, HIGHEST_DEGREE)
+    return Scan(merge(splats, degree, *partition(splats, threads), threads), degree, splats.up, splats.antialiased)
+
+
+def load(path: str | os.PathLike[str]) -> Scan:
+    """Read a file and build its scan."""
+    return build(read(path))
