@@ -1,0 +1,139 @@
+"""The caller's side. It starts no thread: replies arrive when `poll` or `wait` is called."""
+
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+from .jobs import Draw, Drawn, Failed, Job, Open, Opened, Progress, Ready, Release
+from .memory import SharedArray, unmap
+
+T = TypeVar("T")
+
+
+class WorkerError(Exception):
+    """A job could not be done. The message is fit for the user."""
+
+
+class Worker:
+    """The process starts with the first job, and again with the first job after a crash. Any thread may call."""
+
+    def __init__(self, environment: Mapping[str, str] | None = None) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="splatlod-"))  # deleted on closing
+        self.progress = ""  # what a slow job is doing
+        self._environment = dict(environment or {})
+        self._lock = threading.RLock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._queue: deque[tuple[Job, Future[Any]]] = deque()
+        self._running: Future[Any] | None = None  # the job in hand, or the start-up
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
+    @property
+    def busy(self) -> bool:
+        return self._running is not None
+
+    def share(self, name: str, shape: tuple[int, ...]) -> SharedArray:
+        """An array for jobs to read or fill. Arrays of one name use the same memory."""
+        shared = SharedArray(self.folder / name, shape)
+        shared.allocate()
+        return shared
+
+    @overload
+    def submit(self, job: Open) -> Future[Opened]: ...
+    @overload
+    def submit(self, job: Draw) -> Future[Drawn]: ...
+    @overload
+    def submit(self, job: Release) -> Future[None]: ...
+    def submit(self, job: Job) -> Future[Any]:
+        future: Future[Any] = Future()
+        with self._lock:
+            if self._process and self._process.poll() is not None:
+                self._lost()
+            if not self._process:
+                self._start()
+            self._queue.append((job, future))
+            self.poll()
+        return future
+
+    def poll(self) -> None:
+        """Take in the replies that have come, and hand over the next job. Does not wait."""
+        with self._lock:
+            try:
+                while self._running and self._connection.poll():
+                    self._receive(self._running, self._connection.recv())
+                # Only an idle worker is written to, so a full pipe never holds us up.
+                while self._queue and not self._running:
+                    job, future = self._queue.popleft()
+                    if future.set_running_or_notify_cancel():
+                        self._running = future
+                        self._connection.send(job)
+            except (EOFError, OSError):
+                self._lost()
+
+    def wait(self, future: Future[T]) -> T:
+        while not future.done():
+            self.poll()
+            time.sleep(0.002)
+        return future.result()
+
+    def close(self) -> None:
+        with self._lock:
+            self._stop("The renderer was closed.")
+            unmap(self.folder)
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _start(self) -> None:
+        self._connection, theirs = multiprocessing.Pipe()
+        # An embedded Python, such as Blender's, has packages that its executable does not find by itself.
+        environment = {**os.environ, **self._environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        with theirs:
+            command = [sys.executable, "-P", "-m", __package__, str(theirs.fileno()), str(self.folder)]
+            self._process = subprocess.Popen(
+                command, env=environment, stdin=subprocess.DEVNULL, **_handing_over(theirs.fileno())
+            )
+        self._running, self.progress = Future(), "Starting the renderer"
+
+    def _receive(self, future: Future[Any], message: Progress | Ready | Failed | Opened | Drawn | None) -> None:
+        if isinstance(message, Progress):
+            self.progress = message.text
+            return
+        self._running, self.progress = None, ""
+        if isinstance(message, Failed):
+            future.set_exception(WorkerError(message.message))
+        else:
+            future.set_result(message)
+
+    def _lost(self) -> None:
+        self._stop("The renderer stopped unexpectedly, perhaps for lack of memory. The console may say more.")
+
+    def _stop(self, reason: str) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+            self._connection.close()
+        for future in [self._running, *(future for _, future in self._queue)]:
+            if future and not future.done():
+                future.set_exception(WorkerError(reason))
+        self._queue.clear()
+        self._process, self._running, self.progress = None, None, ""
+
+
+def _handing_over(handle: int) -> dict[str, Any]:
+    """Popen's arguments for a child that inherits this handle and no other."""
+    if sys.platform == "win32":
+        os.set_handle_inheritable(handle, True)
+        startup = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})
+        return {"startupinfo": startup, "creationflags": subprocess.CREATE_NO_WINDOW}
+    return {"pass_fds": [handle]}
