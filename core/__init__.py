@@ -10,16 +10,29 @@ from .splats import SplatFileError, Splats
 if TYPE_CHECKING:
     from .draw.frame import Frame, render
     from .draw.views import Placement
-    from .formats import read
+    from .formats import read, write
     from .lod.scan import Scan, build, load
 
-__all__ = ["Camera", "Frame", "Options", "Placement", "Scan", "SplatFileError", "Splats", "build", "load", "read", "render"]
+__all__ = [
+    "Camera",
+    "Frame",
+    "Options",
+    "Placement",
+    "Scan",
+    "SplatFileError",
+    "Splats",
+    "build",
+    "load",
+    "read",
+    "render",
+    "write",
+]
 
 # Imported on first use, so that Blender's own process can describe a scene without loading Numba.
 _HOMES = {
     ".draw.frame": ("Frame", "render"),
     ".draw.views": ("Placement",),
-    ".formats": ("read",),
+    ".formats": ("read", "write"),
     ".lod.scan": ("Scan", "build", "load"),
 }
 

@@ -80,8 +80,8 @@ class Splats:
 
 def concatenate(parts: Sequence[Splats]) -> Splats:
     """Join splats that share a frame. The result has the highest degree of any part."""
-    if len(parts) == 1:
-        return parts[0]
+    if len(parts) < 2:
+        return parts[0] if parts else Splats.blank(0, 0)
     joined = Splats.blank(sum(map(len, parts)), max(part.degree for part in parts))
     start = 0
     for part in parts:

@@ -5,13 +5,13 @@ import sys
 from collections.abc import Sequence
 
 from ..splats import SplatFileError
-from . import info, render
+from . import convert, info, render
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("splatlod", description="Inspect, convert and render Gaussian-splat scans.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (info, render):
+    for command in (info, convert, render):
         command.register(commands)
     args = parser.parse_args(arguments)
     try:

@@ -33,5 +33,5 @@ def basis(directions: Doubles, degree: int) -> Doubles:
 def turning_matrix(rotation: Doubles, degree: int) -> Doubles:
     """The (K, K) matrix that carries harmonics along with a 3x3 rotation or mirror."""
     directions = spread_directions()
-    matrix = np.linalg.pinv(basis(directions, degree)) @ basis(directions @ rotation, degree)
+    matrix: Doubles = np.linalg.pinv(basis(directions, degree)) @ basis(directions @ rotation, degree)
     return np.round(matrix, 12)  # so that turns between axes give exact zeros and ones

@@ -1,22 +1,33 @@
 """PlayCanvas's compressed PLY: four words a splat, as fractions of the ranges of its chunk."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..splats import Splats
-from .blocks import assemble
+from .blocks import assemble, in_blocks
 from .errors import damaged
+from .losses import Losses
+from .morton import morton_order
 from .packing import (
     BYTE_VALUES,
     DEGREE_OF_REST,
     ROOT_HALF,
     Array,
+    Piece,
     bit_fields,
+    colours_of,
+    copy_rest_by_channel,
     dc_of,
     from_smallest_three,
+    join_bits,
     lerp,
+    log_scales,
+    rest_count,
     set_rest_by_channel,
+    to_smallest_three,
 )
-from .ply_tables import Element, Ply, columns, rest_names
+from .ply_tables import Element, Ply, columns, header, numbered_rest, rest_names
 
 CHUNK = 256  # splats
 
@@ -75,3 +86,45 @@ def _steps(widths: tuple[int, ...]) -> Array:
 def _fractions(words: Array, widths: tuple[int, ...]) -> Array:
     fractions: Array = bit_fields(words, widths).astype(np.float32) / _steps(widths)
     return fractions
+
+
+def encode(splats: Splats, losses: Losses) -> Iterator[Piece]:
+    order = morton_order(splats.positions)
+    if not splats.sh[:, 1:].any():
+        splats = splats.limited_to(0)  # no byte stands for exactly zero
+    tables = zip(*in_blocks(lambda rows: _encode_block(splats[order[rows]], losses), len(splats)), strict=True)
+    elements = {"chunk": (-(-len(splats) // CHUNK), "float", _RANGES), "vertex": (len(splats), "uint", _WORDS)}
+    if splats.degree:
+        elements["sh"] = len(splats), "uchar", numbered_rest(3 * rest_count(splats.degree))
+    yield header(elements, splats.antialiased)
+    yield from (part.data for table in tables for part in table if part.size)
+
+
+def _encode_block(block: Splats, losses: Losses) -> tuple[Array, Array, Array]:
+    position_ends, positions = _within_chunks(block.positions)
+    scale_ends, scales = _within_chunks(losses.clip(log_scales(block.scales), -21, 20, "size"))
+    colour_ends, colours = _within_chunks(colours_of(block.sh[:, 0]))
+    largest, three = to_smallest_three(block.rotations)
+    words = [
+        _pack(positions, _VECTOR_BITS),
+        _pack(np.vstack([largest / 3, (three + 1) / 2]), _ROTATION_BITS),
+        _pack(scales, _VECTOR_BITS),
+        _pack(np.vstack([colours, losses.clip(block.opacities, 0, 1, "opacity")]), _COLOUR_BITS),
+    ]
+    rest = np.empty((len(block), 3 * rest_count(block.degree)), np.float32)
+    copy_rest_by_channel(block, rest)
+    rest = np.minimum(losses.clip(rest, -4, 4, "view-dependent colour") * 32 + 128, 255)
+    ranges = np.vstack([position_ends, scale_ends, colour_ends]).T
+    return np.ascontiguousarray(ranges, "<f4"), np.column_stack(words).astype("<u4"), rest.astype(np.uint8)
+
+
+def _within_chunks(values: Array) -> tuple[Array, Array]:
+    """Each chunk's lowest and highest values (6, chunks), and where each value lies between them (3, N)."""
+    axes, starts = np.array(values.T, np.float64, order="C"), np.arange(0, len(values), CHUNK)
+    ends = np.vstack([np.minimum.reduceat(axes, starts, axis=1), np.maximum.reduceat(axes, starts, axis=1)])
+    lowest, highest = np.split(ends.repeat(CHUNK, axis=1)[:, : len(values)], 2)
+    return ends, (axes - lowest) / np.maximum(highest - lowest, 1e-300)
+
+
+def _pack(fractions: Array, widths: tuple[int, ...]) -> Array:
+    return join_bits(np.rint(fractions * _steps(widths)), widths)

@@ -68,7 +68,7 @@ class Gltf:
     def _from_attributes(self, attributes: dict[str, int]) -> Splats:
         # Drafts put an underscore where the extension's name now goes.
         indices = {name.removeprefix(f"{EXTENSION}:").lstrip("_"): index for name, index in attributes.items()}
-        harmonics = _harmonic_names(_degree(indices))
+        harmonics = harmonic_names(_degree(indices))
         widths = {"POSITION": 3, "ROTATION": 4, "SCALE": 3, "OPACITY": 1} | dict.fromkeys(harmonics, 3)
         from_colour = {"OPACITY", harmonics[0]} - indices.keys() if "COLOR_0" in indices else set()  # as in drafts
         names = [name for name in widths if name not in from_colour] + (["COLOR_0"] if from_colour else [])
@@ -102,7 +102,7 @@ def _degree(names: dict[str, int]) -> int:
     return max((band for band in range(5) for name in names if name.startswith(f"SH_DEGREE_{band}_")), default=0)
 
 
-def _harmonic_names(degree: int) -> list[str]:
+def harmonic_names(degree: int) -> list[str]:
     return [f"SH_DEGREE_{band}_COEF_{index}" for band in range(degree + 1) for index in range(2 * band + 1)]
 
 

@@ -1,5 +1,6 @@
 """Encodings that several formats share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..splats import SH_DC, Floats, Splats
 
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
+Piece = bytes | memoryview  # of a file that is being written
 
 BYTE_VALUES = np.arange(256, dtype=np.float32)  # decoded once, these make a look-up table
 DEGREE_OF_REST = {0: 0, 3: 1, 8: 2, 15: 3, 24: 4}  # by the number of harmonics after DC
@@ -24,12 +26,21 @@ def lerp(low: Array | float, high: Array | float, fraction: Array) -> Array:
 
 
 def sigmoid(logits: Array) -> Array:
-    exponentials: Array = np.exp(-logits)
-    return 1 / (1 + exponentials)
+    values: Array = 1 / (1 + np.exp(-logits))
+    return values
 
 
 def dc_of(colours: Array) -> Array:
     return (colours - 0.5) / SH_DC
+
+
+def colours_of(dc: Array) -> Array:
+    return dc * SH_DC + 0.5
+
+
+def log_scales(scales: Floats) -> Floats:
+    """Natural logarithms, with a flat axis at -20, as not every reader takes minus infinity."""
+    return np.log(np.maximum(scales, np.float32(np.exp(-20))))
 
 
 def set_rgba(block: Splats, rgba: Bytes) -> None:
@@ -41,6 +52,20 @@ def set_rest_by_channel(block: Splats, rest: Array) -> None:
     """Fill the harmonics after DC from rows in PLY's order: all the reds, then the greens, then the blues."""
     for channel, values in enumerate(np.split(rest, 3, axis=1)):
         block.sh[:, 1:, channel] = values
+
+
+def copy_rest_by_channel(block: Splats, rest: Array) -> None:
+    """The reverse of `set_rest_by_channel`."""
+    for channel, values in enumerate(np.split(rest, 3, axis=1)):
+        values[:] = block.sh[:, 1:, channel]
+
+
+def join_bits(fields: Sequence[Array] | Array, widths: tuple[int, ...]) -> Array:
+    """The reverse of `bit_fields`."""
+    words: Array = np.zeros(len(fields[0]), np.uint32)
+    for field, width in zip(fields, widths, strict=True):
+        words = words << width | field.astype(np.uint32)
+    return words
 
 
 def bit_fields(words: Array, widths: tuple[int, ...]) -> Array:
@@ -59,3 +84,19 @@ def from_smallest_three(largest: Array, three: Array) -> Floats:
     quaternions[:, 2] = np.where(largest == 2, fourth, np.where(largest < 2, b, c))
     quaternions[:, 3] = np.where(largest == 3, fourth, c)
     return quaternions
+
+
+def to_smallest_three(quaternions: Array) -> tuple[Array, Array]:
+    """The place (N,) of each quaternion's largest component, and the others (3, N) stretched to fill -1 to 1."""
+    components = np.ascontiguousarray(quaternions.T)
+    sizes = np.abs(components)
+    upper = np.maximum(sizes[2], sizes[3]) > np.maximum(sizes[0], sizes[1])
+    largest = np.where(upper, 2 + (sizes[3] > sizes[2]), sizes[1] > sizes[0])
+    three = np.where(largest > np.arange(3)[:, None], components[:3], components[1:])
+    three *= np.copysign(np.float32(1 / ROOT_HALF), components[largest, np.arange(len(largest))])
+    return largest, np.clip(three, -1, 1)
+
+
+def sample(values: Array, most: int) -> Array:
+    """Up to this many rows, evenly spaced."""
+    return values[:: -(-len(values) // most) or 1]

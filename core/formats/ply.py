@@ -1,13 +1,26 @@
 """The PLY that trainers write, in its many dialects."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..splats import SplatFileError, Splats
 from . import compressed_ply
-from .blocks import assemble
+from .blocks import BLOCK, assemble
 from .comments import apply_comments
-from .packing import DEGREE_OF_REST, Array, dc_of, set_rest_by_channel, sigmoid
-from .ply_tables import Ply, columns, rest_names
+from .losses import Losses
+from .packing import (
+    DEGREE_OF_REST,
+    Array,
+    Piece,
+    copy_rest_by_channel,
+    dc_of,
+    log_scales,
+    rest_count,
+    set_rest_by_channel,
+    sigmoid,
+)
+from .ply_tables import Ply, columns, header, numbered_rest, rest_names
 
 _POSITION = ["x", "y", "z"]
 _SCALE = ["scale_0", "scale_1", "scale_2"]
@@ -15,6 +28,7 @@ _ROTATION = ["rot_0", "rot_1", "rot_2", "rot_3"]
 _DC = ["f_dc_0", "f_dc_1", "f_dc_2"]
 _RGB = ["red", "green", "blue"]
 _OPACITIES = ["opacity", "opacity_linear", "alpha"]
+_MAX_LOGIT = 30  # stands for an opacity of exactly 1, as not every reader takes infinity
 _EXPORT_SPLATS = "Export the scan from its trainer as a Gaussian-splat PLY."
 
 
@@ -79,3 +93,19 @@ def _apply_mip_filter(block: Splats, widths: Array) -> None:
     widened = np.hypot(block.scales, widths[:, None])
     block.opacities[:] *= np.where(widened > 0, block.scales / widened, 1).prod(axis=1)
     block.scales[:] = widened
+
+
+def encode(splats: Splats, losses: Losses) -> Iterator[Piece]:
+    """The original trainer's columns, unused normals included, since some readers expect exactly those."""
+    rest = numbered_rest(3 * rest_count(splats.degree))
+    names = [*_POSITION, "nx", "ny", "nz", *_DC, *rest, "opacity", *_SCALE, *_ROTATION]
+    yield header({"vertex": (len(splats), "float", names)}, splats.antialiased)
+    for start in range(0, len(splats), BLOCK):
+        block = splats[start : start + BLOCK]
+        table = np.zeros((len(block), len(names)), "<f4")
+        table[:, :3], table[:, 6:9] = block.positions, block.sh[:, 0]
+        copy_rest_by_channel(block, table[:, 9:-8])
+        opacities = losses.clip(block.opacities, 0, 1, "opacity")
+        table[:, -8] = np.clip(np.log(opacities / (1 - opacities)), -_MAX_LOGIT, _MAX_LOGIT)
+        table[:, -7:-4], table[:, -4:] = log_scales(block.scales), block.rotations
+        yield table.data

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from ..splats import Floats, SplatFileError
+from .comments import ANTIALIASED
 from .errors import check_room, cut_short, damaged
 from .packing import DEGREE_OF_REST, Array
 
@@ -144,13 +145,25 @@ def columns(table: Array, names: list[str]) -> Floats:
     return structured_to_unstructured(table[names], np.dtype(np.float32))
 
 
+def numbered_rest(count: int) -> list[str]:
+    return [f"f_rest_{index}" for index in range(count)]
+
+
 def rest_names(element: Element) -> list[str]:
     """The columns of the harmonics after DC, in order."""
     count = sum(bool(re.fullmatch(r"f_rest_\d+", name)) for name in element.columns)
-    names = [f"f_rest_{index}" for index in range(count)]
+    names = numbered_rest(count)
     if count % 3 or count // 3 not in DEGREE_OF_REST or not element.columns.keys() >= set(names):
         raise SplatFileError(
             f"its {count} f_rest columns are not a whole set of harmonics, which has 9, 24, 45 or 72 numbered from 0. "
             "Export it again with a degree from 0 to 4."
         )
     return names
+
+
+def header(elements: dict[str, tuple[int, str, list[str]]], antialiased: bool) -> bytes:
+    """The header of a binary file whose elements each have a count, one type and some column names."""
+    lines = ["ply", "format binary_little_endian 1.0", *([f"comment {ANTIALIASED}"] if antialiased else [])]
+    for element, (count, kind, names) in elements.items():
+        lines += [f"element {element} {count}", *(f"property {kind} {name}" for name in names)]
+    return "\n".join([*lines, "end_header\n"]).encode()

@@ -5,7 +5,6 @@ import posixpath
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image
 
 from ..splats import SplatFileError, Splats
 from .blocks import assemble, on_threads
@@ -75,6 +74,8 @@ def _decode(meta: Json, version: int, fetch: Fetch) -> Splats:
 
 def _image(name: str, fetch: Fetch, needed: int) -> Bytes:
     """An image as (height, width, 4) bytes, which are data: no colour profile or premultiplying applies."""
+    from PIL import Image
+
     data = fetch(name)
     try:
         image = Image.open(io.BytesIO(data), formats=["WEBP", "PNG"])

@@ -1,11 +1,14 @@
 """The .splat format: rows of 32 bytes, with no header."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..splats import SplatFileError, Splats
-from .blocks import assemble
+from .blocks import assemble, in_blocks
 from .errors import cut_short
-from .packing import set_rgba
+from .losses import Losses
+from .packing import Piece, colours_of, set_rgba
 
 _ROW = np.dtype([("position", "<f4", 3), ("scale", "<f4", 3), ("rgba", "u1", 4), ("wxyz", "u1", 4)])
 
@@ -27,3 +30,16 @@ def decode(data: memoryview) -> Splats:
         set_rgba(block, stored["rgba"])
 
     return assemble(len(table), 0, decode_block)
+
+
+def encode(splats: Splats, losses: Losses) -> Iterator[Piece]:
+    def encode_block(rows: slice) -> Piece:
+        block = splats[rows]
+        table = np.empty(len(block), _ROW)
+        table["position"], table["scale"] = block.positions, block.scales
+        table["rgba"][:, :3] = losses.to_bytes(colours_of(block.sh[:, 0]) * 255, "colour")
+        table["rgba"][:, 3] = losses.to_bytes(block.opacities * 255, "opacity")
+        table["wxyz"] = np.clip(np.rint(block.rotations * 128 + 128), 0, 255)  # readers normalise, which restores a 1
+        return table.tobytes()
+
+    yield from in_blocks(encode_block, len(splats))

@@ -1,17 +1,32 @@
 """Niantic's SPZ, versions 1 to 4: one array of bytes for each property."""
 
+import math
 import struct
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ..edit.transform import transform
 from ..splats import Axis, Splats
-from .blocks import assemble
-from .packing import BYTE_VALUES, ROOT_HALF, Array, Bytes, bit_fields, from_smallest_three
-from .spz_streams import ANTIALIASED, Header, unpack
+from .blocks import assemble, in_blocks
+from .losses import Losses, typical_size
+from .packing import (
+    BYTE_VALUES,
+    ROOT_HALF,
+    Array,
+    Bytes,
+    Piece,
+    bit_fields,
+    from_smallest_three,
+    join_bits,
+    log_scales,
+    to_smallest_three,
+)
+from .spz_streams import ANTIALIASED, MAGIC, Header, pack, unpack
 
 _COLOUR_GAIN = 0.15  # stored colour = 0.5 + this * DC, which leaves room outside 0 to 1
+_ROTATION_BITS = 2, 10, 10, 10
 _FRAME_RECORD = 0xADBE0003
 # The directions of +X, +Y and +Z, by the record's value. The reference library, which alone writes the record,
 # gives 9 and 10 the data that its names promise for 15 and 16, and the other way round; this follows the data.
@@ -56,7 +71,7 @@ def _positions(stored: Bytes, header: Header) -> Array:
 def _rotations(stored: Bytes) -> Array:
     if stored.shape[1] == 3:
         return from_smallest_three(np.full(len(stored), 3), stored.T / np.float32(127.5) - 1)
-    fields = bit_fields(stored.view("<u4")[:, 0], (2, 10, 10, 10))
+    fields = bit_fields(stored.view("<u4")[:, 0], _ROTATION_BITS)
     return from_smallest_three(fields[0], _COMPONENTS.take(fields[1:]))
 
 
@@ -68,3 +83,43 @@ def _frame(records: memoryview) -> str:
             return frames[int(value)]
         records = records[8 + length :]
     return frames[0]
+
+
+def encode(splats: Splats, losses: Losses, version: int = 3) -> Iterator[Piece]:
+    """The splats must be in the frame that readers assume, as a record of any other makes three.js fail."""
+    bits = _fraction_bits(splats, losses)
+    header = Header(MAGIC, version, len(splats), splats.degree, bits, ANTIALIASED if splats.antialiased else 0, 0)
+    arrays = [np.empty((len(splats), width), np.uint8) for width in header.widths]
+    # Harmonics keep 5 bits in the first band and 4 above it, like the reference writer's, which halves the file.
+    coarseness = np.where(np.arange(header.widths[-1]) < 9, 8, 16).astype(np.uint8)
+
+    def encode_block(rows: slice) -> None:
+        block = splats[rows]
+        positions, alphas, colours, scales, rotations, rest = (array[rows] for array in arrays)
+        fixed = np.rint(block.positions * np.float32(2**bits)).astype("<i4", order="C").view(np.uint8).ravel()
+        for byte in range(3):
+            positions.ravel()[byte::3] = fixed[byte::4]
+        alphas[:, 0] = losses.to_bytes(block.opacities * 255, "opacity")
+        colours[:] = losses.to_bytes(block.sh[:, 0] * (255 * _COLOUR_GAIN) + 127.5, "colour")
+        scales[:] = losses.to_bytes((log_scales(block.scales) + 10) * 16, "size")
+        largest, three = to_smallest_three(np.roll(block.rotations, -1, axis=1))
+        fields = [largest, *(np.rint(np.abs(three) * 511) + np.float32(512) * (three < 0))]
+        rotations.view("<u4")[:, 0] = join_bits(fields, _ROTATION_BITS)
+        harmonics = losses.clip(block.sh.reshape(len(block), -1)[:, 3:], -1, 1, "view-dependent colour")
+        steps = (harmonics * 128 + 128).astype(np.int16) + coarseness // 2
+        rest[:] = np.minimum(steps & -coarseness.astype(np.int16), 255)
+
+    in_blocks(encode_block, len(splats))
+    return pack(header, arrays)
+
+
+def _fraction_bits(splats: Splats, losses: Losses) -> int:
+    """The usual 12, unless the splats are too small for that or the scan too large for the 24 bits of a position."""
+    reach = max(float(splats.positions.max()), -float(splats.positions.min()), 1e-6)
+    most = math.floor(math.log2((2**23 - 1) / reach))
+    if most < 0:
+        raise ValueError(f"SPZ cannot hold a position of {reach:,.0f}. Move the scan to the origin, or write PLY")
+    wanted = math.ceil(-math.log2(typical_size(splats) or 1)) + 1
+    bits = min(max(12, wanted), most, 24)
+    losses.check_position_step(0.5**bits, splats)
+    return bits

@@ -2,15 +2,16 @@
 
 import struct
 import zlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import zstandard
 
 from ..splats import SplatFileError
+from ..threads import CORES
 from .blocks import on_threads
 from .errors import check_count, cut_short, damaged, unknown_version
-from .packing import Bytes, rest_count
+from .packing import Bytes, Piece, rest_count
 
 MAGIC = b"NGSP"
 ANTIALIASED, HAS_RECORDS, HAS_TREE = 0x01, 0x02, 0x80  # flags; the tree is Spark's levels of detail
@@ -18,6 +19,7 @@ MAX_RECORD_BYTES = 2**26
 
 _HEADER = struct.Struct("<4sIIBBBB")
 _TABLE_OFFSET = struct.Struct("<I12x")
+_GZIP_HEADER = b"\x1f\x8b\x08" + bytes(6) + b"\xff"  # no name, no date, any system
 _DEFLATE_RATIO, _ZSTD_RATIO = 1032, 32768  # the most that each can shrink anything
 _PIECE = 2**18  # bytes that are compressed or inflated at a time
 
@@ -44,6 +46,8 @@ class Unpacked(NamedTuple):
 
 
 def unpack(data: memoryview) -> Unpacked:
+    import zstandard
+
     try:
         return _unpack_zstd(data) if data[:4] == MAGIC else _unpack_gzip(data)
     except (zlib.error, zstandard.ZstdError) as error:
@@ -116,7 +120,41 @@ def _unpack_zstd(data: memoryview) -> Unpacked:
 
 
 def _unpack_frame(frame: memoryview, width: int, count: int) -> Bytes:
+    import zstandard
+
     array = np.empty(count * width, np.uint8)
     if array.size and zstandard.ZstdDecompressor().stream_reader(frame).readinto(array.data) != array.size:
         raise damaged("one of its arrays is shorter than it declares")
     return array.reshape(count, width)
+
+
+def pack(header: Header, arrays: list[Bytes]) -> Iterator[Piece]:
+    bodies = [array.ravel().data for array in arrays if array.size]
+    return (
+        _pack_zstd(header, bodies) if header.version == 4 else _pack_gzip([memoryview(_HEADER.pack(*header)), *bodies])
+    )
+
+
+def _pack_gzip(bodies: list[memoryview]) -> Iterator[Piece]:
+    """One gzip stream, as some readers stop after the first, from pieces that are deflated side by side."""
+
+    def deflate(piece: memoryview) -> bytes:
+        deflater = zlib.compressobj(1, wbits=-15)
+        return deflater.compress(piece) + deflater.flush(zlib.Z_SYNC_FLUSH)
+
+    checksum = 0
+    for body in bodies:
+        checksum = zlib.crc32(body, checksum)
+    yield _GZIP_HEADER
+    yield from on_threads(deflate, [body[at : at + _PIECE] for body in bodies for at in range(0, len(body), _PIECE)])
+    yield zlib.compress(b"", wbits=-15) + struct.pack("<II", checksum, sum(map(len, bodies)) % 2**32)
+
+
+def _pack_zstd(header: Header, bodies: list[memoryview]) -> Iterator[Piece]:
+    import zstandard
+
+    compressor = zstandard.ZstdCompressor(level=3, threads=CORES, write_checksum=True)
+    frames = [compressor.compress(body) for body in bodies]
+    yield _HEADER.pack(*header._replace(streams=len(frames))) + _TABLE_OFFSET.pack(_HEADER.size + _TABLE_OFFSET.size)
+    yield from (struct.pack("<QQ", len(frame), len(body)) for frame, body in zip(frames, bodies, strict=True))
+    yield from frames

@@ -1,0 +1,51 @@
+"""What a format could not hold, gathered while writing so that the user can be told."""
+
+from collections import Counter
+
+import numpy as np
+
+from ..splats import Splats
+from .packing import Array, sample
+
+
+class Losses:
+    """Safe to use from several threads."""
+
+    def __init__(self, format_name: str) -> None:
+        self._format = format_name
+        self._notes: list[str] = []
+        self._clipped: list[tuple[str, int]] = []
+
+    def note(self, text: str) -> None:
+        self._notes.append(f"{self._format} {text}.")
+
+    def clip(self, values: Array, low: float, high: float, what: str) -> Array:
+        """Clip values, one row a splat, and count the splats that it changes."""
+        if values.min(initial=low) >= low and values.max(initial=high) <= high:
+            return values
+        clipped: Array = np.clip(values, low, high)
+        self._clipped.append((what, int((clipped != values).reshape(len(values), -1).any(axis=1).sum())))
+        return clipped
+
+    def to_bytes(self, values: Array, what: str) -> Array:
+        return self.clip(np.rint(values), 0, 255, what).astype(np.uint8)
+
+    def check_position_step(self, step: float, splats: Splats) -> None:
+        if step > typical_size(splats) > 0:
+            self.note(
+                f"rounds this scan's positions to steps of {step:.2g}, which is more than the size of its splats. "
+                "Remove far outliers and move it to the origin, or write PLY"
+            )
+
+    def notes(self) -> list[str]:
+        counts: Counter[str] = Counter()
+        for what, count in self._clipped:
+            counts[what] += count
+        return self._notes + [
+            f"{self._format} has a limited range: the {what} of {count:,} splat{'s' * (count > 1)} was clipped."
+            for what, count in sorted(counts.items())
+        ]
+
+
+def typical_size(splats: Splats) -> float:
+    return float(np.median(sample(splats.scales, 4096).max(axis=1)))
