@@ -1,6 +1,6 @@
 """Files <-> Splats, one module a format.
 
-Blender's own process imports this, so nothing here needs Numba, and Pillow and zstandard are imported where used.
+Blender's own process imports this, so nothing here needs Numba, and the codecs are imported where they are used.
 """
 
 from os import PathLike

@@ -3,15 +3,16 @@
 NumPy releases the interpreter lock, so this is near the speed of a compiled kernel, with no compiler to start.
 """
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..splats import Splats
-from ..threads import in_chunks
+from ..splats import Floats, Splats
+from ..threads import in_chunks, together
 from .errors import check_count
 
 Item = TypeVar("Item")
@@ -31,8 +32,27 @@ def on_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
     return [results[index] for index in range(len(items))]
 
 
+def run_in_turn(jobs: Iterator[Callable[[], None]]) -> None:
+    """Run jobs side by side that can only be made one after another."""
+    lock = threading.Lock()
+
+    def drain() -> None:
+        while True:
+            with lock:
+                job = next(jobs, None)
+            if job is None:
+                return
+            job()
+
+    together(drain)
+
+
+def blocks(count: int) -> list[slice]:
+    return [slice(start, min(start + BLOCK, count)) for start in range(0, count, BLOCK)]
+
+
 def in_blocks(work: Callable[[slice], Result], count: int) -> list[Result]:
-    return on_threads(work, [slice(start, min(start + BLOCK, count)) for start in range(0, count, BLOCK)])
+    return on_threads(work, blocks(count))
 
 
 def assemble(count: int, degree: int, decode: Callable[[slice, Splats], None]) -> Splats:
@@ -43,7 +63,9 @@ def assemble(count: int, degree: int, decode: Callable[[slice, Splats], None]) -
     def work(rows: slice) -> NDArray[np.bool_]:
         block = splats[rows]
         decode(rows, block)
-        _normalise(block)
+        np.abs(block.scales, out=block.scales)
+        np.maximum(block.opacities, 0, out=block.opacities)
+        normalise_rotations(block.rotations)
         return _finite_rows(block)
 
     return _keep(splats, in_blocks(work, count))
@@ -69,10 +91,9 @@ def _finite_rows(splats: Splats) -> NDArray[np.bool_]:
     return keep
 
 
-def _normalise(block: Splats) -> None:
-    np.abs(block.scales, out=block.scales)
-    np.maximum(block.opacities, 0, out=block.opacities)
-    lengths = np.sqrt(np.einsum("ij,ij->i", block.rotations, block.rotations))
+def normalise_rotations(rotations: Floats) -> None:
+    w, x, y, z = np.square(rotations).T
+    lengths = np.sqrt(w + x + y + z)
     lengths[np.isinf(lengths)] = np.nan
-    np.divide(block.rotations, lengths[:, None], out=block.rotations)
-    block.rotations[lengths < 1e-15] = 1, 0, 0, 0  # trainers leave some rotations at zero
+    rotations /= lengths.repeat(4).reshape(-1, 4)  # several times as fast as broadcasting over so short an axis
+    rotations[lengths < 1e-15] = 1, 0, 0, 0  # trainers leave some rotations at zero

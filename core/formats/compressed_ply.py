@@ -24,10 +24,9 @@ from .packing import (
     lerp,
     log_scales,
     rest_count,
-    set_rest_by_channel,
     to_smallest_three,
 )
-from .ply_tables import Element, Ply, columns, header, numbered_rest, rest_names
+from .ply_tables import Columns, Element, Ply, header, numbered_rest, rest_names
 
 CHUNK = 256  # splats
 
@@ -62,7 +61,8 @@ def decode(ply: Ply) -> Splats:
         block.sh[:, 0] = dc_of(lerp(ends[4], ends[5], rgba[:3])).T
         block.opacities[:] = rgba[3]
         if names:
-            set_rest_by_channel(block, _REST_VALUES.take(columns(rest[rows], names).astype(np.uint8)))
+            codes = Columns(rest[rows]).pick(names).astype(np.uint8)
+            block.sh.reshape(len(block), -1)[:, 3:] = _REST_VALUES.take(codes)
 
     return assemble(len(words), DEGREE_OF_REST[len(names) // 3], decode_block)
 
@@ -75,7 +75,7 @@ def _ranges(ply: Ply) -> Array:
     table = ply.table("chunk")
     ranges = np.zeros((len(table), len(_RANGES)), np.float32)
     ranges[:, -3:] = 1
-    ranges[:, : len(names)] = columns(table, names)
+    ranges[:, : len(names)] = Columns(table).pick(names)
     return ranges
 
 

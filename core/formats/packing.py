@@ -48,14 +48,8 @@ def set_rgba(block: Splats, rgba: Bytes) -> None:
     block.opacities[:] = rgba[:, 3] / np.float32(255)
 
 
-def set_rest_by_channel(block: Splats, rest: Array) -> None:
-    """Fill the harmonics after DC from rows in PLY's order: all the reds, then the greens, then the blues."""
-    for channel, values in enumerate(np.split(rest, 3, axis=1)):
-        block.sh[:, 1:, channel] = values
-
-
 def copy_rest_by_channel(block: Splats, rest: Array) -> None:
-    """The reverse of `set_rest_by_channel`."""
+    """Fill rows with the harmonics after DC in PLY's order: all the reds, then the greens, then the blues."""
     for channel, values in enumerate(np.split(rest, 3, axis=1)):
         values[:] = block.sh[:, 1:, channel]
 

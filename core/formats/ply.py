@@ -6,7 +6,7 @@ import numpy as np
 
 from ..splats import SplatFileError, Splats
 from . import compressed_ply
-from .blocks import BLOCK, assemble
+from .blocks import assemble, blocks
 from .comments import apply_comments
 from .losses import Losses
 from .packing import (
@@ -17,10 +17,9 @@ from .packing import (
     dc_of,
     log_scales,
     rest_count,
-    set_rest_by_channel,
     sigmoid,
 )
-from .ply_tables import Ply, columns, header, numbered_rest, rest_names
+from .ply_tables import Columns, Ply, header, numbered_rest, rest_names
 
 _POSITION = ["x", "y", "z"]
 _SCALE = ["scale_0", "scale_1", "scale_2"]
@@ -52,17 +51,17 @@ def _decode_plain(ply: Ply) -> Splats:
     opaque = _full_value(table["alpha"]) if "alpha" in present else 1
 
     def decode_block(rows: slice, block: Splats) -> None:
-        stored = table[rows]
-        block.positions[:] = columns(stored, _POSITION)
-        block.scales[:, : len(scales)] = np.exp(np.ascontiguousarray(columns(stored, scales)))
-        block.rotations[:] = columns(stored, _ROTATION)
+        stored = Columns(table[rows])
+        stored.pick(_POSITION, block.positions)
+        block.scales[:, : len(scales)] = np.exp(stored.pick(scales))
+        stored.pick(_ROTATION, block.rotations)
         if "opacity" in present:
-            block.opacities[:] = sigmoid(stored["opacity"].astype(np.float32))
+            block.opacities[:] = sigmoid(stored["opacity"])
         else:
             block.opacities[:] = stored["opacity_linear"] if "opacity_linear" in present else stored["alpha"] / opaque
-        block.sh[:, 0] = columns(stored, _DC) if white is None else dc_of(columns(stored, _RGB) / white)
-        if rest:
-            set_rest_by_channel(block, columns(stored, rest))
+        stored.pick((_RGB if white else _DC) + rest, block.sh.reshape(len(block), -1))
+        if white:
+            block.sh[:, 0] = dc_of(block.sh[:, 0] / white)
         if "filter_3D" in present:
             _apply_mip_filter(block, stored["filter_3D"])
 
@@ -100,8 +99,8 @@ def encode(splats: Splats, losses: Losses) -> Iterator[Piece]:
     rest = numbered_rest(3 * rest_count(splats.degree))
     names = [*_POSITION, "nx", "ny", "nz", *_DC, *rest, "opacity", *_SCALE, *_ROTATION]
     yield header({"vertex": (len(splats), "float", names)}, splats.antialiased)
-    for start in range(0, len(splats), BLOCK):
-        block = splats[start : start + BLOCK]
+    for rows in blocks(len(splats)):
+        block = splats[rows]
         table = np.zeros((len(block), len(names)), "<f4")
         table[:, :3], table[:, 6:9] = block.positions, block.sh[:, 0]
         copy_rest_by_channel(block, table[:, 9:-8])

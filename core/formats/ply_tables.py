@@ -140,9 +140,20 @@ class Ply:
             raise damaged(f"a row of its numbers cannot be read ({str(error).split(';')[0].rstrip('.')})") from error
 
 
-def columns(table: Array, names: list[str]) -> Floats:
-    """The named columns as an (N, names) array: a view where they are evenly spaced floats."""
-    return structured_to_unstructured(table[names], np.dtype(np.float32))
+class Columns:
+    """Rows of a table as floats, from which columns are picked by name."""
+
+    def __init__(self, rows: Array) -> None:
+        self._values = np.require(structured_to_unstructured(rows, np.dtype(np.float32)), requirements=["C", "A"])
+        self._places = {name: place for place, name in enumerate(rows.dtype.names or ())}
+
+    def __getitem__(self, name: str) -> Floats:
+        return self._values[:, self._places[name]]
+
+    def pick(self, names: list[str], out: Floats | None = None) -> Floats:
+        places = [self._places[name] for name in names]
+        picked: Floats = self._values.take(places, axis=1, out=out, mode="wrap")  # the default mode copies twice
+        return picked
 
 
 def numbered_rest(count: int) -> list[str]:
@@ -150,7 +161,7 @@ def numbered_rest(count: int) -> list[str]:
 
 
 def rest_names(element: Element) -> list[str]:
-    """The columns of the harmonics after DC, in order."""
+    """The columns of the harmonics after DC, in the order of Splats. They are numbered one channel after another."""
     count = sum(bool(re.fullmatch(r"f_rest_\d+", name)) for name in element.columns)
     names = numbered_rest(count)
     if count % 3 or count // 3 not in DEGREE_OF_REST or not element.columns.keys() >= set(names):
@@ -158,7 +169,7 @@ def rest_names(element: Element) -> list[str]:
             f"its {count} f_rest columns are not a whole set of harmonics, which has 9, 24, 45 or 72 numbered from 0. "
             "Export it again with a degree from 0 to 4."
         )
-    return names
+    return [name for first in range(count // 3) for name in names[first :: count // 3]]
 
 
 def header(elements: dict[str, tuple[int, str, list[str]]], antialiased: bool) -> bytes:

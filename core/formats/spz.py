@@ -4,12 +4,13 @@ import math
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..edit.transform import transform
 from ..splats import Axis, Splats
-from .blocks import assemble, in_blocks
+from .blocks import blocks, finite_only, in_blocks, normalise_rotations, run_in_turn
 from .losses import Losses, typical_size
 from .packing import (
     BYTE_VALUES,
@@ -23,7 +24,7 @@ from .packing import (
     log_scales,
     to_smallest_three,
 )
-from .spz_streams import ANTIALIASED, MAGIC, Header, pack, unpack
+from .spz_streams import ANTIALIASED, HAS_TREE, MAGIC, Header, Unpacker, pack
 
 _COLOUR_GAIN = 0.15  # stored colour = 0.5 + this * DC, which leaves room outside 0 to 1
 _ROTATION_BITS = 2, 10, 10, 10
@@ -33,46 +34,71 @@ _FRAME_RECORD = 0xADBE0003
 _FRAMES = "RUB LDB RDB LUB RUB LDF RDF LUF RUF LBU RBU LFU RFU LBD RBD LFD RFD"
 _RIGHT_HANDED = "RUB", "RDF", "LUF", "LDB", "RFU", "RBD", "LBU", "LFD"
 _UP: dict[str, Axis] = {"UB": "+Y", "UF": "+Y", "DB": "-Y", "DF": "-Y", "FU": "+Z", "BU": "+Z", "FD": "-Z", "BD": "-Z"}
+_OPACITIES = BYTE_VALUES / 255
 _SCALES = np.exp(BYTE_VALUES / 16 - 10)
 _DCS = (BYTE_VALUES / 255 - 0.5) / _COLOUR_GAIN
 _COMPONENTS = np.outer([ROOT_HALF, -ROOT_HALF], np.arange(512) / 511).astype(np.float32).ravel()  # sign, magnitude
 
 
 def decode(data: memoryview) -> Splats:
-    header, (positions, alphas, colours, scales, rotations, rest), records = unpack(data)
-
-    def decode_block(rows: slice, block: Splats) -> None:
-        block.positions[:] = _positions(positions[rows], header)
-        block.opacities[:] = alphas[rows, 0] / np.float32(255)
-        block.sh[:, 0] = _DCS.take(colours[rows])
-        block.scales[:] = _SCALES.take(scales[rows])
-        xyzw = _rotations(rotations[rows])
-        block.rotations[:, 0], block.rotations[:, 1:] = xyzw[:, 3], xyzw[:, :3]
-        signed = (rest[rows] ^ 128).view(np.int8).astype(np.float32)
-        signed *= 1 / 128
-        block.sh.reshape(len(block), -1)[:, 3:] = signed
-
-    splats = assemble(len(alphas), header.degree, decode_block)
-    frame = _frame(records)
+    unpacker = Unpacker(data)
+    header = unpacker.header
+    splats = Splats.blank(header.splats, header.degree)
+    steps = partial(_set_positions, header), _set_opacities, _set_colours, _set_scales, _set_rotations, _set_rest
+    # Decompression cannot be shared out, so each thread takes its turn at that and decodes while the next does.
+    run_in_turn(
+        partial(step, splats[rows], unpacker.rows(rows.stop - rows.start, width))
+        for step, width in zip(steps, header.widths, strict=False)
+        for rows in blocks(header.splats)
+    )
+    if header.flags & HAS_TREE:
+        child_counts = unpacker.rows(header.splats, 2)
+        unpacker.rows(header.splats, 4)  # first children
+        splats = splats[~child_counts.any(axis=1)]  # the nodes that have children are coarse stand-ins for them
+    frame = _frame(unpacker.finish())
     if frame not in _RIGHT_HANDED:
         splats = transform(splats, np.diag([-1, 1, 1, 1]))  # no turn can stand a mirror image right
-    return replace(splats, up=_UP[frame[1:]], antialiased=bool(header.flags & ANTIALIASED))
+    splats = replace(splats, up=_UP[frame[1:]], antialiased=bool(header.flags & ANTIALIASED))
+    return finite_only(splats) if header.version == 1 else splats  # later versions store no floats
 
 
-def _positions(stored: Bytes, header: Header) -> Array:
+def _set_positions(header: Header, block: Splats, stored: Bytes) -> None:
     if header.version == 1:
-        return stored.view("<f2")
+        block.positions[:] = stored.view("<f2")
+        return
     # Each 24-bit number is read as the top of a 32-bit one, whose low byte is its neighbour's and is shifted away.
     padded = np.concatenate([np.zeros(1, np.uint8), stored.ravel()])
     words: Array = np.ndarray((len(stored), 3), "<i4", padded, strides=(9, 3))
-    return (words >> 8).astype(np.float32) * np.float32(0.5**header.fraction_bits)
+    block.positions[:] = words >> 8
+    block.positions[:] *= 0.5**header.fraction_bits
 
 
-def _rotations(stored: Bytes) -> Array:
+def _set_opacities(block: Splats, stored: Bytes) -> None:
+    block.opacities[:] = _OPACITIES.take(stored[:, 0])
+
+
+def _set_colours(block: Splats, stored: Bytes) -> None:
+    block.sh[:, 0] = _DCS.take(stored)
+
+
+def _set_scales(block: Splats, stored: Bytes) -> None:
+    _SCALES.take(stored, out=block.scales, mode="wrap")
+
+
+def _set_rotations(block: Splats, stored: Bytes) -> None:
     if stored.shape[1] == 3:
-        return from_smallest_three(np.full(len(stored), 3), stored.T / np.float32(127.5) - 1)
-    fields = bit_fields(stored.view("<u4")[:, 0], _ROTATION_BITS)
-    return from_smallest_three(fields[0], _COMPONENTS.take(fields[1:]))
+        xyzw = from_smallest_three(np.full(len(stored), 3), (BYTE_VALUES / 127.5 - 1).take(stored.T))
+    else:
+        fields = bit_fields(stored.view("<u4")[:, 0], _ROTATION_BITS)
+        xyzw = from_smallest_three(fields[0], _COMPONENTS.take(fields[1:]))
+    xyzw.take([3, 0, 1, 2], axis=1, out=block.rotations, mode="wrap")
+    normalise_rotations(block.rotations)
+
+
+def _set_rest(block: Splats, stored: Bytes) -> None:
+    harmonics = (stored ^ 128).view(np.int8).astype(np.float32)
+    harmonics *= 1 / 128
+    block.sh.reshape(len(block), -1)[:, 3:] = harmonics
 
 
 def _frame(records: memoryview) -> str:
@@ -90,27 +116,35 @@ def encode(splats: Splats, losses: Losses, version: int = 3) -> Iterator[Piece]:
     bits = _fraction_bits(splats, losses)
     header = Header(MAGIC, version, len(splats), splats.degree, bits, ANTIALIASED if splats.antialiased else 0, 0)
     arrays = [np.empty((len(splats), width), np.uint8) for width in header.widths]
-    # Harmonics keep 5 bits in the first band and 4 above it, like the reference writer's, which halves the file.
-    coarseness = np.where(np.arange(header.widths[-1]) < 9, 8, 16).astype(np.uint8)
 
     def encode_block(rows: slice) -> None:
         block = splats[rows]
-        positions, alphas, colours, scales, rotations, rest = (array[rows] for array in arrays)
+        positions, alphas, colours, scales, rotations, *rest = (array[rows] for array in arrays)
         fixed = np.rint(block.positions * np.float32(2**bits)).astype("<i4", order="C").view(np.uint8).ravel()
         for byte in range(3):
             positions.ravel()[byte::3] = fixed[byte::4]
         alphas[:, 0] = losses.to_bytes(block.opacities * 255, "opacity")
-        colours[:] = losses.to_bytes(block.sh[:, 0] * (255 * _COLOUR_GAIN) + 127.5, "colour")
+        colours[:] = losses.to_bytes(block.sh[:, 0].copy() * (255 * _COLOUR_GAIN) + 127.5, "colour")
         scales[:] = losses.to_bytes((log_scales(block.scales) + 10) * 16, "size")
-        largest, three = to_smallest_three(np.roll(block.rotations, -1, axis=1))
+        largest, three = to_smallest_three(block.rotations.take([1, 2, 3, 0], axis=1))
         fields = [largest, *(np.rint(np.abs(three) * 511) + np.float32(512) * (three < 0))]
         rotations.view("<u4")[:, 0] = join_bits(fields, _ROTATION_BITS)
-        harmonics = losses.clip(block.sh.reshape(len(block), -1)[:, 3:], -1, 1, "view-dependent colour")
-        steps = (harmonics * 128 + 128).astype(np.int16) + coarseness // 2
-        rest[:] = np.minimum(steps & -coarseness.astype(np.int16), 255)
+        if rest:
+            rest[0][:] = _coarse_harmonics(block, losses)
 
     in_blocks(encode_block, len(splats))
     return pack(header, arrays)
+
+
+def _coarse_harmonics(block: Splats, losses: Losses) -> Array:
+    """Bytes that keep 5 bits in the first band and 4 above it, as the reference writer's do, so that they compress."""
+    harmonics = losses.clip(block.sh.reshape(len(block), -1)[:, 3:].copy(), -1, 1, "view-dependent colour")
+    harmonics *= 128
+    harmonics += 128
+    levels = harmonics.astype(np.int16)
+    steps = np.tile(np.where(np.arange(levels.shape[1]) < 9, 8, 16).astype(np.int16), (len(block), 1))
+    coarse: Array = np.minimum((levels + (steps >> 1)) & -steps, 255)
+    return coarse
 
 
 def _fraction_bits(splats: Splats, losses: Losses) -> int:

@@ -1,8 +1,9 @@
 """The two containers of SPZ: one gzip stream up to version 3, and a Zstandard frame for each array in version 4."""
 
+import io
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +15,15 @@ from .errors import check_count, cut_short, damaged, unknown_version
 from .packing import Bytes, Piece, rest_count
 
 MAGIC = b"NGSP"
-ANTIALIASED, HAS_RECORDS, HAS_TREE = 0x01, 0x02, 0x80  # flags; the tree is Spark's levels of detail
+ANTIALIASED, HAS_TREE = 0x01, 0x80  # flags; the tree is Spark's levels of detail
 MAX_RECORD_BYTES = 2**26
 
 _HEADER = struct.Struct("<4sIIBBBB")
 _TABLE_OFFSET = struct.Struct("<I12x")
+_TABLE_ROW = struct.Struct("<QQ")  # an array's bytes, compressed and not
 _GZIP_HEADER = b"\x1f\x8b\x08" + bytes(6) + b"\xff"  # no name, no date, any system
 _DEFLATE_RATIO, _ZSTD_RATIO = 1032, 32768  # the most that each can shrink anything
-_PIECE = 2**18  # bytes that are compressed or inflated at a time
+_PIECE = 2**19  # bytes that one thread deflates at a time
 
 
 class Header(NamedTuple):
@@ -35,26 +37,52 @@ class Header(NamedTuple):
 
     @property
     def widths(self) -> list[int]:
-        """Bytes a splat in each array: positions, alphas, colours, scales, rotations and the harmonics after DC."""
-        return [9 if self.version > 1 else 6, 1, 3, 3, 4 if self.version > 2 else 3, 3 * rest_count(self.degree)]
+        """Bytes a splat in each array: positions, alphas, colours, scales, rotations, and any harmonics after DC."""
+        rest = [3 * rest_count(self.degree)] if self.degree else []
+        return [9 if self.version > 1 else 6, 1, 3, 3, 4 if self.version > 2 else 3, *rest]
 
 
-class Unpacked(NamedTuple):
-    header: Header
-    arrays: list[Bytes]  # each (N, width)
-    records: memoryview
+class Unpacker:
+    """Gives the arrays of either container in order, and decompresses no more than is asked for."""
+
+    def __init__(self, data: memoryview) -> None:
+        import zstandard
+        from isal import igzip, isal_zlib
+
+        self._failures = isal_zlib.error, igzip.BadGzipFile, zstandard.ZstdError
+        self._read: Callable[[int], bytes]
+        self._records = memoryview(b"")
+        if bytes(data[:4]) == MAGIC:
+            self.header = _header(data, len(data) * _ZSTD_RATIO)
+            self._records, frames = _split_version_4(data, self.header)
+            self._read = zstandard.ZstdDecompressor().stream_reader(frames, read_across_frames=True).read
+        else:
+            self._read = igzip.IGzipFile(fileobj=io.BytesIO(data)).read
+            self.header = _header(self._up_to(_HEADER.size), len(data) * _DEFLATE_RATIO)
+
+    def rows(self, count: int, width: int) -> Bytes:
+        stored = self._up_to(count * width)
+        if len(stored) < count * width:
+            raise cut_short(f"it claims {self.header.splats:,} splats but holds fewer")
+        return np.frombuffer(stored, np.uint8).reshape(count, width)
+
+    def finish(self) -> memoryview:
+        """Read to the end, where the checksum is, and give the extension records."""
+        trailer = self._up_to(MAX_RECORD_BYTES)
+        if len(trailer) == MAX_RECORD_BYTES:
+            raise damaged("it unpacks to far more than its header declares")
+        return self._records or memoryview(trailer)
+
+    def _up_to(self, size: int) -> bytes:
+        try:
+            return self._read(size)
+        except EOFError as error:
+            raise cut_short("its compressed data stops before the end") from error
+        except self._failures as error:
+            raise damaged("its compressed data cannot be unpacked") from error
 
 
-def unpack(data: memoryview) -> Unpacked:
-    import zstandard
-
-    try:
-        return _unpack_zstd(data) if data[:4] == MAGIC else _unpack_gzip(data)
-    except (zlib.error, zstandard.ZstdError) as error:
-        raise damaged("its compressed data cannot be unpacked") from error
-
-
-def _header(data: bytes | memoryview, capacity: int) -> Header:
+def _header(data: Piece, capacity: int) -> Header:
     if len(data) < _HEADER.size:
         raise cut_short("it ends inside its header")
     header = Header(*_HEADER.unpack_from(data))
@@ -70,81 +98,40 @@ def _header(data: bytes | memoryview, capacity: int) -> Header:
     return header
 
 
-def _unpack_gzip(data: memoryview) -> Unpacked:
-    header = _header(zlib.decompressobj(31).decompress(data[:_PIECE], _HEADER.size), len(data) * _DEFLATE_RATIO)
-    widths = [*header.widths, *([2, 4] if header.flags & HAS_TREE else [])]  # child counts, first children
-    ends = _HEADER.size + header.splats * np.cumsum([0, *widths], dtype=np.int64)
-    whole = _inflate(data, int(ends[-1]) + MAX_RECORD_BYTES)
-    if len(whole) < ends[-1]:
-        raise cut_short(f"it claims {header.splats:,} splats but holds fewer")
-    _, *parts, records = np.split(whole, ends)
-    arrays = [part.reshape(header.splats, width) for part, width in zip(parts, widths, strict=True)]
-    if header.flags & HAS_TREE:
-        leaves = ~arrays[6].any(axis=1)  # the nodes that have children are coarse stand-ins for them
-        arrays = [array[leaves] for array in arrays]
-    return Unpacked(header, arrays[:6], records.data)
-
-
-def _inflate(data: memoryview, limit: int) -> Bytes:
-    inflater, whole, size = zlib.decompressobj(31), np.empty(limit + 1, np.uint8), 0
-    for start in range(0, len(data), _PIECE):
-        piece = inflater.decompress(data[start : start + _PIECE], len(whole) - size)
-        whole.data[size : size + len(piece)] = piece
-        size += len(piece)
-        if size > limit:
-            raise damaged("it unpacks to far more than its header declares")
-        if inflater.eof:
-            return whole[:size]
-    raise cut_short("its compressed data stops before the end")
-
-
-def _unpack_zstd(data: memoryview) -> Unpacked:
-    header = _header(data, len(data) * _ZSTD_RATIO)
+def _split_version_4(data: memoryview, header: Header) -> tuple[memoryview, memoryview]:
+    """The extension records and the frames."""
     records_start = _HEADER.size + _TABLE_OFFSET.size
     table_start = int.from_bytes(data[_HEADER.size : _HEADER.size + 4], "little")
-    start = table_start + 16 * header.streams
+    start = table_start + _TABLE_ROW.size * header.streams
     if len(data) < max(start, records_start):
         raise cut_short("it ends inside its header")
-    table = struct.iter_unpack("<QQ", data[table_start:start])
-    frames = []
-    for width in header.widths:
-        packed, size = next(table, (0, 0)) if width else (0, 0)  # an empty array has no stream
-        if size != header.splats * width or size > packed * _ZSTD_RATIO:
-            raise damaged(f"it claims {header.splats:,} splats, which its table of contents does not bear out")
-        frames.append((data[start : start + packed], width))
-        start += packed
-    if start > len(data):
-        raise cut_short(f"it has {len(data):,} of its {start:,} bytes")
-    arrays = on_threads(lambda frame: _unpack_frame(*frame, header.splats), frames[::-1])[::-1]  # the largest first
-    return Unpacked(header, arrays, data[records_start:table_start])
-
-
-def _unpack_frame(frame: memoryview, width: int, count: int) -> Bytes:
-    import zstandard
-
-    array = np.empty(count * width, np.uint8)
-    if array.size and zstandard.ZstdDecompressor().stream_reader(frame).readinto(array.data) != array.size:
-        raise damaged("one of its arrays is shorter than it declares")
-    return array.reshape(count, width)
+    table = list(_TABLE_ROW.iter_unpack(data[table_start:start]))[: len(header.widths)]
+    if [size for _, size in table] != [header.splats * width for width in header.widths]:
+        raise damaged(f"it claims {header.splats:,} splats, which its table of contents does not bear out")
+    stop = start + sum(packed for packed, _ in table)
+    if stop > len(data):
+        raise cut_short(f"it has {len(data):,} of its {stop:,} bytes")
+    return data[records_start:table_start], data[start:stop]
 
 
 def pack(header: Header, arrays: list[Bytes]) -> Iterator[Piece]:
-    bodies = [array.ravel().data for array in arrays if array.size]
-    return (
-        _pack_zstd(header, bodies) if header.version == 4 else _pack_gzip([memoryview(_HEADER.pack(*header)), *bodies])
-    )
+    bodies = [array.ravel().data for array in arrays]
+    if header.version == 4:
+        return _pack_zstd(header, bodies)
+    return _pack_gzip([memoryview(_HEADER.pack(*header)), *bodies])
 
 
 def _pack_gzip(bodies: list[memoryview]) -> Iterator[Piece]:
     """One gzip stream, as some readers stop after the first, from pieces that are deflated side by side."""
+    from isal import isal_zlib  # four times as fast as zlib's fastest level, for the same size
 
     def deflate(piece: memoryview) -> bytes:
-        deflater = zlib.compressobj(1, wbits=-15)
+        deflater = isal_zlib.compressobj(1, wbits=-15)
         return deflater.compress(piece) + deflater.flush(zlib.Z_SYNC_FLUSH)
 
     checksum = 0
     for body in bodies:
-        checksum = zlib.crc32(body, checksum)
+        checksum = isal_zlib.crc32(body, checksum)
     yield _GZIP_HEADER
     yield from on_threads(deflate, [body[at : at + _PIECE] for body in bodies for at in range(0, len(body), _PIECE)])
     yield zlib.compress(b"", wbits=-15) + struct.pack("<II", checksum, sum(map(len, bodies)) % 2**32)
@@ -156,5 +143,5 @@ def _pack_zstd(header: Header, bodies: list[memoryview]) -> Iterator[Piece]:
     compressor = zstandard.ZstdCompressor(level=3, threads=CORES, write_checksum=True)
     frames = [compressor.compress(body) for body in bodies]
     yield _HEADER.pack(*header._replace(streams=len(frames))) + _TABLE_OFFSET.pack(_HEADER.size + _TABLE_OFFSET.size)
-    yield from (struct.pack("<QQ", len(frame), len(body)) for frame, body in zip(frames, bodies, strict=True))
+    yield from (_TABLE_ROW.pack(len(frame), len(body)) for frame, body in zip(frames, bodies, strict=True))
     yield from frames
