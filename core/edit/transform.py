@@ -97,15 +97,14 @@ def _stretch_shapes(linear: Doubles) -> Step:
 
 
 def _turn_harmonics(turn: Doubles, degree: int) -> Step:
-    matrix = np.kron(turning_matrix(turn, degree).T, np.eye(3)).astype(np.float32)  # for rows of K * 3 values
-    signs = matrix.diagonal().copy()
-    only_signs = np.array_equal(matrix, np.diag(signs))  # as for the half turns between formats
+    matrix = turning_matrix(turn, degree).astype(np.float32)
+    only_signs = np.array_equal(matrix, np.diag(matrix.diagonal()))  # as for the half turns between formats
+    signs = matrix.diagonal().repeat(3).reshape(-1, 3)
 
     def step(source: Splats, target: Splats) -> None:
-        rows, turned = source.sh.reshape(len(source), -1), target.sh.reshape(len(target), -1)
         if only_signs:
-            np.multiply(rows, signs, out=turned)
+            np.multiply(source.sh, signs, out=target.sh)
         else:
-            np.matmul(rows, matrix, out=turned)
+            np.matmul(matrix, source.sh, out=target.sh)
 
     return step

@@ -41,7 +41,11 @@ class Gltf:
         """The whole scene, with its nodes' transforms baked."""
         meshes = {index: self.mesh(index) for index in {index for index, _ in self._placements}}
         check_count(sum(len(meshes[index]) for index, _ in self._placements))
-        scene = concatenate([transform(meshes[index], matrix) for index, matrix in self._placements])
+        scene, start = concatenate([meshes[index] for index, _ in self._placements]), 0
+        for index, matrix in self._placements:
+            part = scene[start : start + len(meshes[index])]
+            part.fill(transform(part, matrix))
+            start += len(part)
         return finite_only(scene)
 
     def splats(self) -> Splats:

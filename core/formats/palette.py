@@ -8,6 +8,8 @@ from .packing import Array, sample
 _FAN_OUT = 512  # the most centres that a point is compared with at once
 _POINTS_A_CENTRE = 32  # more than this add time to training, and little else
 _ROUNDS = 6
+# OpenBLAS starts threads for a product of more multiplications, and on a busy machine they make it ten times slower.
+_SMALL_PRODUCT = 2**18
 
 
 def codebook(values: Array) -> Array:
@@ -94,9 +96,11 @@ def _seeds(points: Array, weights: Array, size: int) -> Array:
 
 
 def _nearest(points: Array, centres: Array) -> Array:
-    halves = _squares(centres) / 2
-    pieces = np.array_split(points, len(points) * len(centres) // 2**18 + 1)  # each product fits in the cache
-    return np.concatenate([(piece @ centres.T - halves).argmax(axis=1) for piece in pieces])
+    halves, columns = _squares(centres) / 2, np.ascontiguousarray(centres.T)
+    rows = _SMALL_PRODUCT // centres.size
+    stack = np.pad(points, ((0, -len(points) % rows), (0, 0))).reshape(-1, rows, points.shape[1])
+    pieces = (stack[start : start + 32] for start in range(0, len(stack), 32))
+    return np.concatenate([(piece @ columns - halves).argmax(axis=2) for piece in pieces]).ravel()[: len(points)]
 
 
 def _means(points: Array, weights: Array, labels: Array) -> tuple[Array, Array]:

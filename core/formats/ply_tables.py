@@ -91,7 +91,7 @@ class Ply:
             case ["property", "list", length, kind, name]:
                 self._add_column(name, kind).list_lengths[name] = _TYPES[length]
             case ["property", kind, name, *_]:
-                self._add_column(name, kind)
+                self._add_column(name.removeprefix("scalar_"), kind)  # CloudCompare adds this on saving
             case ["element" | "property", *_]:
                 raise ValueError
 

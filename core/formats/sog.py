@@ -17,6 +17,7 @@ PALETTE_ROW = 64  # sets of harmonics in each row of the palette's image
 QUATERNION_TAG = 252  # alpha = this + the place of the component that was left out
 
 _SPARE_PIXELS = 2**22  # beyond twice the pixels that are needed, the most that an image may have
+_MOST_SPLATS_A_BYTE = 100  # a real scan takes about 12 bytes a splat, but a blank image takes next to none
 _COMPONENTS = lerp(-ROOT_HALF, ROOT_HALF, BYTE_VALUES / 255)
 
 
@@ -49,7 +50,7 @@ def _decode(meta: Json, version: int, fetch: Fetch) -> Splats:
     names = [meta["means"]["files"][0], meta["means"]["files"][1]]
     names += [meta[key]["files"][0] for key in ("quats", "scales", "sh0")]
     names += [meta["shN"]["files"][1]] if meta.get("shN") else []
-    low, high, quats, scales, sh0, *labels = on_threads(lambda name: _splat_pixels(name, fetch, count), names)
+    low, high, quats, scales, sh0, *labels = _splat_images(names, fetch, count)
     palette = _palette(meta["shN"], version, count, fetch) if labels else np.zeros((1, 1, 3), np.float32)
     lowest, highest = (np.array(meta["means"][end], np.float64).reshape(3, 1) for end in ("mins", "maxs"))
     with np.errstate(all="ignore"):
@@ -72,27 +73,31 @@ def _decode(meta: Json, version: int, fetch: Fetch) -> Splats:
     return assemble(count, DEGREE_OF_REST[palette.shape[1] - 1], decode_block)
 
 
-def _image(name: str, fetch: Fetch, needed: int) -> Bytes:
+def _image(name: str, data: memoryview, needed: int) -> Bytes:
     """An image as (height, width, 4) bytes, which are data: no colour profile or premultiplying applies."""
-    from PIL import Image
+    from PIL.PngImagePlugin import PngImageFile
+    from PIL.WebPImagePlugin import WebPImageFile
 
-    data = fetch(name)
     try:
-        image = Image.open(io.BytesIO(data), formats=["WEBP", "PNG"])
+        # Not Image.open, whose limit on pixels takes no account of how many splats there are.
+        image = (PngImageFile if bytes(data[1:4]) == b"PNG" else WebPImageFile)(io.BytesIO(data))
         if image.width * image.height > 2 * needed + _SPARE_PIXELS:
             raise damaged(f"the image {name!r} is far larger than its splats need")
         return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
-    except Image.DecompressionBombError as error:
-        raise SplatFileError(f"the image {name!r} is too large. Export the scan as a streamed SOG.") from error
     except (EOFError, OSError, SyntaxError, ValueError) as error:
         raise SplatFileError(f"the image {name!r} is cut short or damaged. {GET_AGAIN}") from error
 
 
-def _splat_pixels(name: str, fetch: Fetch, count: int) -> Bytes:
-    pixels = _image(name, fetch, count).reshape(-1, 4)
-    if len(pixels) < count:
-        raise damaged(f"it claims {count:,} splats but the image {name!r} holds only {len(pixels):,}")
-    return pixels
+def _splat_images(names: list[str], fetch: Fetch, count: int) -> list[Bytes]:
+    """The pixels (at least count, 4) of each image."""
+    files = {name: fetch(name) for name in names}
+    if count > _SPARE_PIXELS + _MOST_SPLATS_A_BYTE * sum(map(len, files.values())):
+        raise damaged(f"it claims {count:,} splats, far more than its images can hold")
+    images = on_threads(lambda name: _image(name, files[name], count).reshape(-1, 4), names)
+    for name, pixels in zip(names, images, strict=True):
+        if len(pixels) < count:
+            raise damaged(f"it claims {count:,} splats but the image {name!r} holds only {len(pixels):,}")
+    return images
 
 
 def _byte_values(entry: Json, channels: int) -> Array:
@@ -108,7 +113,7 @@ def _byte_values(entry: Json, channels: int) -> Array:
 
 def _palette(entry: Json, version: int, count: int, fetch: Fetch) -> Array:
     """The sets of harmonics (sets + 1, K, 3), with DC left at zero. The last is zero, for labels out of range."""
-    image = _image(entry["files"][0], fetch, 24 * count)
+    image = _image(entry["files"][0], fetch(entry["files"][0]), 24 * count)
     rest, spare = divmod(image.shape[1], PALETTE_ROW)
     if spare or rest not in DEGREE_OF_REST:
         raise damaged(f"its palette of harmonics is {image.shape[1]} pixels wide, which fits no degree")

@@ -22,9 +22,9 @@ MAX_ZIP_RATIO = 200  # for entries over a megabyte; images are compressed alread
 
 def contents(path: Path) -> memoryview:
     """A file's bytes, mapped rather than copied. The mapping ends with the last view of it."""
-    if not path.stat().st_size:
-        return memoryview(b"")
     with path.open("rb") as file:
+        if not path.stat().st_size:
+            return memoryview(b"")
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
@@ -93,7 +93,7 @@ def _tidy(name: str) -> str:
 def _inside(name: str) -> str:
     # Judged as text, since Windows goes to the network merely to resolve a name such as //host/share.
     tidy = _tidy(name)
-    if "://" in name or PureWindowsPath(tidy).anchor or tidy.split("/")[0] == "..":
+    if "://" in name or "\0" in name or PureWindowsPath(tidy).anchor or tidy.split("/")[0] == "..":
         raise _outside(name)
     return tidy
 

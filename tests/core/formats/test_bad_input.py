@@ -1,0 +1,164 @@
+"""Whatever happens to a file, reading it gives clean splats or SplatFileError, in bounded time and memory."""
+
+import copy
+import gzip
+import json
+import random
+import time
+import tracemalloc
+
+import numpy as np
+import pytest
+import splatlod
+
+from tests.core.formats.samples import GltfFile, ksplat_file, ply_columns, ply_file, random_splats
+from tests.core.formats.test_sog import INDEX, unzipped
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+SPLATS = random_splats()
+TRIALS = 150
+ODD_WORDS = [bytes(4), b"\xff" * 4, b"\xff\xff\xff\x7f", b"\x00\x00\x80\x7f", b"\x00\x00\x00\x10", b"9999", b"-1 \n"]
+ODD_VALUES = [None, True, -1, 0, 1, 3, 2**31, 10**400, 0.5, 1e300, float("nan"), "", "x\0", [], [1e300] * 3, {}, [[]]]
+KINDS = ["a.ply", "text.ply", "a.compressed.ply", "a.splat", "0.ksplat", "2.ksplat", "3.spz", "4.spz", "a.sog", "a.glb"]
+
+
+def scene():
+    file = GltfFile()
+    file.mesh(file.primitive(SPLATS, colorSpace="lin_rec709_display"))
+    indices = {"bufferView": file.view(bytes(4)), "componentType": 5125}
+    file.document["accessors"][0]["sparse"] = {"count": 1, "indices": indices, "values": {"bufferView": 0}}
+    node = {"mesh": 0, "rotation": [0, 0, 0, 1], "scale": [1, 2, 3], "translation": [0, 0, 0], "children": [1]}
+    file.document |= {"scene": 0, "scenes": [{"nodes": [0]}], "nodes": [node, {"mesh": 0, "matrix": [1] * 16}]}
+    return file.text()
+
+
+@pytest.fixture(params=KINDS)
+def sample(request, written):
+    name = request.param
+    if name == "text.ply":
+        return name, ply_file(ply_columns(SPLATS), "ascii")
+    if name.endswith(".ksplat"):
+        return name, ksplat_file([SPLATS, SPLATS], int(name[0]))
+    return name, written(name, SPLATS, spz_version=4 if name == "4.spz" else 3)
+
+
+@pytest.fixture
+def survives(opened):
+    def attempt(name, data):
+        """The splats, or None if the file was refused."""
+        tracemalloc.reset_peak()
+        start = time.process_time()
+        try:
+            splats = opened(name, data)
+        except splatlod.SplatFileError:
+            splats = None
+        else:
+            assert all(np.isfinite(array).all() for array in (splats.positions, splats.scales, splats.sh))
+            assert min(splats.scales.min(), splats.opacities.min()) >= 0
+            np.testing.assert_allclose(np.linalg.norm(splats.rotations, axis=1), 1, atol=1e-4)
+        assert time.process_time() - start < 2
+        assert tracemalloc.get_traced_memory()[1] < 100e6
+        return splats
+
+    tracemalloc.start()
+    yield attempt
+    tracemalloc.stop()
+
+
+def mutated(data, seed):
+    chance, result = random.Random(seed), bytearray(data)
+    filled = np.flatnonzero(np.frombuffer(data, np.uint8))  # not the padding, of which .ksplat has much
+    for _ in range(chance.randint(1, 3)):
+        at = chance.choice(chance.choice([filled, filled[:40], filled[-80:]]))
+        change = chance.choice([chance.randbytes(1), chance.choice(ODD_WORDS)])
+        result[at : at + chance.choice([len(change)] * 4 + [0, 9])] = change
+    return bytes(result)
+
+
+def slots(value):
+    """Every (container, key) in a JSON value, but for the middle of long lists."""
+    keys = list(value) if isinstance(value, dict) else range(min(len(value), 4)) if isinstance(value, list) else []
+    return [slot for key in keys for slot in [(value, key), *slots(value[key])]]
+
+
+def with_an_odd_value(document, seed):
+    chance, result = random.Random(seed), copy.deepcopy(document)
+    container, key = chance.choice(slots(result))
+    if chance.random() < 0.15:
+        del container[key]
+    else:
+        container[key] = chance.choice(ODD_VALUES)
+    return json.dumps(result).encode()
+
+
+def test_a_file_cut_anywhere_is_refused_unless_it_cannot_be_told(sample, survives):
+    name, data = sample
+    for length in {*range(40), *np.linspace(0, len(data) - 1, 60).astype(int)}:
+        if survives(name, data[:length]) is not None:
+            whole_rows = name == "a.splat" and length % 32 == 0
+            only_the_last_number_or_spare_row = name in ("text.ply", "0.ksplat", "2.ksplat") and length > len(data) - 90
+            assert whole_rows or only_the_last_number_or_spare_row
+
+
+def test_mutated_bytes(sample, survives):
+    name, data = sample
+    assert survives(name, data) is not None
+    for seed in range(TRIALS):
+        survives(name, mutated(data, seed))
+
+
+def test_mutations_inside_gzip(written, survives):
+    inner = gzip.decompress(written("a.spz", SPLATS))
+    results = [survives("a.spz", gzip.compress(mutated(inner, seed))) for seed in range(TRIALS)]
+    assert 0 < results.count(None) < TRIALS
+
+
+@pytest.mark.parametrize("name", ["a.gltf", "0_0/meta.json", "lod-meta.json", "0_0/sh0.webp"])
+def test_odd_values_in_documents_and_images(saved, written, survives, name):
+    files = {f"0_0/{name}": data for name, data in unzipped(written("a.sog", SPLATS)).items()}
+    files |= {"a.gltf": scene(), "lod-meta.json": json.dumps(INDEX).encode(), "sky.sog": written("a.sog", SPLATS)}
+    for other, data in files.items():
+        saved(other, data)
+    results = []
+    for seed in range(TRIALS):
+        if name.endswith(".webp"):
+            saved(name, mutated(files[name], seed))
+            results.append(survives("0_0/meta.json", files["0_0/meta.json"]))
+        else:
+            results.append(survives(name, with_an_odd_value(json.loads(files[name]), seed)))
+    assert 0 < results.count(None) < TRIALS
+
+
+@pytest.mark.parametrize("name", ["a.ply", "a.splat", "a.ksplat", "a.spz", "a.sog", "a.glb"])
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "empty"),
+        (b"version https://git-lfs.github.com/spec/v1\n".ljust(128), "Git LFS"),
+        (b"\n<!DOCTYPE html><title>Not found</title>".ljust(64), "web page"),
+        (b'{"error": "expired"}'.ljust(32), "JSON"),
+        (b"Access denied".ljust(32), "text"),
+        (b"PK\x03\x04" + bytes(60), "ZIP"),
+        (random.Random(0).randbytes(6400), "not those of|no known"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_not_a_scan_is_named_for_what_it_is(opened, name, data, cause):
+    with pytest.raises(splatlod.SplatFileError, match=f"{name}: .*({cause})"):
+        opened(name, data)
+
+
+@pytest.mark.parametrize("name", ["a.ply", "a.spz", "a.sog", "a.glb"])
+def test_a_signature_outranks_the_name(opened, written, name):
+    assert opened("wrong.splat", written(name, SPLATS)).degree == 1
+
+
+def test_a_splat_file_may_begin_with_a_brace(opened, written):
+    assert len(opened("a.splat", b"{" + written("a.splat", SPLATS)[1:])) == 40
+
+
+@pytest.mark.parametrize("name", ["gone.ply", ""])
+def test_a_missing_file_or_a_folder_is_a_splat_file_error(tmp_path, name):
+    with pytest.raises(splatlod.SplatFileError, match="Check the path"):
+        splatlod.read(tmp_path / name)

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from splatlod.formats import palette
+from splatlod.formats.morton import morton_order
+
+
+def test_the_codebook_is_near_the_best_possible_for_a_bell_curve():
+    values = np.random.default_rng(0).normal(size=200_000).astype(np.float32)
+    codes = palette.codebook(values)
+    least = 3**0.5 * np.pi / 2 / 256**2  # the Panter-Dite limit of the mean squared error
+    assert np.mean((codes[palette.nearest_codes(values, codes)] - values) ** 2) < 1.1 * least
+
+
+@pytest.mark.parametrize("fan_out", [512, 16])
+def test_the_palette_is_within_a_tenth_of_plain_k_means(monkeypatch, fan_out):
+    monkeypatch.setattr(palette, "_FAN_OUT", fan_out)
+    random = np.random.default_rng(0)
+    points = (random.normal(size=(2048, 9)) * random.lognormal(0, 0.5, (2048, 1))).astype(np.float32)
+    plain = points[:256]
+    for _ in range(10):
+        nearest = (points @ plain.T - np.square(plain).sum(axis=1) / 2).argmax(axis=1)
+        plain = np.array([points[nearest == label].mean(axis=0) for label in np.unique(nearest)])
+    plain_error = np.square(points[:, None] - plain).sum(axis=2).min(axis=1).mean()
+    centres, labels = palette.palette(points, 256)
+    assert len(centres) <= 256
+    assert np.square(points - centres[labels]).sum(axis=1).mean() < 1.1**2 * plain_error
+
+
+def test_a_far_outlier_does_not_spoil_the_spatial_order():
+    positions = np.random.default_rng(0).uniform(size=(4000, 3)).astype(np.float32)
+    positions[0] = 1e9
+    order = morton_order(positions)
+    assert np.median(np.linalg.norm(np.diff(positions[order], axis=0), axis=1)) < 0.1  # 0.66 when unsorted
