@@ -1,0 +1,16 @@
+"""Splat LOD: all that touches Blender. This folder is the root of the extension's zip."""
+
+from contextlib import ExitStack
+
+from . import final, importer, panel, scans, session, viewport
+
+_registered = ExitStack()
+
+
+def register() -> None:
+    for module in (session, scans, importer, panel, viewport, final):
+        module.register(_registered)
+
+
+def unregister() -> None:
+    _registered.close()

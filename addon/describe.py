@@ -1,0 +1,61 @@
+"""From Blender's evaluated scene to the plain values that the renderer takes."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+from splatlod import Camera
+from splatlod.worker import Placed
+
+from . import scans
+
+Instance = bpy.types.DepsgraphObjectInstance
+
+
+class Unsupported(Exception):
+    """The scene asks for a picture that scans cannot be drawn in."""
+
+
+def mesh_instances(depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], bool]) -> Iterator[Instance]:
+    """Each one is valid only until the next is asked for. Curves and text come as meshes too."""
+    for instance in depsgraph.object_instances:
+        if instance.object.type == "MESH" and instance.show_self and shown(instance):
+            yield instance
+
+
+def placements(depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], bool]) -> tuple[Placed, ...]:
+    known: dict[int, tuple[Path, NDArray[np.float64]]] = {}
+    placed = []
+    for instance in mesh_instances(depsgraph, shown):
+        mesh = instance.object.data
+        if file := scans.file_of(mesh):
+            if mesh.as_pointer() not in known:
+                known[mesh.as_pointer()] = scans.readable_path(file), scans.stored_to_local(mesh)
+            path, local = known[mesh.as_pointer()]
+            placed.append(Placed(path, np.array(instance.matrix_world) @ local))
+    return tuple(placed)
+
+
+def in_cycles(scene: bpy.types.Scene) -> bool:
+    return str(scene.render.engine) == "CYCLES"
+
+
+def frame_size(render: bpy.types.RenderSettings) -> tuple[int, int]:
+    percentage = render.resolution_percentage
+    return max(render.resolution_x * percentage // 100, 1), max(render.resolution_y * percentage // 100, 1)
+
+
+def render_camera(depsgraph: bpy.types.Depsgraph, size: tuple[int, int]) -> Camera:
+    scene = depsgraph.scene_eval
+    camera = scene.camera.evaluated_get(depsgraph)
+    if isinstance(camera.data, bpy.types.Camera) and camera.data.type not in ("PERSP", "ORTHO") and in_cycles(scene):
+        raise Unsupported(f'The camera "{camera.name}" is panoramic or custom. Scans need perspective or orthographic.')
+    if scene.render.use_multiview:
+        raise Unsupported("Scans cannot be rendered with Stereoscopy.")
+    projection = camera.calc_matrix_camera(
+        depsgraph, x=size[0], y=size[1], scale_x=scene.render.pixel_aspect_x, scale_y=scene.render.pixel_aspect_y
+    )
+    # A camera's scale changes nothing in Blender's picture.
+    return Camera.from_matrices(np.linalg.inv(np.array(camera.matrix_world.normalized())), np.array(projection), size)

@@ -1,0 +1,98 @@
+"""Final renders. The worker draws the scans as depth layers, and the compositor merges them with Blender's picture.
+
+In a window Blender calls these handlers on its render thread.
+"""
+
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import bpy
+from splatlod.worker import WorkerError
+
+from .. import describe, hooks, session
+from . import borrowed, main_thread, splice
+from .layers import Layers
+
+# For each scene that is rendering, the layers of every (scene, view layer) that its compositor shows.
+_rendering: dict[str, dict[tuple[str, str], Layers]] = {}
+_drawn: set[tuple[str, str]] = set()  # in this frame
+
+
+def _start(scene: bpy.types.Scene, *_: object) -> None:
+    def prepare() -> None:
+        _tidy()
+        _rendering[scene.name] = {}
+        _rendering[scene.name] = splice.into(scene)
+
+    with _failing_loudly():
+        if splice.needed(scene):
+            main_thread.call(prepare)
+
+
+def _start_frame(*_: object) -> None:
+    _drawn.clear()
+
+
+def _draw(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    key = depsgraph.scene.original.name, depsgraph.view_layer.name
+    # Motion blur calls again for other moments. The first call is for the frame itself.
+    if depsgraph.mode != "RENDER" or key in _drawn:
+        return
+    for layers in [targets[key] for targets in _rendering.values() if key in targets]:
+        _drawn.add(key)
+        with _failing_loudly():
+            layers.draw(depsgraph)
+
+
+def _finish(scene: bpy.types.Scene, *_: object) -> None:
+    if _rendering.pop(scene.name, None) is not None:
+        main_thread.post(_tidy)
+
+
+def _tidy(*_: object) -> None:
+    """Also after loading and undo, which can bring back a state that was stored in the middle of a render."""
+    if not _rendering:
+        splice.remove()
+        borrowed.give_back()
+
+
+@contextmanager
+def _failing_loudly() -> Iterator[None]:
+    """Blender ignores a handler's exception, and would write the frame without its scan."""
+    try:
+        yield
+    except (WorkerError, describe.Unsupported) as error:
+        _fail(str(error))
+    except Exception as error:  # noqa: BLE001
+        traceback.print_exc()
+        _fail(f"{type(error).__name__}: {error}")
+
+
+def _fail(reason: str) -> None:
+    print(f"Error: Splat LOD cannot render this frame. {reason}", file=sys.stderr, flush=True)
+    if bpy.app.background:
+        session.close()
+        sys.stdout.flush()
+        os._exit(1)  # Python has no other way to stop a render
+    main_thread.post(lambda: _show(reason))
+
+
+def _show(reason: str) -> None:
+    def draw(popup: bpy.types.Menu, context: bpy.types.Context) -> None:
+        popup.layout.label(text=reason, translate=False)
+
+    manager = bpy.context.window_manager
+    with bpy.context.temp_override(window=manager.windows[-1]):  # the render's window is the newest
+        manager.popup_menu(draw, title="Splat LOD cannot render this frame", icon="ERROR")
+
+
+def register(undo: ExitStack) -> None:
+    hooks.add_handler(undo, _start, "render_init")
+    hooks.add_handler(undo, _start_frame, "render_pre")
+    hooks.add_handler(undo, _draw, "frame_change_post")
+    hooks.add_handler(undo, _finish, "render_complete", "render_cancel")
+    hooks.add_handler(undo, _tidy, "load_post", "undo_post", "redo_post")
+    main_thread.register(undo)

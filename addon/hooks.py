@@ -1,0 +1,36 @@
+"""Each way of hooking into Blender, paired with its undoing."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+
+
+def add_classes(undo: ExitStack, *classes: type[Any]) -> None:
+    for cls in classes:
+        bpy.utils.register_class(cls)
+        undo.callback(bpy.utils.unregister_class, cls)
+
+
+def add_handler(undo: ExitStack, handler: Callable[..., None], *events: str) -> None:
+    bpy.app.handlers.persistent(handler)
+    for event in events:
+        handlers = getattr(bpy.app.handlers, event)
+        handlers.append(handler)
+        undo.callback(handlers.remove, handler)
+
+
+def add_drawing(undo: ExitStack, draw: Callable[[], None], stage: str) -> None:
+    handle = bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage)
+    undo.callback(bpy.types.SpaceView3D.draw_handler_remove, handle, "WINDOW")
+
+
+def start_timer(timer: Callable[[], float | None]) -> None:
+    if not bpy.app.timers.is_registered(timer):
+        bpy.app.timers.register(timer, persistent=True)
+
+
+def stop_timer(timer: Callable[[], float | None]) -> None:
+    if bpy.app.timers.is_registered(timer):
+        bpy.app.timers.unregister(timer)

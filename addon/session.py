@@ -1,0 +1,75 @@
+"""The one worker process, from its first use until the add-on is disabled."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack
+from typing import Any, TypeVar
+
+import bpy
+from splatlod.worker import Worker
+
+from . import hooks
+
+T = TypeVar("T")
+POLL_SECONDS = 0.004
+
+_worker: Worker | None = None
+_watched: list[Future[Any]] = []
+_shown_progress = ""
+
+
+def worker() -> Worker:
+    global _worker
+    if _worker is None:
+        kernels = bpy.utils.extension_path_user(__package__, path="kernels", create=True)
+        _worker = Worker({"NUMBA_CACHE_DIR": kernels})
+    return _worker
+
+
+def started() -> bool:
+    return _worker is not None
+
+
+def progress() -> str:
+    return _worker.progress if _worker else ""
+
+
+def watch(future: Future[T]) -> Future[T]:
+    """Keep the worker going without waiting for it, and redraw the viewports when this job is done."""
+    _watched.append(future)
+    hooks.start_timer(_poll)
+    return future
+
+
+def viewports() -> Iterator[bpy.types.Area]:
+    for window in bpy.context.window_manager.windows:
+        yield from (area for area in window.screen.areas if area.type == "VIEW_3D")
+
+
+def close() -> None:
+    global _worker
+    hooks.stop_timer(_poll)
+    _watched.clear()
+    if _worker:
+        _worker.close()
+    _worker = None
+
+
+def _poll() -> float | None:
+    global _shown_progress
+    worker().poll()
+    waiting = [future for future in _watched if not future.done()]
+    if len(waiting) < len(_watched) or progress() != _shown_progress:
+        for area in viewports():
+            area.tag_redraw()
+    _watched[:], _shown_progress = waiting, progress()
+    return POLL_SECONDS if waiting else None
+
+
+def register(undo: ExitStack) -> None:
+    if sys.platform != "win32":
+        # Otherwise writing to a worker that has just died ends Blender 4.
+        undo.callback(signal.signal, signal.SIGPIPE, signal.signal(signal.SIGPIPE, signal.SIG_IGN))
+    undo.callback(close)

@@ -1,0 +1,41 @@
+"""Try, test or package Splat LOD. Needs only Python 3.11 or later."""
+
+import argparse
+import subprocess
+import sys
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit("Splat LOD needs Python 3.11 or later.")
+
+from tools import checks, demo, package
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("demo", help="install the extension in a throwaway profile and render the demo scan")
+    test = commands.add_parser("test", help="run ruff, mypy and pytest, in real Blender too")
+    test.add_argument("--ci", action="store_true", help="test in both of Debian's Blenders, or fail")
+    test.add_argument("pytest", nargs="*", help="arguments for pytest, after --")
+    zips = commands.add_parser("package", help="make the extension's zip in dist/")
+    zips.add_argument("--platform", nargs="+", choices=package.PLATFORMS, default=[package.this_platform()])
+    zips.add_argument("--python", nargs="+", default=package.PYTHONS, help="Blender's Python (default: %(default)s)")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse()
+    if arguments.command == "demo":
+        demo.demo()
+    elif arguments.command == "test":
+        checks.check(arguments.ci, arguments.pytest)
+    else:
+        for platform in arguments.platform:
+            print(package.package(platform, arguments.python))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"Failed with status {error.returncode}: {' '.join(map(str, error.cmd))}")

@@ -1,0 +1,84 @@
+"""The extension's zip: addon/, the manifest, and wheels of the library and of what it needs."""
+
+import hashlib
+import json
+import platform
+import shutil
+import sys
+import tempfile
+import tomllib
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import ROOT, run
+
+PYTHONS = ("3.11", "3.13", "3.14")  # Blender 4.2 to 5.0; 5.1 and later; Debian's newest
+# Blender's name for each platform, and the wheel tags that run wherever Blender does.
+PLATFORMS = {
+    "linux-x64": ("manylinux_2_28_x86_64", "manylinux2014_x86_64"),
+    "linux-arm64": ("manylinux_2_28_aarch64", "manylinux2014_aarch64"),
+    "windows-x64": ("win_amd64",),
+    "macos-arm64": ("macosx_12_0_arm64",),
+    "macos-x64": ("macosx_12_0_x86_64",),
+}
+PIP = (sys.executable, "-m", "pip", "--quiet")
+
+
+def this_platform() -> str:
+    system = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
+    return f"{system}-{'arm64' if platform.machine().lower() in ('arm64', 'aarch64') else 'x64'}"
+
+
+def project() -> dict[str, list[str]]:
+    return dict(tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"])
+
+
+def package(target: str, pythons: Sequence[str] = PYTHONS, folder: Path = ROOT / "dist") -> Path:
+    manifest = (ROOT / "blender_manifest.toml").read_text("utf-8")
+    about = tomllib.loads(manifest)
+    path = folder / f"{about['id']}-{about['version']}-{target}.zip"
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        wheels, draft = Path(scratch, "wheels"), Path(scratch, path.name)
+        library_wheel(wheels)
+        for python in pythons:
+            _download_dependencies(target, python, wheels)
+        # A bundled NumPy would replace Blender's own.
+        bundled = {f"wheels/{w.name}": w for w in sorted(wheels.iterdir()) if not w.name.startswith("numpy-")}
+        listing = f"platforms = {json.dumps([target])}\nwheels = {json.dumps([f'./{n}' for n in bundled], indent=2)}\n"
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("blender_manifest.toml", listing + manifest)
+            archive.write(ROOT / "LICENSE", "LICENSE")
+            for source in sorted((ROOT / "addon").rglob("*.py")):
+                archive.write(source, source.relative_to(ROOT / "addon"))
+            for name, wheel in bundled.items():
+                archive.write(wheel, name, zipfile.ZIP_STORED)
+        draft.replace(path)
+    return path
+
+
+def library_wheel(folder: Path) -> Path:
+    """Its version names its contents, because Blender keeps an installed wheel whose version has not changed."""
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch)
+        shutil.copytree(ROOT / "core", copy / "core", ignore=shutil.ignore_patterns("__pycache__"))
+        for name in ("README.md", "LICENSE"):
+            shutil.copy(ROOT / name, copy)
+        version, settings = project()["version"], (ROOT / "pyproject.toml").read_text("utf-8")
+        stamped = settings.replace(f'version = "{version}"', f'version = "{version}+h{_digest(copy / "core")}"', 1)
+        (copy / "pyproject.toml").write_text(stamped, "utf-8")
+        run(*PIP, "wheel", "--no-deps", "--wheel-dir", folder, copy)
+    return next(folder.glob("splatlod-*.whl"))
+
+
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        digest.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def _download_dependencies(target: str, python: str, folder: Path) -> None:
+    wanted = ("--only-binary=:all:", f"--python-version={python}", *(f"--platform={tag}" for tag in PLATFORMS[target]))
+    run(*PIP, "download", "--dest", folder, *wanted, *project()["dependencies"])
