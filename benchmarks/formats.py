@@ -6,6 +6,7 @@ The peers are installed under .build/ on first use, by pip and npm. Run it on an
 """
 
 import argparse
+import compileall
 import contextlib
 import importlib
 import shutil
@@ -18,7 +19,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-
 import splatlod
 from splatlod.edit.transform import rotation_matrices, transform
 from splatlod.splats import Splats, concatenate
@@ -108,6 +108,7 @@ def main() -> None:
     parser.add_argument("--libraries-only", action="store_true", help="leave out the conversions")
     args = parser.parse_args()
     install_peers()
+    compileall.compile_dir(Path(splatlod.__file__).parent, quiet=1)  # as pip does on installing
     for count in args.counts:
         splats = tiled(splatlod.read(args.scan), count)
         print(f"\n| {count:,} splats, degree {splats.degree} | Ours, s | Peer | Theirs, s | Times as fast |")

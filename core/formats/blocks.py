@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..splats import Floats, Splats
-from ..threads import in_chunks, together
+from ..threads import CORES, in_chunks, together
 from .errors import check_count
 
 Item = TypeVar("Item")
@@ -55,6 +55,13 @@ def in_blocks(work: Callable[[slice], Result], count: int) -> list[Result]:
     return on_threads(work, blocks(count))
 
 
+def block_by_block(work: Callable[[slice], Result], count: int) -> Iterator[Result]:
+    """As `in_blocks`, but holding only a few results at a time."""
+    pending, batch = blocks(count), 2 * CORES
+    for start in range(0, len(pending), batch):
+        yield from on_threads(work, pending[start : start + batch])
+
+
 def assemble(count: int, degree: int, decode: Callable[[slice, Splats], None]) -> Splats:
     """Make splats by having `decode(rows, block)` fill each block. Rows that are not finite are dropped."""
     check_count(count)
@@ -65,7 +72,7 @@ def assemble(count: int, degree: int, decode: Callable[[slice, Splats], None]) -
         decode(rows, block)
         np.abs(block.scales, out=block.scales)
         np.maximum(block.opacities, 0, out=block.opacities)
-        normalise_rotations(block.rotations)
+        _normalise(block.rotations)
         return _finite_rows(block)
 
     return _keep(splats, in_blocks(work, count))
@@ -91,7 +98,7 @@ def _finite_rows(splats: Splats) -> NDArray[np.bool_]:
     return keep
 
 
-def normalise_rotations(rotations: Floats) -> None:
+def _normalise(rotations: Floats) -> None:
     w, x, y, z = np.square(rotations).T
     lengths = np.sqrt(w + x + y + z)
     lengths[np.isinf(lengths)] = np.nan

@@ -10,7 +10,6 @@ from .errors import damaged
 from .losses import Losses
 from .morton import morton_order
 from .packing import (
-    BYTE_VALUES,
     DEGREE_OF_REST,
     ROOT_HALF,
     Array,
@@ -24,6 +23,7 @@ from .packing import (
     lerp,
     log_scales,
     rest_count,
+    set_columns,
     to_smallest_three,
 )
 from .ply_tables import Columns, Element, Ply, header, numbered_rest, rest_names
@@ -38,7 +38,6 @@ _RANGES = [  # lowest then highest, of positions, log scales and colours
     for name in names
 ]
 _VECTOR_BITS, _ROTATION_BITS, _COLOUR_BITS = (11, 10, 11), (2, 10, 10, 10), (8, 8, 8, 8)
-_REST_VALUES = np.array([-4, *((BYTE_VALUES[1:-1] + 0.5) / 32 - 4), 4], np.float32)
 
 
 def decode(ply: Ply) -> Splats:
@@ -51,18 +50,19 @@ def decode(ply: Ply) -> Splats:
         raise damaged(f"its chunks or harmonics do not match its {len(words):,} splats")
 
     def decode_block(rows: slice, block: Splats) -> None:
-        position, rotation, scale, colour = (words[name][rows] for name in _WORDS)
-        ends = ranges[np.arange(rows.start, rows.stop) // CHUNK].T.reshape(6, 3, -1)
-        block.positions[:] = lerp(ends[0], ends[1], _fractions(position, _VECTOR_BITS)).T
-        block.scales[:] = np.exp(lerp(ends[2], ends[3], _fractions(scale, _VECTOR_BITS))).T
+        position, rotation, scale, colour = (words[name][rows].copy() for name in _WORDS)
+        ends = _for_each_splat(ranges[rows.start // CHUNK :].T, len(block)).reshape(6, 3, -1)
+        set_columns(block.positions, lerp(ends[0], ends[1], _fractions(position, _VECTOR_BITS)))
+        set_columns(block.scales, np.exp(lerp(ends[2], ends[3], _fractions(scale, _VECTOR_BITS))))
         three = lerp(-ROOT_HALF, ROOT_HALF, _fractions(rotation, _ROTATION_BITS)[1:])
-        block.rotations[:] = from_smallest_three(rotation >> 30, three)
+        set_columns(block.rotations, from_smallest_three(rotation >> 30, three))
         rgba = _fractions(colour, _COLOUR_BITS)
-        block.sh[:, 0] = dc_of(lerp(ends[4], ends[5], rgba[:3])).T
+        set_columns(block.sh[:, 0], dc_of(lerp(ends[4], ends[5], rgba[:3])))
         block.opacities[:] = rgba[3]
         if names:
-            codes = Columns(rest[rows]).pick(names).astype(np.uint8)
-            block.sh.reshape(len(block), -1)[:, 3:] = _REST_VALUES.take(codes)
+            harmonics = Columns(rest[rows]).pick(names)
+            harmonics -= 127.5  # writers round down, so a byte stands for the middle of its step
+            np.multiply(harmonics, 1 / 32, out=block.sh.reshape(len(block), -1)[:, 3:])
 
     return assemble(len(words), DEGREE_OF_REST[len(names) // 3], decode_block)
 
@@ -77,6 +77,10 @@ def _ranges(ply: Ply) -> Array:
     ranges[:, -3:] = 1
     ranges[:, : len(names)] = Columns(table).pick(names)
     return ranges
+
+
+def _for_each_splat(by_chunk: Array, count: int) -> Array:
+    return by_chunk[:, : -(-count // CHUNK)].repeat(CHUNK, axis=1)[:, :count]
 
 
 def _steps(widths: tuple[int, ...]) -> Array:
@@ -122,7 +126,7 @@ def _within_chunks(values: Array) -> tuple[Array, Array]:
     """Each chunk's lowest and highest values (6, chunks), and where each value lies between them (3, N)."""
     axes, starts = np.array(values.T, np.float64, order="C"), np.arange(0, len(values), CHUNK)
     ends = np.vstack([np.minimum.reduceat(axes, starts, axis=1), np.maximum.reduceat(axes, starts, axis=1)])
-    lowest, highest = np.split(ends.repeat(CHUNK, axis=1)[:, : len(values)], 2)
+    lowest, highest = np.split(_for_each_splat(ends, len(values)), 2)
     return ends, (axes - lowest) / np.maximum(highest - lowest, 1e-300)
 
 

@@ -48,7 +48,7 @@ def world_matrices(nodes: list[Node]) -> list[Doubles]:
     for node in nodes:
         with np.errstate(all="ignore"):
             matrices.append(node.matrix if node.parent is None else matrices[node.parent] @ node.matrix)
-        if not np.isfinite(matrices[-1]).all():
+        if not (np.abs(matrices[-1]) < np.finfo(np.float32).max).all():
             raise damaged("a node's transform is not finite")
     return matrices
 

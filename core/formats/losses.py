@@ -21,10 +21,11 @@ class Losses:
 
     def clip(self, values: Array, low: float, high: float, what: str) -> Array:
         """Clip values, one row a splat, and count the splats that it changes."""
-        if values.min(initial=low) >= low and values.max(initial=high) <= high:
+        outside = np.flatnonzero((values < low) | (values > high))
+        if not len(outside):
             return values
+        self._clipped.append((what, len(np.unique(outside // (values.size // len(values))))))
         clipped: Array = np.clip(values, low, high)
-        self._clipped.append((what, int((clipped != values).reshape(len(values), -1).any(axis=1).sum())))
         return clipped
 
     def to_bytes(self, values: Array, what: str) -> Array:

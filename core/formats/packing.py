@@ -68,16 +68,23 @@ def bit_fields(words: Array, widths: tuple[int, ...]) -> Array:
     return np.stack([(words >> int(shift)) & (2**width - 1) for shift, width in zip(shifts, widths, strict=True)])
 
 
-def from_smallest_three(largest: Array, three: Array) -> Floats:
-    """Quaternions (N, 4) from the place (N,) of the component that was left out, and the others (3, N) in order."""
-    a, b, c = three
-    fourth = np.sqrt(np.maximum(1 - a * a - b * b - c * c, 0))
-    quaternions = np.empty((len(largest), 4), np.float32)
-    quaternions[:, 0] = np.where(largest == 0, fourth, a)
-    quaternions[:, 1] = np.where(largest == 1, fourth, np.where(largest < 1, a, b))
-    quaternions[:, 2] = np.where(largest == 2, fourth, np.where(largest < 2, b, c))
-    quaternions[:, 3] = np.where(largest == 3, fourth, c)
-    return quaternions
+def from_smallest_three(largest: Array, three: Array) -> list[Array]:
+    """A unit quaternion's four components, from the place (N,) of the one left out and the others (3, N) in order."""
+    squares = np.square(three).sum(axis=0)
+    a, b, c = three if squares.max() <= 1 else three / np.sqrt(np.maximum(squares, 1))
+    fourth, place = np.sqrt(np.maximum(1 - squares, 0)), largest.astype(np.uint8)
+    return [
+        np.where(place == 0, fourth, a),
+        np.where(place == 1, fourth, np.where(place < 1, a, b)),
+        np.where(place == 2, fourth, np.where(place < 2, b, c)),
+        np.where(place == 3, fourth, c),
+    ]
+
+
+def set_columns(target: Floats, columns: Sequence[Array] | Array) -> None:
+    """Faster than assigning the transpose, which NumPy would walk along its short axis."""
+    for place, column in enumerate(columns):
+        target[:, place] = column
 
 
 def to_smallest_three(quaternions: Array) -> tuple[Array, Array]:

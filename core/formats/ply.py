@@ -6,7 +6,7 @@ import numpy as np
 
 from ..splats import SplatFileError, Splats
 from . import compressed_ply
-from .blocks import assemble, blocks
+from .blocks import assemble, block_by_block
 from .comments import apply_comments
 from .losses import Losses
 from .packing import (
@@ -99,7 +99,8 @@ def encode(splats: Splats, losses: Losses) -> Iterator[Piece]:
     rest = numbered_rest(3 * rest_count(splats.degree))
     names = [*_POSITION, "nx", "ny", "nz", *_DC, *rest, "opacity", *_SCALE, *_ROTATION]
     yield header({"vertex": (len(splats), "float", names)}, splats.antialiased)
-    for rows in blocks(len(splats)):
+
+    def encode_block(rows: slice) -> Piece:
         block = splats[rows]
         table = np.zeros((len(block), len(names)), "<f4")
         table[:, :3], table[:, 6:9] = block.positions, block.sh[:, 0]
@@ -107,4 +108,6 @@ def encode(splats: Splats, losses: Losses) -> Iterator[Piece]:
         opacities = losses.clip(block.opacities, 0, 1, "opacity")
         table[:, -8] = np.clip(np.log(opacities / (1 - opacities)), -_MAX_LOGIT, _MAX_LOGIT)
         table[:, -7:-4], table[:, -4:] = log_scales(block.scales), block.rotations
-        yield table.data
+        return table.data
+
+    yield from block_by_block(encode_block, len(splats))

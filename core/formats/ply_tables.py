@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
 
 from ..splats import Floats, SplatFileError
 from .comments import ANTIALIASED
@@ -144,8 +143,11 @@ class Columns:
     """Rows of a table as floats, from which columns are picked by name."""
 
     def __init__(self, rows: Array) -> None:
-        self._values = np.require(structured_to_unstructured(rows, np.dtype(np.float32)), requirements=["C", "A"])
-        self._places = {name: place for place, name in enumerate(rows.dtype.names or ())}
+        names = rows.dtype.names or ()
+        if len({rows.dtype[name] for name in names}) > 1:
+            rows = rows.astype([(name, np.float32) for name in names])
+        self._values = rows.view(rows.dtype[0]).astype(np.float32).reshape(len(rows), len(names))
+        self._places = {name: place for place, name in enumerate(names)}
 
     def __getitem__(self, name: str) -> Floats:
         return self._values[:, self._places[name]]

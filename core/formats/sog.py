@@ -10,7 +10,17 @@ from ..splats import SplatFileError, Splats
 from .blocks import assemble, on_threads
 from .comments import apply_comments
 from .errors import GET_AGAIN, check_count, checking_fields, damaged, unknown_version
-from .packing import BYTE_VALUES, DEGREE_OF_REST, ROOT_HALF, Array, Bytes, from_smallest_three, lerp, sigmoid
+from .packing import (
+    BYTE_VALUES,
+    DEGREE_OF_REST,
+    ROOT_HALF,
+    Array,
+    Bytes,
+    from_smallest_three,
+    lerp,
+    set_columns,
+    sigmoid,
+)
 from .sources import Fetch, Json, beside, in_archive, open_archive, parse_json
 
 PALETTE_ROW = 64  # sets of harmonics in each row of the palette's image
@@ -62,9 +72,9 @@ def _decode(meta: Json, version: int, fetch: Fetch) -> Splats:
             label = labels[0][rows].view("<u4")[:, 0] & (0xFFFFFF if version == 3 else 0xFFFF)
             palette.take(label, axis=0, out=block.sh, mode="clip")
         steps = 256 * _channels(high[rows]).astype(np.uint16) + _channels(low[rows])
-        logs = lerp(lowest, highest, steps / 65535)
-        block.positions[:] = np.copysign(np.expm1(np.abs(logs).astype(np.float32)), logs).T
-        block.rotations[:] = _exponential_map(quats[rows]) if version == 3 else _smallest_three(quats[rows])
+        logs = lerp(lowest, highest, steps * (1 / 65535)).astype(np.float32)
+        set_columns(block.positions, np.copysign(np.expm1(np.abs(logs)), logs))
+        set_columns(block.rotations, _exponential_map(quats[rows]) if version == 3 else _smallest_three(quats[rows]))
         block.opacities[:] = opacity_values.take(sh0[rows, 3])
         for channel in range(3):
             block.scales[:, channel] = scale_values[channel].take(scales[rows, channel])
@@ -129,15 +139,13 @@ def _channels(pixels: Bytes) -> Bytes:
     return np.ascontiguousarray(pixels.T[:3])
 
 
-def _smallest_three(pixels: Bytes) -> Array:
-    tags = pixels[:, 3]
-    quaternions = from_smallest_three(tags & 3, _COMPONENTS.take(_channels(pixels)))
-    quaternions[tags < QUATERNION_TAG] = 1, 0, 0, 0
-    return quaternions
+def _smallest_three(pixels: Bytes) -> list[Array]:
+    tagged = pixels[:, 3] >= QUATERNION_TAG  # any other pixel is taken as no rotation
+    return from_smallest_three((pixels[:, 3] & 3) * tagged, _COMPONENTS.take(_channels(pixels)) * tagged)
 
 
-def _exponential_map(pixels: Bytes) -> Array:
+def _exponential_map(pixels: Bytes) -> list[Array]:
     vectors = (_channels(pixels) - np.float32(128)) / 127
     lengths = np.sqrt(np.square(vectors).sum(axis=0))
     angles = lengths * np.float32(np.pi / 2)
-    return np.column_stack([np.cos(angles), *(vectors * (np.sin(angles) / np.maximum(lengths, 1e-9)))])
+    return [np.cos(angles), *(vectors * (np.sin(angles) / np.maximum(lengths, 1e-9)))]

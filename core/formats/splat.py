@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..splats import SplatFileError, Splats
-from .blocks import assemble, in_blocks
+from .blocks import assemble, block_by_block
 from .errors import cut_short
 from .losses import Losses
 from .packing import Piece, colours_of, set_rgba
@@ -37,9 +37,9 @@ def encode(splats: Splats, losses: Losses) -> Iterator[Piece]:
         block = splats[rows]
         table = np.empty(len(block), _ROW)
         table["position"], table["scale"] = block.positions, block.scales
-        table["rgba"][:, :3] = losses.to_bytes(colours_of(block.sh[:, 0]) * 255, "colour")
+        table["rgba"][:, :3] = losses.to_bytes(colours_of(block.sh[:, 0].copy()) * 255, "colour")
         table["rgba"][:, 3] = losses.to_bytes(block.opacities * 255, "opacity")
         table["wxyz"] = np.clip(np.rint(block.rotations * 128 + 128), 0, 255)  # readers normalise, which restores a 1
         return table.tobytes()
 
-    yield from in_blocks(encode_block, len(splats))
+    yield from block_by_block(encode_block, len(splats))

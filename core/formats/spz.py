@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from ..edit.transform import transform
 from ..splats import Axis, Splats
-from .blocks import blocks, finite_only, in_blocks, normalise_rotations, run_in_turn
+from .blocks import blocks, finite_only, in_blocks, run_in_turn
 from .losses import Losses, typical_size
 from .packing import (
     BYTE_VALUES,
@@ -22,6 +22,7 @@ from .packing import (
     from_smallest_three,
     join_bits,
     log_scales,
+    set_columns,
     to_smallest_three,
 )
 from .spz_streams import ANTIALIASED, HAS_TREE, MAGIC, Header, Unpacker, pack
@@ -44,7 +45,8 @@ def decode(data: memoryview) -> Splats:
     unpacker = Unpacker(data)
     header = unpacker.header
     splats = Splats.blank(header.splats, header.degree)
-    steps = partial(_set_positions, header), _set_opacities, _set_colours, _set_scales, _set_rotations, _set_rest
+    positions: Callable[[Splats, Bytes], None] = partial(_set_positions, header)
+    steps = [positions, _set_opacities, _set_colours, _set_scales, _set_rotations, _set_rest]
     # Decompression cannot be shared out, so each thread takes its turn at that and decodes while the next does.
     run_in_turn(
         partial(step, splats[rows], unpacker.rows(rows.stop - rows.start, width))
@@ -54,7 +56,9 @@ def decode(data: memoryview) -> Splats:
     if header.flags & HAS_TREE:
         child_counts = unpacker.rows(header.splats, 2)
         unpacker.rows(header.splats, 4)  # first children
-        splats = splats[~child_counts.any(axis=1)]  # the nodes that have children are coarse stand-ins for them
+        splats = splats[
+            child_counts.view("<u2")[:, 0] == 0
+        ]  # the nodes that have children are coarse stand-ins for them
     frame = _frame(unpacker.finish())
     if frame not in _RIGHT_HANDED:
         splats = transform(splats, np.diag([-1, 1, 1, 1]))  # no turn can stand a mirror image right
@@ -78,7 +82,7 @@ def _set_opacities(block: Splats, stored: Bytes) -> None:
 
 
 def _set_colours(block: Splats, stored: Bytes) -> None:
-    block.sh[:, 0] = _DCS.take(stored)
+    set_columns(block.sh[:, 0], _DCS.take(stored, mode="wrap").T)
 
 
 def _set_scales(block: Splats, stored: Bytes) -> None:
@@ -87,12 +91,11 @@ def _set_scales(block: Splats, stored: Bytes) -> None:
 
 def _set_rotations(block: Splats, stored: Bytes) -> None:
     if stored.shape[1] == 3:
-        xyzw = from_smallest_three(np.full(len(stored), 3), (BYTE_VALUES / 127.5 - 1).take(stored.T))
+        x, y, z, w = from_smallest_three(np.full(len(stored), 3), (BYTE_VALUES / 127.5 - 1).take(stored.T))
     else:
         fields = bit_fields(stored.view("<u4")[:, 0], _ROTATION_BITS)
-        xyzw = from_smallest_three(fields[0], _COMPONENTS.take(fields[1:]))
-    xyzw.take([3, 0, 1, 2], axis=1, out=block.rotations, mode="wrap")
-    normalise_rotations(block.rotations)
+        x, y, z, w = from_smallest_three(fields[0], _COMPONENTS.take(fields[1:]))
+    set_columns(block.rotations, (w, x, y, z))
 
 
 def _set_rest(block: Splats, stored: Bytes) -> None:

@@ -4,7 +4,7 @@ import io
 import struct
 import zlib
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Unpacker:
         import zstandard
         from isal import igzip, isal_zlib
 
-        self._failures = isal_zlib.error, igzip.BadGzipFile, zstandard.ZstdError
+        self._failures: tuple[Any, ...] = isal_zlib.error, igzip.BadGzipFile, zstandard.ZstdError
         self._read: Callable[[int], bytes]
         self._records = memoryview(b"")
         if bytes(data[:4]) == MAGIC:
@@ -57,7 +57,7 @@ class Unpacker:
             self._records, frames = _split_version_4(data, self.header)
             self._read = zstandard.ZstdDecompressor().stream_reader(frames, read_across_frames=True).read
         else:
-            self._read = igzip.IGzipFile(fileobj=io.BytesIO(data)).read
+            self._read = igzip.open(io.BytesIO(data)).read  # type: ignore[no-untyped-call]
             self.header = _header(self._up_to(_HEADER.size), len(data) * _DEFLATE_RATIO)
 
     def rows(self, count: int, width: int) -> Bytes:
