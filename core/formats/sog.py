@@ -85,15 +85,15 @@ def _decode(meta: Json, version: int, fetch: Fetch) -> Splats:
 
 def _image(name: str, data: memoryview, needed: int) -> Bytes:
     """An image as (height, width, 4) bytes, which are data: no colour profile or premultiplying applies."""
-    from PIL.PngImagePlugin import PngImageFile
-    from PIL.WebPImagePlugin import WebPImageFile
+    from PIL import Image
 
     try:
-        # Not Image.open, whose limit on pixels takes no account of how many splats there are.
-        image = (PngImageFile if bytes(data[1:4]) == b"PNG" else WebPImageFile)(io.BytesIO(data))
+        image = Image.open(io.BytesIO(data), formats=["WEBP", "PNG"])
         if image.width * image.height > 2 * needed + _SPARE_PIXELS:
             raise damaged(f"the image {name!r} is far larger than its splats need")
         return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise SplatFileError(f"the image {name!r} is damaged or too large. Export it as a streamed SOG.") from error
     except (EOFError, OSError, SyntaxError, ValueError) as error:
         raise SplatFileError(f"the image {name!r} is cut short or damaged. {GET_AGAIN}") from error
 

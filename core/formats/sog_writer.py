@@ -17,7 +17,7 @@ from .palette import codebook, nearest_codes, palette
 from .sog import PALETTE_ROW, QUATERNION_TAG
 from .sources import Json
 
-MAX_SPLATS = 100_000_000  # keeps the bundle under the 2 GiB at which it would need ZIP64, which viewers refuse
+MAX_SPLATS = 80_000_000  # not far above this, Pillow takes an image for a decompression bomb
 MAX_PALETTE = 65536
 
 

@@ -23,7 +23,7 @@ _TABLE_OFFSET = struct.Struct("<I12x")
 _TABLE_ROW = struct.Struct("<QQ")  # an array's bytes, compressed and not
 _GZIP_HEADER = b"\x1f\x8b\x08" + bytes(6) + b"\xff"  # no name, no date, any system
 _DEFLATE_RATIO, _ZSTD_RATIO = 1032, 32768  # the most that each can shrink anything
-_PIECE = 2**19  # bytes that one thread deflates at a time
+_PIECE = 2**19  # bytes that a thread deflates or inflates at a time
 
 
 class Header(NamedTuple):
@@ -68,9 +68,11 @@ class Unpacker:
 
     def finish(self) -> memoryview:
         """Read to the end, where the checksum is, and give the extension records."""
-        trailer = self._up_to(MAX_RECORD_BYTES)
-        if len(trailer) == MAX_RECORD_BYTES:
-            raise damaged("it unpacks to far more than its header declares")
+        trailer = bytearray()
+        while piece := self._up_to(_PIECE):
+            trailer += piece
+            if len(trailer) > MAX_RECORD_BYTES:
+                raise damaged("it unpacks to far more than its header declares")
         return self._records or memoryview(trailer)
 
     def _up_to(self, size: int) -> bytes:
