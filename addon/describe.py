@@ -47,6 +47,10 @@ def frame_size(render: bpy.types.RenderSettings) -> tuple[int, int]:
     return max(render.resolution_x * percentage // 100, 1), max(render.resolution_y * percentage // 100, 1)
 
 
+def clip_end(depsgraph: bpy.types.Depsgraph) -> float:
+    return getattr(depsgraph.scene_eval.camera.data, "clip_end", 100.0)  # any object can be the camera
+
+
 def render_camera(depsgraph: bpy.types.Depsgraph, size: tuple[int, int]) -> Camera:
     scene = depsgraph.scene_eval
     camera = scene.camera.evaluated_get(depsgraph)

@@ -12,23 +12,25 @@ from contextlib import ExitStack, contextmanager
 import bpy
 from splatlod.worker import WorkerError
 
-from .. import describe, hooks, session
+from .. import describe, hooks, scans, session
 from . import borrowed, main_thread, splice
 from .layers import Layers
 
 # For each scene that is rendering, the layers of every (scene, view layer) that its compositor shows.
-_rendering: dict[str, dict[tuple[str, str], Layers]] = {}
+_rendering: dict[int, dict[tuple[str, str], Layers]] = {}
 _drawn: set[tuple[str, str]] = set()  # in this frame
 
 
 def _start(scene: bpy.types.Scene, *_: object) -> None:
     def prepare() -> None:
+        _rendering.pop(scene.session_uid, None)
         _tidy()
-        _rendering[scene.name] = {}
-        _rendering[scene.name] = splice.into(scene)
+        if splice.needed(scene):
+            hooks.start_timer(_watch)
+            _rendering[scene.session_uid] = splice.into(scene)
 
     with _failing_loudly():
-        if splice.needed(scene):
+        if _rendering or scans.meshes():
             main_thread.call(prepare)
 
 
@@ -48,8 +50,21 @@ def _draw(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
 
 
 def _finish(scene: bpy.types.Scene, *_: object) -> None:
-    if _rendering.pop(scene.name, None) is not None:
+    if _rendering.pop(scene.session_uid, None) is not None:
         main_thread.post(_tidy)
+
+
+def _watch() -> float | None:
+    """Blender calls no handler when a render fails to begin, as when its video cannot be opened."""
+    if bpy.app.is_job_running("RENDER"):
+        return 0.25
+    _abandon()
+    return None
+
+
+def _abandon(*_: object) -> None:
+    _rendering.clear()
+    _tidy()
 
 
 def _tidy(*_: object) -> None:
@@ -94,5 +109,7 @@ def register(undo: ExitStack) -> None:
     hooks.add_handler(undo, _start_frame, "render_pre")
     hooks.add_handler(undo, _draw, "frame_change_post")
     hooks.add_handler(undo, _finish, "render_complete", "render_cancel")
-    hooks.add_handler(undo, _tidy, "load_post", "undo_post", "redo_post")
+    hooks.add_handler(undo, _abandon, "load_post")
+    hooks.add_handler(undo, _tidy, "undo_post", "redo_post")
+    undo.callback(hooks.stop_timer, _watch)
     main_thread.register(undo)

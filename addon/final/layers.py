@@ -11,6 +11,7 @@ from .. import describe, session
 NAME = ".Splat LOD"  # starts the name of all that a render adds; the dot keeps it out of lists
 COUNT = 3
 RAMP = 3**0.5  # an even spread reaches this many deviations each side of its mean
+EMPTY = 0.99  # of the clip distance, which Blender 4's EEVEE gives, roughly, where it meets nothing
 MISSING = (1.0, 0.0, 1.0, 1.0)  # Blender's colour for a picture that it cannot find
 
 
@@ -18,6 +19,7 @@ class Layers:
     """`colours` are the layers' shares of the scan, near to far, premultiplied and sRGB-encoded.
 
     The part of layer i that lies before depth z is `(z - starts[i]) * slopes[i]`, clamped to 0..1.
+    The alpha of `starts` is the depth from which a pixel counts as empty.
     The alpha of `slopes` is 1 inside the render's border.
     """
 
@@ -38,10 +40,10 @@ class Layers:
 
     def draw(self, depsgraph: bpy.types.Depsgraph) -> None:
         try:
-            self._fill(self._layers(depsgraph))
+            self._fill(self._layers(depsgraph), EMPTY * describe.clip_end(depsgraph))
         except Exception:
             # A window's render goes on, and must not pass for a good frame.
-            self._fill(np.broadcast_to(np.float32([*MISSING, 0, 0]), (COUNT, *self._size[::-1], 6)))
+            self._fill(np.broadcast_to(np.float32([*MISSING, 0, 0]), (COUNT, *self._size[::-1], 6)), 0)
             raise
 
     def _layers(self, depsgraph: bpy.types.Depsgraph) -> NDArray[np.float32]:
@@ -56,7 +58,7 @@ class Layers:
             raise WorkerError(" ".join(drawn.problems))
         return out.array
 
-    def _fill(self, layers: NDArray[np.float32]) -> None:
+    def _fill(self, layers: NDArray[np.float32], empty: float) -> None:
         layers = layers[:, ::-1][:, *self._border]
         pixels = np.zeros(self._shape, np.float32)
         inside = pixels if self._cropped else pixels[self._border]
@@ -66,9 +68,9 @@ class Layers:
             _write(image, pixels)
         mean = np.moveaxis(layers[..., 4], 0, -1)
         reach = np.maximum(RAMP * np.moveaxis(layers[..., 5], 0, -1), 1e-5 * np.abs(mean) + 1e-9)
-        inside[..., :3], inside[..., 3] = mean - reach, 1
+        inside[..., :3], inside[..., 3] = mean - reach, empty
         _write(starts, pixels)
-        inside[..., :3] = 0.5 / reach
+        inside[..., :3], inside[..., 3] = 0.5 / reach, 1
         _write(slopes, pixels)
 
 

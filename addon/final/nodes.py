@@ -36,6 +36,9 @@ class Value:
     def __pow__(self, power: float) -> "Value":
         return self._operate("POWER", self, power)
 
+    def __abs__(self) -> "Value":
+        return self._operate("ABSOLUTE", self)
+
     def below(self, bound: "Value | float") -> "Value":
         return self._operate("LESS_THAN", self, bound)
 
@@ -57,10 +60,21 @@ class Value:
             return _first(self._node("CompositorNodeSetAlpha", self, 1.0, "Replace Alpha"))
         return _first(self._node("CompositorNodeSetAlpha", self, 1.0, mode="REPLACE_ALPHA"))
 
-    def least_within(self, pixels: int) -> "Value":
+    def most_within(self, pixels: int) -> "Value":
         if MODERN:
-            return _first(self._node("CompositorNodeDilateErode", self, -pixels))
-        return _first(self._node("CompositorNodeDilateErode", self, distance=-pixels))
+            return _first(self._node("CompositorNodeDilateErode", self, pixels))
+        return _first(self._node("CompositorNodeDilateErode", self, distance=pixels))
+
+    def least_within(self, pixels: int) -> "Value":
+        return self.most_within(-pixels)
+
+    def softened(self) -> "Value":
+        """A weighted mean over 3x3 pixels."""
+        return _first(self._node("CompositorNodeFilter", *((self, 1.0) if MODERN else (1.0, self))))
+
+    def dot(self, other: "Value") -> "Value":
+        """Of two colours, with the channels weighted by their brightness."""
+        return _first(self._node("CompositorNodeRGBToBW", self * other))
 
     def choose(self, yes: "Value", no: "Value") -> "Value":
         """For numbers, by a condition that is 0 or 1."""

@@ -28,11 +28,11 @@ def into(scene: bpy.types.Scene) -> dict[tuple[str, str], Layers]:
     view = (output if output.color_management == "OVERRIDE" else scene).view_settings.view_transform
     showing = _scenes_with_scans()
     sources = [source for source in _sources(nodes.tree_of(scene)) if source.scene in showing]
-    transparent = {source.scene: source.scene.render.film_transparent for source in sources}
+    looks = {shown: merge.Look(shown.render.engine, view, shown.render.film_transparent) for shown in showing}
     keys: set[tuple[str, str]] = {(source.scene.name, source.layer) for source in sources}
     layers = {key: Layers(scene.render) for key in keys}
     for source in sources:
-        _merge_after(source, layers[source.scene.name, source.layer], view, transparent[source.scene])
+        _merge_after(source, layers[source.scene.name, source.layer], looks[source.scene])
     return layers
 
 
@@ -83,12 +83,15 @@ def _stand_in_for_compositor(scene: bpy.types.Scene) -> None:
     elif not scene.compositing_node_group:
         scene.compositing_node_group = bpy.data.node_groups.new(NAME, "CompositorNodeTree")
         scene.compositing_node_group.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
-    tree = nodes.tree_of(scene)
+    tree, layer = nodes.tree_of(scene), _shown_layer(scene)
     for node in tree.nodes:
         if node.type == "GROUP_OUTPUT":
             borrow(node, is_active_output=False)
         borrow(node, mute=True)
-    source = nodes.add(tree, "CompositorNodeRLayers", name=NAME, scene=scene, layer=_shown_layer(scene).name)
+    # Blender 5 counts a new Render Layers node twice as a user of the current scene, and its removal once.
+    with bpy.context.temp_override(scene=(scratch := bpy.data.scenes.new(NAME))):
+        source = nodes.add(tree, "CompositorNodeRLayers", name=NAME, scene=scene, layer=layer.name)
+    bpy.data.scenes.remove(scratch)
     output = nodes.add(tree, nodes.OUTPUT, nodes.Value(source.outputs["Image"]), name=NAME)
     if isinstance(output, bpy.types.NodeGroupOutput):
         output.is_active_output = True
@@ -104,19 +107,19 @@ def _shown_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
     return next((layer for layer in scene.view_layers if layer.use), scene.view_layers[0])
 
 
-def _merge_after(source: bpy.types.CompositorNodeRLayers, layers: Layers, view: str, transparent: bool) -> None:
+def _merge_after(source: bpy.types.CompositorNodeRLayers, layers: Layers, look: merge.Look) -> None:
     scene, tree = source.scene, nodes.tree_holding(source)
     borrow(scene.render, film_transparent=True)
     borrow(scene.view_layers[source.layer], use_pass_z=True, use_pass_environment=True)
-    if not transparent and describe.in_cycles(scene):
+    if describe.in_cycles(scene) and not look.transparent:
         borrow(scene.cycles, film_transparent_glass=False)  # type: ignore[attr-defined]
     passes = {socket.name: nodes.Value(socket) for socket in source.outputs if socket.enabled}
-    flat = (*(scene.world.color[:] if scene.world else (0, 0, 0)), 1)  # Workbench has no pass for the world
+    flat = (*(scene.world.color[:] if scene.world else (0, 0, 0)), 1)
     inputs = passes["Image"], passes["Alpha"], passes["Depth"], passes.get(WORLD_PASS, flat)
-    group = merge.new_group(layers, view, transparent=transparent, flat_world=WORLD_PASS not in passes)
+    group = merge.new_group(layers, look)
     node = nodes.add(tree, "CompositorNodeGroup", *inputs, name=NAME, node_tree=group, location=source.location)
     for name in merge.OUTPUTS:
-        _move_links(source.outputs[name], node.outputs[name], sparing=node)
+        _move_links(passes[name].socket, node.outputs[name], sparing=node)
 
 
 def _move_links(old: bpy.types.NodeSocket, new: bpy.types.NodeSocket, sparing: bpy.types.Node | None = None) -> None:

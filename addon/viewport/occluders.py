@@ -28,7 +28,7 @@ TOP_ROW_FIRST = Matrix.Diagonal((1, -1, 1, 1))
 
 @dataclass(frozen=True)
 class Surface:
-    batch: gpu.types.GPUBatch | None  # None where there are no faces
+    batch: gpu.types.GPUBatch | None  # None for a mesh in edit mode that has no faces
     revision: int
 
 
@@ -45,12 +45,11 @@ def shader() -> gpu.types.GPUShader:
 
 
 def gather(instances: Iterable[Instance]) -> list[Occluder]:
-    found = [
+    return [
         (_surface(instance), instance.matrix_world.copy())
         for instance in instances
-        if instance.object.display_type not in ("WIRE", "BOUNDS")
+        if instance.object.display_type not in ("WIRE", "BOUNDS") and _has_faces(instance.object)
     ]
-    return found if any(surface.batch for surface, _ in found) else []
 
 
 def draw_depth(occluders: list[Occluder], view: Matrix, projection: Matrix, out: NDArray[np.float32]) -> None:
@@ -68,6 +67,10 @@ def draw_depth(occluders: list[Occluder], view: Matrix, projection: Matrix, out:
                 shader().uniform_float("model_view", view @ matrix)
                 surface.batch.draw(shader())
         target.read_color(0, 0, width, height, 1, 0, "FLOAT", data=gpu.types.Buffer("FLOAT", out.size, out.ravel()))
+
+
+def _has_faces(owner: bpy.types.Object) -> bool:
+    return bool(cast(bpy.types.Mesh, owner.data).loops) or owner.mode == "EDIT"
 
 
 def _surface(instance: Instance) -> Surface:

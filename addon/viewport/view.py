@@ -43,6 +43,7 @@ class View:
     def __init__(self, slot: int) -> None:
         self.slot = slot  # names this view's shared memory
         self.problems: tuple[str, ...] = ()
+        self._state: tuple[object, ...] = ()
         self._content: tuple[object, ...] = ()
         self._placements: tuple[Placed, ...] = ()
         self._occluders: list[occluders.Occluder] = []
@@ -89,16 +90,18 @@ class View:
 
     def _follow_scene(self, layer: bpy.types.ViewLayer, space: bpy.types.SpaceView3D) -> None:
         filters = bool(space.local_view), space.use_local_collections, space.show_object_viewport_mesh
-        content = changes.revision, layer.as_pointer(), *filters
-        if content == self._content:
+        state = changes.revision, layer.as_pointer(), *filters
+        if state == self._state:
             return
 
         def shown(instance: describe.Instance) -> bool:
             return (instance.parent or instance.object).original.visible_get(viewport=space)
 
         depsgraph = layer.depsgraph
-        self._content, self._placements = content, describe.placements(depsgraph, shown)
+        self._state, self._placements = state, describe.placements(depsgraph, shown)
         self._occluders = occluders.gather(describe.mesh_instances(depsgraph, shown)) if self._placements else []
+        # Most changes, such as selecting or moving a light, leave this as it was.
+        self._content = *((placed.path, placed.matrix.tobytes()) for placed in self._placements), *self._occluders
 
     def _request(self, sight: Sight, reduction: float) -> None:
         worker = session.worker()

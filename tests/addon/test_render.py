@@ -1,0 +1,281 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.addon.pictures import EYE, FOV, TARGET, error, expected, over, plant_reference
+
+ENGINES = ("CYCLES", "EEVEE", "WORKBENCH")
+UNEVEN_EDGES = pytest.mark.xfail(reason="Workbench does not antialias in linear light", strict=True)
+EVERYWHERE = np.ones((160, 240), bool)
+
+
+@pytest.fixture
+def scan(blender, ball):
+    """The ball before the camera, in a black world."""
+    blender.black_world()
+    blender.aim(EYE, TARGET, FOV)
+    return blender.import_scan(str(ball))
+
+
+def save(blender, folder):
+    blender.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(folder / 'shot.blend')!r})")
+    return folder / "shot.blend"
+
+
+def frames(folder):
+    return [np.asarray(Image.open(path), float) for path in sorted(folder.glob("frame*"))]
+
+
+def test_plant_from_the_command_line_matches_the_reference(installed, blender, shared, tmp_path):
+    truth, view = plant_reference(shared, (640, 400))
+    blender.reset("EEVEE", (640, 400))
+    blender.black_world()
+    blender.aim(*view)
+    blender.import_scan(str(shared / "scans/plant.splat"))
+    blender.do("scene.render.dither_intensity = 1")
+    assert installed.run(save(blender, tmp_path), "-o", tmp_path / "frame", "-f", 1).returncode == 0
+    print("plant, render:", levels := error(frames(tmp_path)[0], truth))
+    assert levels < 1.5
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_scan_and_meshes_hide_each_other_under_factory_settings(blender, ball, tmp_path, engine):
+    blender.reset(engine)
+    blender.aim(EYE, TARGET, FOV)
+    blender.add_card((-0.6, -1.5, 0), 0.6)  # before the ball
+    blender.add_card((0.9, -0.5, 0), 1.0, (4, 2, 0))  # through it
+    plain = blender.picture(tmp_path)
+    blender.import_scan(str(ball))
+    before = blender.snapshot()
+    picture = blender.picture(tmp_path)
+    assert blender.snapshot() == before
+
+    before_ball, through_ball = ((plain == plain[80, column]).all(axis=2) for column in (82, 180))
+    scan = expected(ball, limit=np.select([before_ball, through_ball], [3.5, 4.5], np.inf))
+    assert error(picture, plain, before_ball) < 0.3
+    assert error(picture, over(scan, plain), through_ball & (scan[..., 3] > 13)) < 2
+    assert error(picture, over(scan, plain), scan[..., 3] > 13) < 2
+    assert error(picture, plain, expected(ball)[..., 3] == 0) < 0.3
+    assert (picture[..., 3] == 255).all()
+
+
+@pytest.mark.parametrize("engine", ["CYCLES", "EEVEE", pytest.param("WORKBENCH", marks=UNEVEN_EDGES)])
+def test_a_mesh_hidden_behind_the_scan_does_not_fringe_one_before_it(blender, ball, tmp_path, engine):
+    blender.reset(engine)
+    blender.aim(EYE, TARGET, FOV)
+    blender.import_scan(str(ball))
+    blender.do(f"objects[{blender.add_card((0, -1.5, 0), 0.6)!r}].rotation_euler.y = 0.3")
+    alone = blender.picture(tmp_path)
+    blender.add_card((0, 2, 0), 2, (3, 3, 0))
+    assert np.abs(blender.picture(tmp_path) - alone)[50:110, 90:150].max() < 12
+
+
+@pytest.mark.parametrize(("engine", "method"), [("CYCLES", "DITHERED"), ("EEVEE", "BLENDED")])
+def test_half_transparent_surfaces_show_the_scan_and_the_world_behind_them(blender, ball, tmp_path, engine, method):
+    blender.reset(engine)
+    blender.aim(EYE, TARGET, FOV)
+    blender.add_card((0.8, -1.5, 0), 1.4)
+    blender.do(
+        "scene.view_settings.view_transform, scene.cycles.samples = 'Standard', 64",
+        f"material = bpy.context.object.active_material; material.surface_render_method = {method!r}",
+        "material.node_tree.nodes['Principled BSDF'].inputs['Alpha'].default_value = 0.5",
+    )
+    plain = blender.picture(tmp_path)
+    blender.import_scan(str(ball))
+    picture, scan = blender.picture(tmp_path), expected(ball)
+    card = np.zeros((160, 240), bool)
+    card[45:115, 135:205] = True
+    assert error(picture, plain, card & (scan[..., 3] == 0)) < 1
+    assert error(picture, (scan[..., :3] + (0, 0, 255)) / 2, card & (scan[..., 3] > 254)) < 3
+
+
+def test_each_view_layer_has_its_own_scans(blender, scan, ball, tmp_path):
+    blender.add_inverting_compositor()
+    blender.do(
+        "compositor().nodes['Invert Color'].mute = True",
+        "scene.collection.objects.link(other := bpy.context.object.copy()); other.location.x = 1.5",
+        "scene.view_layers.new('Second').layer_collection.children['Collection'].exclude = True",
+        "compositor().nodes['Render Layers'].layer = 'Second'",
+    )
+    assert error(blender.picture(tmp_path), expected(ball, [(1.5, 0, 0)]), EVERYWHERE) < 0.3
+
+
+def test_a_linked_scan_renders(blender, scan, ball, tmp_path):
+    library = str(save(blender, tmp_path))
+    blender.reset()
+    blender.black_world()
+    blender.aim(EYE, TARGET, FOV)
+    blender.do(
+        f"with bpy.data.libraries.load({library!r}, link=True) as (_, linked): linked.objects = [{scan!r}]",
+        "scene.collection.objects.link(linked.objects[0])",
+    )
+    assert error(blender.picture(tmp_path), expected(ball)) < 0.5
+
+
+@pytest.mark.parametrize("view", ["Standard", "AgX", "Filmic", "Khronos PBR Neutral"])
+def test_scan_keeps_its_colours_under_each_view_transform(blender, scan, ball, tmp_path, view):
+    blender.do(f"scene.view_settings.view_transform = {view!r}")
+    assert error(blender.picture(tmp_path), expected(ball)) < (0.5 if view == "Standard" else 2)
+
+
+def test_transparent_film_stays_transparent(blender, scan, ball, tmp_path):
+    blender.do("scene.render.film_transparent = True")
+    picture, truth = blender.picture(tmp_path), expected(ball)
+    assert np.abs(picture[..., 3] - truth[..., 3]).max() < 1
+    assert error(picture * picture[..., 3:] / 255, truth) < 0.5
+
+
+@pytest.mark.parametrize("switched_on", [True, False])
+def test_users_own_nodes_get_the_merged_picture_and_are_kept(blender, scan, ball, tmp_path, switched_on):
+    blender.add_inverting_compositor()
+    blender.do(f"scene.render.use_compositing = {switched_on}")
+    before, picture, truth = blender.snapshot(), blender.picture(tmp_path), expected(ball)
+    if switched_on:
+        truth[..., :3] = 255 * (1.055 * (1 - ((truth[..., :3] / 255 + 0.055) / 1.055) ** 2.4) ** (1 / 2.4) - 0.055)
+    assert error(picture, truth) < 0.5
+    assert blender.snapshot() == before
+
+
+def test_rendering_again_gives_the_same_picture_and_leaves_nothing(blender, scan, tmp_path):
+    before = blender.snapshot()
+    first, *others = (blender.picture(tmp_path) for _ in range(3))
+    assert (first == others).all()
+    assert (blender.snapshot(), blender.get("scene.users")) == (before, 1)
+
+
+def test_cancelling_restores_the_settings(blender, scan, tmp_path):
+    blender.add_inverting_compositor()
+    blender.do(f"scene.render.filepath, scene.frame_end = {str(tmp_path / 'frame')!r}, 9")
+    before = blender.snapshot()
+    blender.do(
+        "import signal",
+        "bpy.app.handlers.render_write.append(lambda *_: signal.raise_signal(signal.SIGINT))",
+        "bpy.ops.render.render(animation=True)",
+    )
+    assert len(frames(tmp_path)) == 1
+    assert blender.snapshot() == before
+
+
+def test_a_file_saved_during_a_render_opens_as_it_was_before(blender, scan, tmp_path):
+    blender.add_inverting_compositor()
+    before, path = blender.snapshot(), str(tmp_path / "during.blend")
+    blender.do(f"bpy.app.handlers.render_post.append(lambda *_: bpy.ops.wm.save_as_mainfile(filepath={path!r}))")
+    blender.picture(tmp_path)
+    blender.do(f"bpy.ops.wm.open_mainfile(filepath={path!r})")
+    assert blender.snapshot() == before
+
+
+def test_a_scene_without_a_scan_is_untouched(blender, scan, tmp_path):
+    blender.do(
+        "other = bpy.data.scenes.new('Other')",
+        f"other.collection.objects.link(objects[{scan!r}])",
+        f"bpy.context.collection.objects.unlink(objects[{scan!r}])",
+        "bpy.app.handlers.render_post.append(lambda *_: bpy.app.driver_namespace.update(during=snapshot()))",
+    )
+    before = blender.snapshot()
+    assert blender.picture(tmp_path)[..., :3].max() == 0
+    assert blender.get("bpy.app.driver_namespace['during']") == before
+
+
+def test_duplicates_and_instances_are_drawn_and_hidden_objects_are_not(blender, scan, ball, tmp_path):
+    blender.do(
+        "for x in (1.5, 9): bpy.ops.object.duplicate(); bpy.context.object.location = (x, 1, 0)",
+        "kit, member = bpy.data.collections.new('Kit'), bpy.context.object",
+        "kit.objects.link(member); bpy.context.collection.objects.unlink(member)",
+        "bpy.ops.object.collection_instance_add(collection='Kit', location=(-10.5, 0, 0))",
+        f"objects[{scan!r}].hide_render = True",
+    )
+    blender.instance_on_points(scan, [(0, 3, 2), (0, 3, -2)])
+    truth = expected(ball, [(1.5, 1, 0), (-1.5, 1, 0), (0, 3, 2), (0, 3, -2)])
+    assert error(blender.picture(tmp_path), truth, EVERYWHERE) < 0.3
+
+
+@pytest.mark.parametrize("operation", ["transform_apply()", "origin_set(type='ORIGIN_CURSOR')"])
+def test_scan_stays_put_when_its_origin_changes(blender, scan, ball, tmp_path, operation):
+    blender.do("bpy.context.object.location = (0.5, 0, 0.2)", f"bpy.ops.object.{operation}")
+    assert blender.get("bpy.context.object.location.length") == 0
+    assert error(blender.picture(tmp_path), expected(ball, [(0.5, 0, 0.2)])) < 0.5
+
+
+@pytest.mark.parametrize(
+    ("setting", "lens"),
+    [
+        ("camera.shift_x, camera.shift_y = 0.2, -0.1", {"shift": (0.2 * 2 / 3, -0.1 * 2 / 3)}),
+        ("camera.type, camera.ortho_scale = 'ORTHO', 3", {"ortho_height": 3}),
+        ("scene.render.resolution_percentage = 73", {"size": (175, 116)}),
+        ("scene.camera.scale = (3, 3, 3)", {}),
+        ("camera.clip_start = 4.5", {"near": 4.5}),
+    ],
+)
+def test_camera_settings(blender, scan, ball, tmp_path, setting, lens):
+    blender.do("camera = scene.camera.data", setting)
+    assert error(blender.picture(tmp_path), expected(ball, **lens)) < 0.5
+
+
+@pytest.mark.parametrize("crop", [False, True])
+@pytest.mark.parametrize("engine", ENGINES)
+def test_border(blender, ball, tmp_path, engine, crop):
+    blender.reset(engine)
+    blender.aim(EYE, TARGET, FOV)
+    blender.do(
+        "render = scene.render",
+        f"render.use_border, render.use_crop_to_border = True, {crop}",
+        "render.border_min_x, render.border_max_x, render.border_min_y, render.border_max_y = 0.42, 0.91, 0.13, 0.6",
+    )
+    plain = blender.picture(tmp_path)
+    blender.import_scan(str(ball))
+    picture, inside = blender.picture(tmp_path), np.s_[64:140, 100:218]
+    if not crop:
+        outside = EVERYWHERE.copy()
+        outside[inside] = False
+        assert (picture[outside] == plain[outside]).all()
+        picture, plain = picture[inside], plain[inside]
+    assert error(picture, over(expected(ball)[inside], plain), EVERYWHERE[inside]) < 1
+
+
+def test_animation_from_the_command_line(installed, blender, scan, ball, tmp_path):
+    blender.do(
+        "scene.frame_end, scene.render.use_motion_blur, scan = 3, True, bpy.context.object",
+        "for frame in (1, 2, 3): scan.location.x = frame / 2; scan.keyframe_insert('location', frame=frame)",
+        "for frame in (1, 3): scan.hide_render = frame == 3; scan.keyframe_insert('hide_render', frame=frame)",
+        "second = scene.camera.copy(); second.location.y = -7; scene.collection.objects.link(second)",
+        "for frame, camera in ((1, scene.camera), (2, second)):",
+        "    scene.timeline_markers.new('', frame=frame).camera = camera",
+    )
+    assert installed.run(save(blender, tmp_path), "-o", tmp_path / "frame", "-a").returncode == 0
+    first, second, third = frames(tmp_path)
+    assert error(first, expected(ball, [(0.5, 0, 0)])) < 0.5
+    assert error(second, expected(ball, [(1, 0, 0)], eye=(0, -7, 0))) < 0.5
+    assert third[..., :3].max() == 0
+
+
+def test_packed_scan_renders_without_its_file_and_a_missing_one_fails_the_job(installed, blender, ball, tmp_path):
+    blender.black_world()
+    blender.aim(EYE, TARGET, FOV)
+    copy = shutil.copy(ball, tmp_path)
+    blender.import_scan(copy)
+    blend = save(blender, tmp_path)
+    blender.do("bpy.ops.file.pack_all()")
+    (tmp_path / ball.name).unlink()
+    assert error(blender.picture(tmp_path), expected(ball)) < 0.5
+
+    job = installed.run(blend, "-o", tmp_path / "frame", "-f", 1)
+    assert (job.returncode, frames(tmp_path)) == (1, [])
+    assert ball.name in job.stderr
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("bpy.context.scene.camera.data.type = 'PANO'", "panoramic"),
+        ("import shutil, sys; sys.executable = shutil.which('false')", "stopped unexpectedly"),
+    ],
+)
+def test_a_frame_that_would_lack_its_scan_is_not_written(installed, blender, scan, tmp_path, script, message):
+    job = installed.run(
+        save(blender, tmp_path), "--python-expr", f"import bpy; {script}", "-o", tmp_path / "frame", "-a"
+    )
+    assert (job.returncode, frames(tmp_path)) == (1, [])
+    assert message in job.stderr

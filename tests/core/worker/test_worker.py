@@ -1,0 +1,92 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import splatlod
+from splatlod.worker import Draw, Open, Placed, Worker, WorkerError
+
+CAMERA = splatlod.Camera.look_at((0, -4, 0), (0, 0, 0), (0, 0, 1), size=(48, 32))
+
+
+def write_cloud(path, count=500):
+    random = np.random.default_rng(count)
+    positions = random.normal(size=(count, 3)).astype(np.float32)
+    positions[0] = 1e4  # a floater
+    ones = np.ones((count, 4), np.float32)
+    colours = random.normal(size=(count, 1, 3)).astype(np.float32)
+    splatlod.write(splatlod.Splats(positions, ones[:, :3] / 10, ones / 2, ones[:, 0] / 2, colours), path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def worker():
+    worker = Worker()
+    yield worker
+    worker.close()
+
+
+@pytest.fixture
+def cloud(tmp_path):
+    return write_cloud(tmp_path / "cloud.ply")
+
+
+def do(worker, job):
+    return worker.wait(worker.submit(job))
+
+
+@pytest.mark.parametrize("scale", [1, 3, 2])  # the shared memory grows, and is then reused
+def test_frames_are_the_librarys_own(worker, cloud, scale):
+    camera, options = CAMERA.resized((48 * scale, 32 * scale)), splatlod.Options()
+    out, limit = worker.share("out", (32 * scale, 48 * scale, 4)), worker.share("limit", (32 * scale, 48 * scale))
+    limit.array[...] = 4
+    do(worker, Draw((Placed(cloud, np.eye(4)),), camera, options, out, limit))
+    assert out.array.any()
+    assert (out.array == splatlod.render(splatlod.load(cloud), camera, options, limit=limit.array).rgba).all()
+
+
+def test_an_unreadable_scan_is_named_and_the_others_are_drawn(worker, cloud, tmp_path):
+    placements = tuple(Placed(path, np.eye(4)) for path in (tmp_path / "gone.ply", cloud))
+    drawn = do(worker, Draw(placements, CAMERA, splatlod.Options(), worker.share("out", (32, 48, 4))))
+    assert drawn.drawn > 0
+    assert ["gone.ply" in problem for problem in drawn.problems] == [True]
+
+
+def test_a_file_is_read_again_when_it_changes(worker, cloud):
+    opened = do(worker, Open(cloud, 1000))
+    assert (opened.count, len(opened.points)) == (500, 499)
+    cloud.write_bytes(b"ply\n")
+    with pytest.raises(WorkerError, match=r"cloud\.ply"):
+        do(worker, Open(cloud, 10))
+    assert do(worker, Open(write_cloud(cloud, 300), 10)).count == 300
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uses SIGSTOP")
+def test_a_crash_fails_the_jobs_in_hand_and_the_next_job_starts_again(worker, cloud):
+    do(worker, Open(cloud, 10))
+    os.kill(pid := worker.pid, signal.SIGSTOP)
+    jobs = [worker.submit(Open(cloud, 10)) for _ in range(2)]
+    os.kill(pid, signal.SIGKILL)
+    for job in jobs:
+        with pytest.raises(WorkerError, match="stopped unexpectedly"):
+            worker.wait(job)
+    assert do(worker, Open(cloud, 10)).count == 500
+
+
+def test_the_client_loads_no_numba_and_its_death_leaves_nothing(cloud):
+    script = f"""if True:
+        import os, pathlib, sys
+        from splatlod.worker import Open, Worker
+        worker = Worker()
+        worker.share("out", (4,))
+        worker.wait(worker.submit(Open(pathlib.Path({str(cloud)!r}), 10)))
+        print("numba" in sys.modules, worker.folder, flush=True)
+        os._exit(0)"""
+    # The worker shares the pipe, so this returns only when it has gone too.
+    printed = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True, timeout=300).stdout
+    numba, folder = printed.strip().split(" ", 1)
+    assert numba == "False"
+    assert not Path(folder).exists()
