@@ -26,15 +26,15 @@ def mesh_instances(depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], b
 
 
 def placements(depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], bool]) -> tuple[Placed, ...]:
-    known: dict[int, tuple[Path, NDArray[np.float64]]] = {}
-    placed = []
+    known: dict[int, tuple[Path, list[NDArray[np.float64]]]] = {}
+    placed: list[Placed] = []
     for instance in mesh_instances(depsgraph, shown):
         mesh = instance.object.data
         if file := scans.file_of(mesh):
             if mesh.as_pointer() not in known:
-                known[mesh.as_pointer()] = scans.readable_path(file), scans.stored_to_local(mesh)
-            path, local = known[mesh.as_pointer()]
-            placed.append(Placed(path, np.array(instance.matrix_world) @ local))
+                known[mesh.as_pointer()] = scans.readable_path(file), scans.copies(mesh)
+            path, copies = known[mesh.as_pointer()]
+            placed += (Placed(path, np.array(instance.matrix_world) @ copy) for copy in copies)
     return tuple(placed)
 
 

@@ -2,6 +2,7 @@
 
 - `mesh.splat_lod.file` is an Image that is never decoded. Through it Blender remaps, finds and packs the scan's file.
 - The point attribute `splat_lod_position` is where each vertex lies in the file's own coordinates.
+  No two are the same, and they are in random order.
 """
 
 import os
@@ -19,6 +20,7 @@ from splatlod.worker import Opened
 from . import hooks, session
 
 SAMPLES = 1024
+FITTED = 64  # the first samples alone place a copy, so that what is joined to it later does not
 STORED_POSITION = "splat_lod_position"
 FOLDER_FORMAT = ".json"  # such a file only lists the others beside it, which Blender does not pack with it
 
@@ -64,19 +66,27 @@ def readable_path(file: bpy.types.Image) -> Path:
     return unpacked
 
 
-def stored_to_local(mesh: bpy.types.Mesh) -> NDArray[np.float64]:
-    """How the sample points have been moved, as by Apply Transform or Set Origin. The splats go with them."""
-    matrix = np.eye(4)
+def copies(mesh: bpy.types.Mesh) -> list[NDArray[np.float64]]:
+    """The matrix from stored to local coordinates of each copy of the sample points.
+
+    The splats follow their samples through Apply Transform, Set Origin, Array, Mirror and Realize Instances.
+    """
     attribute: bpy.types.FloatVectorAttribute | None = mesh.attributes.get(STORED_POSITION)
-    if not attribute or len(attribute.data) != len(mesh.vertices):
-        return matrix
+    if not attribute or not len(attribute.data) == len(mesh.vertices) > 0:
+        return [np.eye(4)]
     stored, now = np.empty((2, len(mesh.vertices), 3), np.float32)
     attribute.data.foreach_get("vector", stored.ravel())
     mesh.vertices.foreach_get("co", now.ravel())
-    samples = stored.any(axis=1) & np.isfinite(now).all(axis=1)  # vertices joined to the mesh later hold zero
-    stored, moved = stored[samples].astype(float), now[samples].astype(float) - stored[samples]
-    if moved.any():
-        matrix[:3] += np.linalg.lstsq(np.c_[stored, np.ones(len(stored))], moved, rcond=None)[0].T
+    usable = stored.any(axis=1) & np.isfinite(now).all(axis=1)  # vertices from other meshes hold zero
+    stored, now = stored[usable].astype(float), now[usable].astype(float)
+    starts = np.flatnonzero((stored == stored[:1]).all(axis=1))[1:]
+    return [_fit(a[:FITTED], b[:FITTED]) for a, b in zip(np.split(stored, starts), np.split(now, starts), strict=True)]
+
+
+def _fit(stored: NDArray[np.float64], now: NDArray[np.float64]) -> NDArray[np.float64]:
+    matrix = np.eye(4)
+    if (now != stored).any():
+        matrix[:3] += np.linalg.lstsq(np.c_[stored, np.ones(len(stored))], now - stored, rcond=None)[0].T
     return matrix
 
 

@@ -51,15 +51,24 @@ def _draw(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
 
 def _finish(scene: bpy.types.Scene, *_: object) -> None:
     if _rendering.pop(scene.session_uid, None) is not None:
-        main_thread.post(_tidy)
+        main_thread.post(_settle)
 
 
 def _watch() -> float | None:
     """Blender calls no handler when a render fails to begin, as when its video cannot be opened."""
     if bpy.app.is_job_running("RENDER"):
         return 0.25
-    _abandon()
+    _rendering.clear()
+    _settle()
     return None
+
+
+def _settle() -> None:
+    """A window composites its render again whenever the user's nodes change, so the merge must stay among them."""
+    if bpy.app.background or splice.stands_in():
+        _tidy()
+    elif not _rendering:
+        borrowed.give_back(only="film_")
 
 
 def _abandon(*_: object) -> None:
@@ -68,7 +77,7 @@ def _abandon(*_: object) -> None:
 
 
 def _tidy(*_: object) -> None:
-    """Also after loading and undo, which can bring back a state that was stored in the middle of a render."""
+    """Loading and undo can bring back a state that was stored in the middle of a render."""
     if not _rendering:
         splice.remove()
         borrowed.give_back()
@@ -110,6 +119,7 @@ def register(undo: ExitStack) -> None:
     hooks.add_handler(undo, _draw, "frame_change_post")
     hooks.add_handler(undo, _finish, "render_complete", "render_cancel")
     hooks.add_handler(undo, _abandon, "load_post")
-    hooks.add_handler(undo, _tidy, "undo_post", "redo_post")
+    hooks.add_handler(undo, _tidy, "save_pre", "undo_post", "redo_post")
+    undo.callback(_abandon)
     undo.callback(hooks.stop_timer, _watch)
     main_thread.register(undo)

@@ -24,11 +24,18 @@ def borrow(owner: Any, **values: object) -> None:
             setattr(owner, name, value)
 
 
-def give_back() -> None:
+def give_back(only: str = "") -> None:
+    """Every setting, or those whose names start with `only`."""
     for holder in [*node_trees(), *bpy.data.scenes]:
+        kept = []
         for path, name, value in json.loads(holder.pop(NOTE, "[]")):
+            if not name.startswith(only):
+                kept.append((path, name, value))
+                continue
             with suppress(ValueError):  # the user has since removed its owner
                 setattr(holder.path_resolve(path) if path else holder, name, value)
+        if kept:
+            holder[NOTE] = json.dumps(kept)
 
 
 def node_trees() -> Iterator[bpy.types.NodeTree]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import bpy
+from mathutils import Vector
 
 from .. import describe, scans
 from . import merge, nodes
@@ -34,6 +35,11 @@ def into(scene: bpy.types.Scene) -> dict[tuple[str, str], Layers]:
     for source in sources:
         _merge_after(source, layers[source.scene.name, source.layer], looks[source.scene])
     return layers
+
+
+def stands_in() -> bool:
+    """Whether the nodes in use are only ours."""
+    return any(node.type == "R_LAYERS" and node.name.startswith(NAME) for tree in node_trees() for node in tree.nodes)
 
 
 def remove() -> None:
@@ -117,7 +123,8 @@ def _merge_after(source: bpy.types.CompositorNodeRLayers, layers: Layers, look: 
     flat = (*(scene.world.color[:] if scene.world else (0, 0, 0)), 1)
     inputs = passes["Image"], passes["Alpha"], passes["Depth"], passes.get(WORLD_PASS, flat)
     group = merge.new_group(layers, look)
-    node = nodes.add(tree, "CompositorNodeGroup", *inputs, name=NAME, node_tree=group, location=source.location)
+    node = nodes.add(tree, "CompositorNodeGroup", *inputs, name=NAME, node_tree=group)
+    node.label, node.hide, node.location = "Scans (temporary)", True, source.location + Vector((0, 50))
     for name in merge.OUTPUTS:
         _move_links(passes[name].socket, node.outputs[name], sparing=node)
 

@@ -24,7 +24,7 @@ class Open:
 class Opened:
     count: int
     up: Axis
-    points: NDArray[np.float32]  # (at most samples, 3), stored positions without the far floaters
+    points: NDArray[np.float32]  # (at most samples, 3), distinct stored positions in random order, no floaters
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..draw.frame import Placement, render
+from ..draw.frame import render
+from ..draw.views import Placement
 from ..lod.scan import Scan, load
 from ..splats import SplatFileError
 from ..warm import warm_up
@@ -76,7 +77,7 @@ def _answer(job: Job, library: Library) -> Opened | Drawn | Failed | None:
 
 def _open(job: Open, library: Library) -> Opened:
     scan = library.scan(job.path)
-    points = scan.sample(job.samples)
+    points = np.random.default_rng(0).permutation(np.unique(scan.sample(job.samples), axis=0))
     if len(points):
         reach = np.linalg.norm(points - np.median(points, axis=0), axis=1)
         points = points[reach <= FLOATER * np.percentile(reach, 90)]

@@ -199,6 +199,14 @@ def test_scan_stays_put_when_its_origin_changes(blender, scan, ball, tmp_path, o
     assert error(blender.picture(tmp_path), expected(ball, [(0.5, 0, 0.2)])) < 0.5
 
 
+def test_an_array_modifier_repeats_the_scan(blender, scan, ball, tmp_path):
+    blender.do(
+        "array = bpy.context.object.modifiers.new('Array', 'ARRAY')",
+        "array.use_relative_offset, array.use_constant_offset = False, True",
+    )
+    assert error(blender.picture(tmp_path), expected(ball, [(0, 0, 0), (1, 0, 0)])) < 0.5
+
+
 @pytest.mark.parametrize(
     ("setting", "lens"),
     [

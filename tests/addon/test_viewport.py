@@ -93,6 +93,15 @@ def drop(blender, path):
     return blender.get(f"bpy.ops.import_scene.gaussian_splat('INVOKE_DEFAULT', True, {files})")
 
 
+def rendering(blender):
+    return blender.get("bpy.app.is_job_running('RENDER')")
+
+
+def render_result(blender, folder):
+    blender.do(f"bpy.data.images['Render Result'].save_render({str(folder / 'f12.png')!r})")
+    return np.asarray(Image.open(folder / "f12.png"), float)
+
+
 def test_a_dropped_scan_appears_moves_hides_and_deletes(screen, ball):
     blender = screen.blender
     blender.do("bpy.ops.ed.undo_push()")
@@ -169,19 +178,38 @@ def test_f12_and_cancelling_it(screen, ball, tmp_path):
     blender.do("bpy.context.preferences.view.render_display_type = 'NONE'")
     before = blender.snapshot()
 
-    def rendering():
-        return blender.get("bpy.app.is_job_running('RENDER')")
-
     blender.do("scene.cycles.samples, scene.cycles.use_adaptive_sampling = 10**6, False")
     screen.press("96")  # F12; xdotool adds Alt to that name
-    assert until(lambda: rendering() and blender.get("scene.render.film_transparent"))
+    assert until(lambda: rendering(blender) and blender.get("scene.render.film_transparent"))
     screen.press("Escape")
-    assert until(lambda: not rendering())
+    assert until(lambda: not rendering(blender))
     blender.do("scene.cycles.samples, scene.cycles.use_adaptive_sampling = 8, True")
     assert until(lambda: blender.snapshot() == before)
 
     blender.do("bpy.ops.render.render('INVOKE_DEFAULT')")
-    assert until(lambda: not rendering())
-    blender.do(f"bpy.data.images['Render Result'].save_render({str(tmp_path / 'f12.png')!r})")
-    assert error(np.asarray(Image.open(tmp_path / "f12.png"), float), expected(ball)) < 0.5
-    assert until(lambda: blender.snapshot() == before)
+    assert until(lambda: not rendering(blender) and blender.snapshot() == before)
+    assert error(render_result(blender, tmp_path), expected(ball)) < 0.5
+
+
+def test_editing_nodes_after_f12_keeps_the_scan_and_saving_leaves_only_the_users_nodes(screen, ball, tmp_path):
+    blender = screen.blender
+    blender.import_scan(str(ball))
+    blender.aim(EYE, TARGET, FOV)
+    blender.add_inverting_compositor()
+    blender.do(
+        "bpy.context.preferences.view.render_display_type, scene.render.compositor_device = 'NONE', 'CPU'",
+        "areas = {area.type: area for area in bpy.context.screen.areas}",
+        "areas['OUTLINER'].ui_type, areas['PROPERTIES'].ui_type = 'CompositorNodeTree', 'IMAGE_EDITOR'",
+    )
+    before = blender.snapshot()
+    blender.do("bpy.ops.render.render('INVOKE_DEFAULT')")
+    assert until(lambda: not rendering(blender) and not blender.get("scene.render.film_transparent"))
+    blender.do(
+        "next(a for a in bpy.context.screen.areas if a.type == 'IMAGE_EDITOR').spaces[0].image = "
+        "bpy.data.images['Render Result']",
+        "compositor().nodes['Invert Color'].mute = True",
+    )
+    assert until(lambda: error(render_result(blender, tmp_path), expected(ball)) < 0.5)
+    blender.do("compositor().nodes['Invert Color'].mute = False")
+    blender.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(tmp_path / 'shot.blend')!r})")
+    assert blender.snapshot() == before
