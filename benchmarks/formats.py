@@ -104,7 +104,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("scan", type=Path, help="a real scan, which is cut or tiled to each count")
     parser.add_argument("--counts", type=int, nargs="+", default=[500_000, 5_000_000])
-    parser.add_argument("--limit", type=float, default=25, help="seconds at which splat-transform is stopped")
+    parser.add_argument("--limit", type=float, default=40, help="seconds at which splat-transform is stopped")
     parser.add_argument("--libraries-only", action="store_true", help="leave out the conversions")
     args = parser.parse_args()
     install_peers()

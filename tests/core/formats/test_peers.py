@@ -110,3 +110,19 @@ def test_splat_transform_reads_what_we_write(node, saved, written, name, version
         ours = transform(ours, np.diag([-1, -1, 1, 1]))  # its way from Y up to PLY's frame
     rotation = 0.012 if name == "a.splat" else 1e-4  # it takes byte 127.5 for zero there, where writers use 128
     assert_same(theirs[in_order_of(ours, theirs.positions)], ours, rotation=rotation)
+
+
+def test_our_sog_is_within_a_tenth_of_the_size_and_errors_of_splat_transforms(node, saved, written):
+    splats = random_splats(900)
+    ours, source = saved("ours.sog", written("a.sog", splats)), saved("a.ply", written("a.ply", splats))
+    theirs = ours.with_name("theirs.sog")
+    node(SPLAT_TRANSFORM, "--quiet", "--gpu", "cpu", "--sog-version", "2", source, theirs)
+
+    def costs(path):
+        back = splatlod.read(path)
+        back = back[in_order_of(splats, back.positions)]
+        errors = [back.positions - splats.positions, covariances(back) - covariances(splats)]
+        errors += [back.opacities - splats.opacities, *np.split(back.sh - splats.sh, [1], axis=1)]
+        return np.array([path.stat().st_size, *(np.linalg.norm(error.ravel()) for error in errors)])
+
+    np.testing.assert_array_less(costs(ours), 1.1 * costs(theirs))
