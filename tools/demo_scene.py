@@ -14,14 +14,17 @@ bpy.data.objects.remove(bpy.data.objects["Cube"])
 bpy.ops.import_scene.gaussian_splat(filepath=scan)
 
 bpy.ops.mesh.primitive_torus_add(
-    major_radius=1.15, minor_radius=0.05, major_segments=128, location=(0, 0, 0.7), rotation=(0.2, 0.15, 0)
+    major_radius=0.55, minor_radius=0.04, major_segments=128, location=(0.1, 0, 0.8), rotation=(0.1, 0.3, 0)
 )
 bpy.ops.object.shade_smooth()
 gold = bpy.data.materials["Material"]
-gold.node_tree.nodes["Principled BSDF"].inputs["Base Color"].default_value = (1.0, 0.55, 0.1, 1.0)
+shader = gold.node_tree.nodes["Principled BSDF"].inputs
+shader["Base Color"].default_value = gold.diffuse_color = (1.0, 0.55, 0.05, 1.0)
+shader["Metallic"].default_value, shader["Roughness"].default_value = 0.6, 0.3
+bpy.data.lights["Light"].energy = 3000
 bpy.context.object.data.materials.append(gold)
 
-scene.camera.location = (3.2, -3.6, 2.2)
+scene.camera.location = (3.0, -3.4, 2.0)
 scene.camera.rotation_euler = (Vector((0, 0, 0.75)) - scene.camera.location).to_track_quat("-Z", "Y").to_euler()
 scene.render.engine = "CYCLES"  # the one engine that needs no OpenGL
 scene.cycles.samples, scene.cycles.use_denoising = 32, False

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-HANDLERS = "sum(len(h) for h in bpy.app.handlers if isinstance(h, list))"
+HANDLERS = "sum(MODULE in f.__module__ for h in bpy.app.handlers if isinstance(h, list) for f in h)"
 CONTENTS = "[data.name for kind in (objects, bpy.data.meshes, bpy.data.images) for data in kind]"
 MESH_PLY = b"""ply
 format ascii 1.0
@@ -68,11 +68,9 @@ def test_disabling_leaves_nothing_and_enabling_starts_nothing(blender, ball):
     blender.import_scan(str(ball))
     pid, folder = blender.worker_pid(), Path(blender.get("str(addon.session.worker().folder)"))
     enabled = blender.get(HANDLERS)
-    ours = blender.get(
-        "[f for h in bpy.app.handlers if isinstance(h, list) for f in h if MODULE in f.__module__].__len__()"
-    )
+    assert enabled > 0
     blender.do("addon.unregister()")
-    assert blender.get(HANDLERS) == enabled - ours
+    assert blender.get(HANDLERS) == 0
     assert not blender.get("hasattr(bpy.types.Mesh, 'splat_lod')")
     assert not folder.exists()
     with pytest.raises(ProcessLookupError):
@@ -80,3 +78,9 @@ def test_disabling_leaves_nothing_and_enabling_starts_nothing(blender, ball):
     blender.do("addon.register()")
     assert blender.get(HANDLERS) == enabled
     assert blender.worker_pid() is None
+
+
+def test_names_that_saved_files_rely_on(blender, ball):
+    blender.import_scan(str(ball))
+    assert blender.get("bpy.context.object.data.splat_lod.file.filepath") == str(ball)
+    assert blender.get("bpy.context.object.data.attributes['splat_lod_position'].data_type") == "FLOAT_VECTOR"
