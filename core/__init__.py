@@ -9,7 +9,7 @@ from .splats import SplatFileError, Splats
 
 if TYPE_CHECKING:
     from .draw.frame import Frame, render
-    from .draw.views import Placement
+    from .draw.placement import Placement
     from .formats import read, write
     from .lod.scan import Scan, build, load
 
@@ -31,7 +31,7 @@ __all__ = [
 # Imported on first use, so that Blender's own process can describe a scene without loading Numba.
 _HOMES = {
     ".draw.frame": ("Frame", "render"),
-    ".draw.views": ("Placement",),
+    ".draw.placement": ("Placement",),
     ".formats": ("read", "write"),
     ".lod.scan": ("Scan", "build", "load"),
 }

@@ -1,6 +1,7 @@
 """Perspective and orthographic cameras."""
 
 import math
+import operator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -23,6 +24,7 @@ class Camera:
     far: float = math.inf
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "size", tuple(map(operator.index, self.size)))
         if not all(1 <= side <= LARGEST_SIDE for side in self.size):
             raise ValueError(f"a frame's sides must be 1 to {LARGEST_SIDE} pixels, not {self.size}")
         if not (np.isfinite(self.view).all() and all(map(math.isfinite, self.centre))):
@@ -50,15 +52,16 @@ class Camera:
 
         `shift` moves the view right and up, in units of the frame's longer side, as Blender's does.
         """
-        position = np.asarray(eye, float)
-        forward = _unit(np.asarray(target, float) - position, "the camera's eye and target are the same point")
-        right = _unit(_cross(forward, np.asarray(up, float)), "the camera looks along its up direction")
-        view = np.eye(4)
-        view[:3, :3] = right, _cross(forward, right), forward
-        view[:3, 3] = -view[:3, :3] @ position
-        span = 2 * math.tan(fov_y / 2) if ortho_height is None else ortho_height
-        if not span > 0:
-            raise ValueError("fov_y must lie between 0 and pi radians, and ortho_height must be positive")
+        position = _triple(eye)
+        forward = _unit([b - a for a, b in zip(position, _triple(target), strict=True)], "the eye is at the target")
+        right = _unit(_cross(forward, _triple(up)), "the camera looks along its up direction")
+        rows = [(*row, -_dot(row, position)) for row in (right, _cross(forward, right), forward)]
+        view = np.array([*rows, (0, 0, 0, 1)])
+        if not 0 < fov_y < math.pi:
+            raise ValueError("the field of view must lie between 0 and pi radians (180 degrees)")
+        if not (ortho_height is None or ortho_height > 0):
+            raise ValueError(f"ortho_height must be positive, not {ortho_height}")
+        span = ortho_height or 2 * math.tan(fov_y / 2)
         width, height = size
         centre = (width / 2 - shift[0] * max(size), height / 2 + shift[1] * max(size))
         return cls(view, (width, height), (height / span, height / span), centre, ortho_height is not None, near, far)
@@ -92,13 +95,24 @@ class Camera:
         return replace(self, size=size, focal=focal, centre=centre)
 
 
-def _cross(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
-    # np.cross takes ten times as long, which shows in a frame of a millisecond.
-    return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+# Plain floats: with NumPy, aiming a camera would take a tenth as long as drawing a small frame.
 
 
-def _unit(vector: NDArray[np.float64], fault: str) -> NDArray[np.float64]:
+def _triple(values: ArrayLike) -> list[float]:
+    x, y, z = np.asarray(values, float).tolist()
+    return [x, y, z]
+
+
+def _dot(a: list[float], b: list[float]) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def _cross(a: list[float], b: list[float]) -> list[float]:
+    return [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+
+
+def _unit(vector: list[float], fault: str) -> list[float]:
     length = math.hypot(*vector)
     if length == 0:
         raise ValueError(fault)
-    return vector / length
+    return [part / length for part in vector]

@@ -1,15 +1,16 @@
-"""A generated scan to try things on: a flowering bonsai in a glazed bowl, with its lighting baked in as a capture's is."""
+"""A generated scan to try things on: a flowering bonsai in a glazed bowl, with its lighting baked in."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from .splats import SH_DC, Splats
 
 Rows = NDArray[np.float64]
+Triple = tuple[float, float, float]
 Limb = tuple[Rows, Rows, float, float]  # start, end, and the radius at each
 
 _SUN = np.array([-0.45, -0.55, 0.70])
@@ -46,11 +47,11 @@ def _unit(vectors: Rows) -> Rows:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
 
 
-def _mix(a: ArrayLike, b: ArrayLike, share: Rows) -> Rows:
+def _mix(a: Triple, b: Triple, share: Rows) -> Rows:
     return np.asarray(a + np.clip(share, 0, 1)[:, None] * np.subtract(b, a))
 
 
-def _noise(random: Generator, points: Rows, frequency: ArrayLike) -> Rows:
+def _noise(random: Generator, points: Rows, frequency: float | Triple) -> Rows:
     """Smooth, and mostly within 0 to 1."""
     waves = np.sin(points * frequency @ random.normal(size=(3, 12)) + random.uniform(0, 7, 12))
     return np.asarray(0.5 + waves.sum(axis=1) / 9)
@@ -59,7 +60,16 @@ def _noise(random: Generator, points: Rows, frequency: ArrayLike) -> Rows:
 def _bowl(random: Generator, detail: float) -> _Discs:
     count = int(50_000 * detail)
     along, angle = random.uniform(0, 7, count), random.uniform(0, 2 * np.pi, count)
-    outline = [(0.44, 0), (0.45, 0.04), (0.57, 0.1), (0.65, 0.18), (0.69, 0.26), (0.73, 0.31), (0.68, 0.32), (0.65, 0.24)]
+    outline = [
+        (0.44, 0),
+        (0.45, 0.04),
+        (0.57, 0.1),
+        (0.65, 0.18),
+        (0.69, 0.26),
+        (0.73, 0.31),
+        (0.68, 0.32),
+        (0.65, 0.24),
+    ]
     (radius, height), (next_radius, next_height) = (
         [np.interp(along + step, range(8), side) for side in np.transpose(outline)] for step in (0, 0.5)
     )
@@ -110,7 +120,9 @@ def _blossom(random: Generator, limbs: list[Limb], detail: float) -> _Discs:
     sprays = twigs[random.integers(len(twigs), size=1500)] + random.normal(0, 0.022, (1500, 3))
     spray, outward = random.integers(len(sprays), size=count), _unit(random.normal(size=(count, 3)))
     centres = sprays[spray] + outward * random.uniform(0.008, 0.026, (count, 1))
-    colours = _mix((1.0, 0.52, 0.68), (1.08, 0.95, 0.96), random.random(len(sprays))[spray] + random.normal(0, 0.15, count))
+    colours = _mix(
+        (1.0, 0.52, 0.68), (1.08, 0.95, 0.96), random.random(len(sprays))[spray] + random.normal(0, 0.15, count)
+    )
     return _Discs(centres, outward + _SUN, np.full(count, 0.0036 / detail**0.5), colours)
 
 
@@ -119,13 +131,17 @@ def _light(centres: Rows, normals: Rows, radii: Rows) -> Rows:
     side, cells = 3.2, 96
 
     def cell(points: Rows) -> NDArray[np.intp]:
-        return np.asarray(np.ravel_multi_index(tuple(((points / side + (0.5, 0.5, 0)) * cells).astype(int).T), (cells,) * 3, "clip"))
+        return np.asarray(
+            np.ravel_multi_index(tuple(((points / side + (0.5, 0.5, 0)) * cells).astype(int).T), (cells,) * 3, "clip")
+        )
 
     cover = np.bincount(cell(centres), radii**2 * (cells / side) ** 2, cells**3)
 
-    def reaching(direction: ArrayLike) -> Rows:
+    def reaching(direction: Triple | Rows) -> Rows:
         origins = centres + 0.04 * normals
-        return np.asarray(np.exp(-0.7 * sum(cover[cell(origins + np.multiply(direction, t))] for t in np.linspace(0.05, 1.2, 20))))
+        return np.asarray(
+            np.exp(-0.7 * sum(cover[cell(origins + np.multiply(direction, t))] for t in np.linspace(0.05, 1.2, 20)))
+        )
 
     sun = np.maximum(normals @ _SUN + 0.25, 0) * reaching(_SUN)
     sky = (0.75 + 0.25 * normals[:, 2]) * (0.55 + 0.45 * reaching((0.3, 0.2, 0.9)))

@@ -26,15 +26,14 @@ def middle(scan: Scan) -> NDArray[np.float64]:
 
 
 def frame_scan(scan: Scan, size: tuple[int, int], fov_y: float = 0.7, turn: float = 0.5, tilt: float = 0.3) -> Camera:
-    """Look at the upright scan from `turn` radians right of its front and `tilt` above it, from as near as shows it all."""
+    """The nearest view of the whole upright scan from `turn` radians right of its front and `tilt` above it."""
     target = middle(scan)
     to_stored = upright(scan.up)[:3, :3].T
     back = to_stored @ (math.sin(turn) * math.cos(tilt), -math.cos(turn) * math.cos(tilt), math.sin(tilt))
     up = to_stored[:, 2]
     aim = Camera.look_at(back, (0, 0, 0), up, fov_y, size)
     seen = (_main_part(scan) - target) @ aim.view[:3, :3].T
-    # A scan of a few large splats is as big as they are.
-    padding = 3 * float(scan.tables.bounds["deviation"][0]) if 0 < scan.count < 100 else 0
+    padding = 3 * scan.largest_deviation if scan.count < 100 else 0  # a scan of a few splats is as big as they are
     needed = (_MARGIN * abs(seen[:, :2]) + padding) * aim.focal / aim.centre - seen[:, 2:]
     distance = float(needed.max()) or 1.0
     return Camera.look_at(target + distance * back, target, up, fov_y, size, near=distance / 1000)

@@ -5,6 +5,7 @@ Kernels allocate nothing and count no references: the caller passes every array.
 """
 
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -18,9 +19,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": {"contract"}}
 
-# Numba notices edits only to a kernel's own file, so its cache is named after every file that kernels can call into.
-_SOURCES = [text for path in sorted(Path(__file__).parent.rglob("*.py")) if b"jit import" in (text := path.read_bytes())]
-_DIGEST = hashlib.sha256(b"".join(_SOURCES)).hexdigest()[:12]
+# Numba notices edits only to a kernel's own file, so its cache is named after all that kernels are compiled from.
+_FILES = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+_SOURCE = b"".join(text for text in _FILES if b"jit import" in text or b"from numba" in text)
+_SETTINGS = f"{os.environ.get('SPLATLOD_LANES')} {os.environ.get('NUMBA_BOUNDSCHECK')}"
+_DIGEST = hashlib.sha256(_SOURCE + _SETTINGS.encode()).hexdigest()[:12]
 
 
 def kernel(function: F) -> F:
@@ -31,7 +34,7 @@ def kernel(function: F) -> F:
 
 def step(function: F) -> F:
     """A function that only kernels call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=False, **_OPTIONS)(function))
 
 
 def inline(function: F) -> F:

@@ -1,6 +1,6 @@
 """Running kernels on several cores.
 
-Python threads serve here instead of Numba's `prange`: they compile faster, and any number of callers may use them at once.
+Python threads serve instead of Numba's `prange`: kernels compile faster, and many callers may use them at once.
 """
 
 import os

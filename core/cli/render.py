@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
-from PIL import Image, ImageColor
-
 import splatlod
+from PIL import Image, ImageColor
 
 from ..options import Options, Rule
 from ..splats import Floats, upright
@@ -26,7 +25,9 @@ def register(commands: Any) -> None:
     add("--fov", type=float, default=40, metavar="DEGREES", help="vertical field of view (default: 40)")
     add("--background", type=colour, default="black", help="a name, #rrggbb or 'none' (default: black)")
     add("--rule", choices=get_args(Rule), help="default: as the scan was trained")
-    add("--pixels", type=float, default=Options.pixels, help="merge what is smaller; 0 draws every splat (default: 2.5)")
+    add(
+        "--pixels", type=float, default=Options.pixels, help="merge what is smaller; 0 draws every splat (default: 2.5)"
+    )
     parser.set_defaults(run=run)
 
 

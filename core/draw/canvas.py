@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, Record, inline, step
-from ..simd import LANES, lane_numbers, load, spread, store, where
-from .occlusion import OPAQUE
-from .workspace import BLUE, CLEAR, DEPTH, GREEN, LAYER_PLANES, LAYERS, LIMIT, PLANE, RED
+from ..simd import LANES, lane_numbers, load, minimum, scatter, spread, store, where
+from .workspace import BLUE, CLEAR, DEPTH, GREEN, LAYER_PLANES, LAYERS, LIMIT, PLANE, RED, ROWS
 
 
 class Images(NamedTuple):
     """The frame's arrays. Those that are not wanted are empty."""
 
     rgba: Array
+    pixels: Array  # the same as (H * W, 4)
     depth: Array
     layers: Array
     limit: Array
@@ -49,18 +49,34 @@ def write_nothing(tile: Record, images: Images) -> None:
 
 @step
 def write_canvas(tile: Record, images: Images) -> None:
-    for y in range(tile.height):
-        row = images.rgba[tile.y + y, tile.x : tile.x + tile.width]
-        for x in range(len(row)):
-            canvas, at = tile.canvas[x >> 2], 4 * (y & 127) + (x & 3)
-            alpha = np.float32(1) - canvas[CLEAR + at]
+    pixels, width = tile.kept, images.rgba.shape[1]
+    frame = images.pixels[np.int64(tile.y) * width + tile.x :]
+    for top in range(0, tile.height, ROWS):
+        # Lanes past the frame's edge aim at the last pixel inside it, whose own lane is stored after them.
+        rows = minimum((lane_numbers() >> 2) + top, tile.height - 1) * width
+        for strip in range(tile.width + 3 >> 2):
+            canvas, at = tile.canvas[strip], 4 * top
+            alpha = 1.0 - load(canvas, CLEAR + at)
             # What little light a finished pixel would let through is given to its own colour, so that none leaks.
-            gain = np.float32(1) / alpha if alpha > np.float32(1 - OPAQUE) else np.float32(1)
-            row[x, 0], row[x, 1], row[x, 2] = canvas[RED + at] * gain, canvas[GREEN + at] * gain, canvas[BLUE + at] * gain
-            row[x, 3] = np.float32(1) if alpha > np.float32(1 - OPAQUE) else alpha
-            if tile.with_depth and alpha > 0:
+            finished = alpha > 1 - tile.opaque
+            gain = where(finished, 1.0 / alpha, 1.0)
+            red, green, blue = load(canvas, RED + at), load(canvas, GREEN + at), load(canvas, BLUE + at)
+            store(pixels, 0, rows + minimum((lane_numbers() & 3) + 4 * strip, tile.width - 1))
+            scatter(frame, pixels, 0, 0, (red * gain, green * gain, blue * gain, where(finished, 1.0, alpha)))
+    if tile.with_depth | tile.with_layers:
+        _write_depths(tile, images)
+
+
+@step
+def _write_depths(tile: Record, images: Images) -> None:
+    for y in range(tile.height):
+        for x in range(tile.width):
+            canvas, at = tile.canvas[x >> 2], 4 * y + (x & 3)
+            alpha = 1 - canvas[CLEAR + at]
+            if alpha > 0 and tile.with_depth:
                 images.depth[tile.y + y, tile.x + x] = canvas[DEPTH + at] / alpha
-            if tile.with_layers:
+            if alpha > 0 and tile.with_layers:
+                gain = images.rgba[tile.y + y, tile.x + x, 3] / alpha
                 _write_layers(tile.layers[x >> 2], at, gain, images.layers[:, tile.y + y, tile.x + x])
 
 

@@ -1,102 +1,131 @@
-"""Blending sprites into a tile, near to far."""
+"""Blending sprites into a tile, near to far.
 
-import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+Sprites are cut into spans, one for each strip, and spans into blocks of one vector each. Every stage is one flat loop
+over a list: loops within loops would be mispredicted for nearly every sprite, at more than the cost of its pixels.
+"""
 
+from .. import simd
 from ..jit import Array, Record, inline, step
-from ..simd import LANES, Lanes, absolute, clamp, lane_numbers, load, maximum, minimum, spread, sqrt, store, truncate, where
+from ..simd import LANES, WHOLE, Lanes, absolute, as_ints, clamp, gather, load, maximum, minimum, rounded, store
+from .falloff import PEAK, falloff, nearness
 from .layers import add_to_layers
-from .occlusion import block_rows, shows, unpack_box
-from .order import ROW
-from .workspace import BLUE, CLEAR, DEPTH, GREEN, LIMIT, RED, ROWS
-import os
+from .occlusion import block_rows, close_finished, unpack_box
+from .order import ROW, depth_of
+from .workspace import BLUE, CHUNK, CLEAR, DEPTH, GREEN, LIMIT, RED, ROWS
 
-# exp(-q / 2) is ((_PEAK - _SLOPE * q) ** 2 + _BASE) ** 8 to within 0.0023 for q up to 12, by least squares.
-_PEAK, _SLOPE, _BASE = np.float32(0.77270945), np.float32(0.039949425), np.float32(0.40264327)
-_ROOT_SLOPE = np.sqrt(_SLOPE)
-_WIDE = int(os.environ.get("T_WIDE", 3))
+_BETWEEN_CHECKS = 65536 // LANES  # blocks to blend before looking again for finished ones
 
 
 @step
-def fill(tile: Record, sprites: Array, keys: Array, ceiling: float) -> None:
-    # With a constant for `extras`, the common case is compiled with no tests in its innermost loop.
-    if tile.with_depth | tile.with_layers | tile.with_limit:
-        _fill(tile, sprites, keys, ceiling, np.bool_(True))
-    else:
-        _fill(tile, sprites, keys, ceiling, np.bool_(False))
+def fill(tile: Record, sprites: Array, keys: Array) -> None:
+    blended = 0
+    for start in range(0, len(keys), CHUNK):
+        if blended > _BETWEEN_CHECKS:
+            blended = 0
+            close_finished(tile, depth_of(keys[start]))
+        spans = _cut_into_spans(tile, sprites, keys[start : start + CHUNK])
+        for at in range(0, spans, LANES):
+            _find_rows(tile, sprites, at)
+        for at in range(0, spans, LANES):
+            _trim(tile, at)
+        blocks = _cut_into_blocks(tile, spans)
+        # With a constant for `extras`, the common case is compiled with no tests in its loop.
+        if tile.with_depth | tile.with_layers | tile.with_limit:
+            _blend(tile, sprites, blocks, True)
+        else:
+            _blend(tile, sprites, blocks, False)
+        blended += blocks
+    tile.drawn += len(keys)
 
 
-@inline
-def _fill(tile: Record, sprites: Array, keys: Array, ceiling: float, extras: bool) -> None:
-    tops, bottoms = tile.lanes[0], tile.lanes[1]
+@step
+def _cut_into_spans(tile: Record, sprites: Array, keys: Array) -> int:
+    count = 0
     for key in keys:
-        sprite = sprites[key & ROW]
-        if not shows(tile, sprite.box):
-            continue
-        tile.stats[4] += 1
-        first, last, top, bottom = unpack_box(sprite.box)
-        wide = last - first >= _WIDE
-        if wide:
-            for strip in range(first, last + 1, LANES):
-                _find_spans(sprite, strip, top, bottom, tops, bottoms)
-        shape = sprite.x, sprite.y, sprite.a * _ROOT_SLOPE, sprite.b * _ROOT_SLOPE, sprite.c * _ROOT_SLOPE, _PEAK - _SLOPE * sprite.cutoff
-        paint = sprite.red, sprite.green, sprite.blue, sprite.opacity, ceiling, sprite.depth
-        for strip in range(first, last + 1):
-            if wide:
-                top, bottom = tops[strip] & 127, bottoms[strip] & 127
-            blocks = block_rows(top, bottom) & tile.open[strip, strip]
-            if blocks and top <= bottom:
-                tile.touched[strip] |= blocks
-                start, end = max(top, 4 * trailing_zeros(blocks)), min(bottom, 255 - 4 * leading_zeros(blocks))
-                _blend_strip(tile, strip, start, end, shape, paint, extras)
+        first, last, _, _ = unpack_box(sprites[key & ROW].box)
+        spans = max(last - first + 1, 0)
+        simd.store_run(tile.owners, count, key, 0, spans, LANES)
+        simd.store_run(tile.strips, count, first, 1, spans, LANES)
+        count += spans
+    simd.pad(tile.owners, count)
+    simd.pad(tile.strips, count)
+    return count
 
 
 @inline
-def _find_spans(sprite: Record, first: int, top: int, bottom: int, tops: Array, bottoms: Array) -> None:
-    """The rows in which the ellipse meets each of LANES strips."""
-    dx = (lane_numbers() + first) * 4.0 + (np.float32(1.5) - sprite.x)
-    nearest, scale = maximum(absolute(dx) - 1.5, 0.0) * sprite.a, np.float32(1) / sprite.c
-    middle = sprite.y - dx * (sprite.b * scale)
-    half = (sqrt(maximum(sprite.cutoff - nearest * nearest, 0.0)) + np.float32(1.5) * abs(sprite.b)) * scale
-    store(tops, first, truncate(clamp(middle - half + 0.999, top, 127)))
-    store(bottoms, first, truncate(clamp(middle + half, 0, bottom)))
+def _find_rows(tile: Record, sprites: Array, at: int) -> None:
+    """Leave in `firsts` and `counts` the first and last row in which each ellipse meets its strip."""
+    a, a0, b, b0 = gather(sprites, tile.owners, at, 0)
+    c, edge, _, box = gather(sprites, tile.owners, at, 4)
+    x, per_c = (simd.field(load(tile.strips, at), 0, 1, 0) - WHOLE) * 4.0 + 1.5, 1.0 / c  # the strip's middle
+    nearest = maximum(absolute(a * x + a0) - 1.5 * a, 0.0)
+    half = (simd.sqrt(maximum(PEAK - edge - nearest * nearest, 0.0)) + 1.5 * absolute(b)) * per_c - 0.499
+    middle = (0.0 - b0 - b * x) * per_c
+    store(tile.firsts, at, maximum(rounded(clamp(middle - half, 0.0, 127.0)) & 127, as_ints(box) >> 16 & 127))
+    store(tile.counts, at, minimum(rounded(clamp(middle + half, 0.0, 127.0)) & 127, as_ints(box) >> 24 & 127))
 
 
 @inline
-def _blend_strip(
-    tile: Record, strip: int, top: int, bottom: int, shape: tuple[float, ...], paint: tuple[float, ...], extras: bool
-) -> None:
-    x, y, a, b, c, edge = shape
-    red, green, blue, opacity, ceiling, depth = paint
+def _trim(tile: Record, at: int) -> None:
+    """Turn each span's rows into its first block and how many it has, less the finished ones at its ends.
+
+    A block is the number of its span, its strip and its first row, in 20, 5 and 7 bits.
+    """
+    top, bottom = load(tile.firsts, at), load(tile.counts, at)
+    unfinished = block_rows(top, bottom) & as_ints(gather(tile.open, tile.strips, at, 0)[0])
+    top = maximum(top, 124 - 4 * simd.leading_zeros(unfinished & 0 - unfinished))
+    bottom = minimum(bottom, 127 - 4 * simd.leading_zeros(unfinished))
+    store(tile.firsts, at, simd.lane_numbers() + at << 12 | load(tile.strips, at) << 7 | top)
+    store(tile.counts, at, maximum(bottom - top + ROWS, 0) >> ROWS // 2)  # divides by 1, 2 or 4
+
+
+@step
+def _cut_into_blocks(tile: Record, spans: int) -> int:
+    count = 0
+    for span in range(spans):
+        blocks = tile.counts[span]
+        simd.store_run(tile.blocks, count, tile.firsts[span], ROWS, blocks, 16)
+        count += blocks
+    simd.pad(tile.blocks, count)
+    return count
+
+
+@inline
+def _blend(tile: Record, sprites: Array, count: int, extras: bool) -> None:
+    """Three blocks are under way at once: one alone is too long a chain of steps to keep the processor busy."""
+    first, second = _block(tile, 0), _block(tile, 1)
+    alpha = falloff(tile, sprites[first[0]], nearness(tile, sprites[first[0]], first[1], first[2]))
+    u = nearness(tile, sprites[second[0]], second[1], second[2])
+    for i in range(count):
+        third = _block(tile, i + 2)
+        next_u, next_alpha = nearness(tile, sprites[third[0]], third[1], third[2]), falloff(tile, sprites[second[0]], u)
+        _paint(tile, sprites[first[0]], first[1], 4 * first[2], alpha, extras)
+        first, second, alpha, u = second, third, next_alpha, next_u
+
+
+@inline
+def _block(tile: Record, i: int) -> tuple[int, int, int]:
+    """Its sprite, strip and row."""
+    block = tile.blocks[i] & ROW
+    return tile.owners[block >> 12] & ROW, block >> 7 & 31, block & 127
+
+
+@inline
+def _paint(tile: Record, sprite: Record, strip: int, at: int, alpha: Lanes, extras: bool) -> None:
     canvas = tile.canvas[strip]
-    dx = (lane_numbers() & 3) + spread(np.float32(4 * strip) - x)
-    dy = (lane_numbers() >> 2) + spread(np.float32(top) - y)
-    across, along = _PEAK - (a * dx) * (a * dx), b * dx + c * dy
-    at = 4 * top
-    tile.stats[5] += 1
-    tile.stats[6] += (bottom - top) // ROWS + 1
-    while True:
-        u = across - along * along
-        along += c * np.float32(ROWS)
-        falloff = u * u + _BASE
-        falloff *= falloff
-        falloff *= falloff
-        alpha = where(u >= edge, minimum(falloff * falloff * opacity, ceiling), 0.0)
-        if extras and tile.with_limit:
-            alpha = where(load(canvas, LIMIT + at) < depth, 0.0, alpha)
-        clear = load(canvas, CLEAR + at)
-        share = alpha * clear
-        store(canvas, CLEAR + at, clear - share)
-        _accumulate(canvas, RED + at, share, red)
-        _accumulate(canvas, GREEN + at, share, green)
-        _accumulate(canvas, BLUE + at, share, blue)
-        if extras and tile.with_depth:
-            _accumulate(canvas, DEPTH + at, share, depth)
-        if extras and tile.with_layers:
-            add_to_layers(tile.layers[strip], at, share, red, green, blue, depth)
-        at += LANES
-        if at > 4 * bottom:
-            break
+    red, green, blue, opacity, depth = sprite.red, sprite.green, sprite.blue, sprite.opacity, sprite.depth
+    if extras and tile.with_limit:
+        alpha = simd.where(load(canvas, LIMIT + at) < depth, 0.0, alpha)
+    clear = load(canvas, CLEAR + at)
+    share = alpha * clear
+    store(canvas, CLEAR + at, clear - share * opacity)
+    _accumulate(canvas, RED + at, share, red)
+    _accumulate(canvas, GREEN + at, share, green)
+    _accumulate(canvas, BLUE + at, share, blue)
+    if extras and tile.with_depth:
+        _accumulate(canvas, DEPTH + at, share, depth * opacity)
+    if extras and tile.with_layers:
+        add_to_layers(tile.layers[strip], at, share, (red, green, blue, opacity), depth)
 
 
 @inline

@@ -3,24 +3,26 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from ..camera import Camera
-from ..jit import Array
 from ..lod.scan import Scan
 from ..options import Options
 from ..splats import Floats
 from ..threads import together
+from .budget import fit_budget
 from .canvas import Images
-from .tiles import DONE, draw_tiles
-from .views import Placement, make_views
+from .placement import Placement
+from .tiles import DONE, draw_tiles, tile_areas
+from .views import make_views
 from .workspace import LAYER_PLANES, LAYERS, make_workspace
-import os
+
+# A pixel is finished when it lets this little light through. The rest could change it by a level, or by two.
+_EXACT_OPAQUE, _OPAQUE = 1 / 255, 1 / 128
+_CAPACITY, _LARGEST_KEPT = 1 << 16, 1 << 20  # sprites that a workspace holds
 
 _per_thread = threading.local()
-STATS = np.zeros(16, int)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,8 @@ class Frame:
     depth: Floats | None  # (H, W), the mean planar depth of what shows; infinite where nothing does
     # (3, H, W, 6), near to far: each layer's part of `rgba`, its mean depth, and the deviation of its depth
     layers: Floats | None
-    drawn: int  # splats blended; one that spans several tiles counts in each
+    drawn: int  # splats blended; one that lies in several tiles counts in each
+    chosen: int | None  # splats in the frame under `Options.budget`, hidden ones included
 
 
 def render(
@@ -44,24 +47,25 @@ def render(
 ) -> Frame:
     """Draw a scan, or several placements in one depth order.
 
-    `limit` (H, W) is the planar depth of opaque surfaces, which hide the splats beyond them. `out` becomes `Frame.rgba`.
+    `limit` (H, W) is the planar depth of opaque surfaces, which hide the splats beyond them. `out` becomes the `rgba`.
     """
-    placements = [Placement(scene)] if isinstance(scene, Scan) else list(scene)
+    placements = [Placement(scene)] if isinstance(scene, Scan) else list(scene)  # holds the tables that views point to
     views, images = make_views(placements, camera, options), _make_images(camera.size, options, limit, out)
-    areas, counter, drawn = _tile_areas(camera.size), np.zeros(1, np.int64), []
+    chosen = None if options.exact or options.budget is None else fit_budget(views, camera.size, int(options.budget))
+    counters = np.zeros(2, np.int64)
+    job = views, images, tile_areas(camera.size), _EXACT_OPAQUE if options.exact else _OPAQUE, counters
 
     def draw() -> None:
-        if not hasattr(_per_thread, "space"):
-            _per_thread.space = make_workspace(1 << 16)
-        retry = DONE
-        while (retry := draw_tiles(views, images, areas, counter, _per_thread.space, retry)) != DONE:
-            _per_thread.space = make_workspace(4 * len(_per_thread.space.keys))
-        drawn.append(int(_per_thread.space.tiles["stats"][0, 4]))
-        STATS[:] += _per_thread.space.tiles["stats"][0]
-        _per_thread.space.tiles["stats"] = 0
+        # Taken, not borrowed: a workspace that an error left half used must not be used again.
+        space, retry = vars(_per_thread).pop("space", None) or make_workspace(_CAPACITY), DONE
+        while (retry := draw_tiles(*job, space, retry)) != DONE:
+            space = make_workspace(4 * len(space.keys))
+        if len(space.keys) <= _LARGEST_KEPT:
+            _per_thread.space = space
 
     together(draw, options.threads)
-    return Frame(images.rgba, images.depth if options.depth else None, images.layers if options.layers else None, sum(drawn))
+    depth, layers = images.depth if options.depth else None, images.layers if options.layers else None
+    return Frame(images.rgba, depth, layers, int(counters[1]), chosen)
 
 
 def _make_images(size: tuple[int, int], options: Options, limit: Floats | None, out: Floats | None) -> Images:
@@ -70,20 +74,11 @@ def _make_images(size: tuple[int, int], options: Options, limit: Floats | None, 
         raise ValueError(f"limit must have the frame's shape {shape}, not {np.shape(limit)}")
     if out is not None and not (out.shape == (*shape, 4) and out.dtype == np.float32 and out.flags.carray):
         raise ValueError(f"out must be a contiguous, writable float32 array of shape {(*shape, 4)}")
+    rgba, nothing = np.empty((*shape, 4), np.float32) if out is None else out, np.empty((0, 0), np.float32)
     return Images(
-        np.empty((*shape, 4), np.float32) if out is None else out,
-        np.full(shape if options.depth else (0, 0), np.inf, np.float32),
+        rgba,
+        rgba.reshape(-1, 4),
+        np.full(shape, np.inf, np.float32) if options.depth else nothing,
         np.zeros((LAYERS, *(shape if options.layers else (0, 0)), LAYER_PLANES), np.float32),
-        np.empty((0, 0), np.float32) if limit is None else np.require(limit, np.float32, "CAW"),
+        nothing if limit is None else np.require(limit, np.float32, ("C", "A", "W")),
     )
-
-
-@lru_cache(8)
-def _tile_areas(size: tuple[int, int]) -> Array:
-    """Rows of x, y, width and height. The middle comes first, as it usually takes longest."""
-    width, height = size
-    side = int(os.environ.get("T_TILE", 0)) or (128 if width * height > 1 << 20 else 64)
-    areas = [
-        (x, y, min(side, width - x), min(side, height - y)) for y in range(0, height, side) for x in range(0, width, side)
-    ]
-    return np.array(sorted(areas, key=lambda a: abs(complex(a[0] + a[2] / 2 - width / 2, a[1] + a[3] / 2 - height / 2))))

@@ -12,9 +12,9 @@ Layer = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
 
 
 @step
-def add_to_layers(planes: Array, at: int, share: Lanes, red: float, green: float, blue: float, depth: float) -> None:
+def add_to_layers(planes: Array, at: int, share: Lanes, colour: tuple[float, ...], depth: float) -> None:
     near, middle, far = _load(planes, at, 0), _load(planes, at, 1), _load(planes, at, 2)
-    new = share * red, share * green, share * blue, share, spread(depth), spread(0.0)
+    new = share * colour[0], share * colour[1], share * colour[2], share * colour[3], spread(depth), spread(0.0)
     front, between, back = _union(near, middle), _union(middle, far), _union(far, new)
     front_cost, between_cost, back_cost = _cost(near, middle), _cost(middle, far), _cost(far, new)
     shifts = (share > 0.0) & ((front_cost <= back_cost) | (between_cost < back_cost))

@@ -1,27 +1,34 @@
-"""Which parts of a tile are finished, and whether anything shows in a box of its pixels."""
+"""Which blocks of 4x4 pixels in a tile are finished, and whether anything shows in a box of its pixels."""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..jit import Record, inline, step
-from ..simd import LANES, Lanes, clamp, floor, lane_bits, load, maximum, spread, store, truncate, where
+from ..simd import LANES, Lanes, as_ints, clamp, lane_bits, load, maximum, rounded, spread, where
 from .workspace import CLEAR, LIMIT
-import os
 
-OPAQUE = float(os.environ.get("T_OPAQUE", 1 / 255))  # a pixel that lets less light through is finished
-_NOWHERE = 4  # a box whose first strip is after its last
+Area = tuple[np.float32, np.float32, np.float32, np.float32]
+
+_NOWHERE = 4 << 16  # a box whose first row is a block after its last
 
 
 @inline
-def pack_box(tile: Record, valid: Lanes, left: Lanes, right: Lanes, top: Lanes, bottom: Lanes) -> Lanes:
+def tile_area(tile: Record) -> Area:
+    """The centre of the tile's first pixel in the frame, and its last column and row."""
+    return np.float32(tile.x + 0.5), np.float32(tile.y + 0.5), np.float32(tile.width - 1), np.float32(tile.height - 1)
+
+
+@inline
+def pack_box(area: Area, validity: Lanes, left: Lanes, right: Lanes, top: Lanes, bottom: Lanes) -> Lanes:
     """The tile's pixels within these bounds, as a byte each for first column, last column, first row and last row.
 
-    Coordinates count from the centre of the tile's first pixel.
+    Coordinates count from the centre of the tile's first pixel. Where `validity` is negative there are none.
     """
-    left, top = maximum(0.0 - floor(0.0 - left), 0.0), maximum(0.0 - floor(0.0 - top), 0.0)
-    right, bottom = clamp(floor(right), -1.0, tile.width - 1), clamp(floor(bottom), -1.0, tile.height - 1)
-    box = truncate(left + right * 256.0) | truncate(top + bottom * 256.0) << 16
-    return where(valid & (left <= right) & (top <= bottom), box, _NOWHERE)
+    # Half a pixel inwards, so that rounding finds the first and the last centre inside.
+    left, top = rounded(clamp(left + 0.499, 0.0, 256.0)), rounded(clamp(top + 0.499, 0.0, 256.0))
+    right, bottom = rounded(clamp(right - 0.499, -1.0, area[2])), rounded(clamp(bottom - 0.499, -1.0, area[3]))
+    box = left | right << 8 | top << 16 | bottom << 24
+    return where((as_ints(validity) | right - left | bottom - top) >= 0, box, _NOWHERE)
 
 
 @inline
@@ -31,51 +38,47 @@ def unpack_box(box: int) -> tuple[int, int, int, int]:
 
 
 @inline
-def block_rows(top: int, bottom: int) -> int:
-    """A bit for each row of blocks that these rows of pixels meet."""
+def block_rows(top: Lanes, bottom: Lanes) -> Lanes:
+    """A bit for each row of blocks that these rows of pixels meet. They may be scalars too."""
     return (2 << (bottom >> 2)) - (1 << (top >> 2))
 
 
 @inline
-def shows(tile: Record, box: int) -> bool:
+def shows(tile: Record, box: int) -> int:
+    """1 or 0, by a carry: LLVM would turn counting by a comparison into a branch, which is often mispredicted."""
     first, last, top, bottom = unpack_box(box)
-    return bool(tile.open[first, last] & block_rows(top, bottom))
+    return int((tile.open[first, last - first & 31] & block_rows(top, bottom)) + 0xFFFFFFFF >> 32)
 
 
 @inline
 def open_all(tile: Record) -> None:
-    for strip in range(tile.width + 3 >> 2):
-        tile.open[strip, strip], tile.touched[strip] = block_rows(0, tile.height - 1), 0
-    _combine_strips(tile)
+    tile.open[: tile.width + 3 >> 2] = block_rows(0, tile.height - 1)
 
 
 @step
 def close_finished(tile: Record, front: float) -> bool:
     """Close the blocks where nothing from depth `front` on can show. Returns whether any is left."""
     strips = tile.width + 3 >> 2
-    for strip in range(strips):
-        canvas, rows = tile.canvas[strip], np.int64(tile.open[strip, strip])
-        pending = rows if tile.with_limit else rows & tile.touched[strip]
-        while pending:
-            block, brightest = trailing_zeros(pending), spread(0.0)
-            for at in range(16 * block, 16 * block + 16, LANES):
-                clear = load(canvas, CLEAR + at)
-                store(canvas, CLEAR + at, where(clear > 1e-9, clear, 0.0))  # x86 is slow with denormal numbers
-                if tile.with_limit:
-                    clear = where(load(canvas, LIMIT + at) < front, 0.0, clear)
-                brightest = maximum(brightest, clear)
-            rows ^= (lane_bits(brightest >= OPAQUE) == 0) << block
-            pending &= pending - 1
-        tile.open[strip, strip], tile.touched[strip] = rows, 0
-    _combine_strips(tile)
+    for strip in range(strips - 1, -1, -1):
+        unchecked = np.int64(tile.open[strip, 0])
+        while unchecked:
+            block = trailing_zeros(unchecked) & 31
+            unchecked &= unchecked - 1
+            if _is_finished(tile, strip, block, front):
+                tile.open[strip, 0] ^= 1 << block
+        for more in range(strips - strip - 1):
+            tile.open[strip, more + 1] = tile.open[strip, 0] | tile.open[strip + 1, more]
     return bool(tile.open[0, strips - 1])
 
 
 @inline
-def _combine_strips(tile: Record) -> None:
-    strips = tile.width + 3 >> 2
-    for first in range(strips):
-        rows = tile.open[first, first]
-        for last in range(first + 1, strips):
-            rows |= tile.open[last, last]
-            tile.open[first, last] = rows
+def _is_finished(tile: Record, strip: int, block: int, front: float) -> bool:
+    canvas, brightest = tile.canvas[strip], spread(0.0)
+    if canvas[CLEAR + 16 * block] >= tile.opaque and not tile.with_limit:  # one pixel settles most blocks
+        return False
+    for at in range(16 * block, 16 * block + 16, LANES):
+        clear = load(canvas, CLEAR + at)
+        if tile.with_limit:
+            clear = where(load(canvas, LIMIT + at) < front, 0.0, clear)
+        brightest = maximum(brightest, clear)
+    return bool(lane_bits(brightest >= tile.opaque) == 0)

@@ -25,7 +25,7 @@ def depth_of(key: int) -> float:
 @inline
 def push(tile: Record, queue: Array, key: int, cargo: int) -> None:
     tile.queued += 1
-    _rise(queue, np.int64(tile.queued) - 1, key, cargo)
+    _rise(queue, tile.queued - 1, key, cargo)
 
 
 @inline
@@ -71,12 +71,12 @@ def take_nearer(tile: Record, keys: Array, sorting: Array, front: int) -> tuple[
         keys[left + i] = key = ready[i]
         low, high = min(low, key), max(high, key)
     tile.waiting = left
-    return _radix_sort(ready[:count], spare[:count], tile.digits, low >> 32, high >> 32) & 1, np.int64(count)
+    return _radix_sort(ready[:count], spare[:count], tile.digits, low >> 32, high >> 32) & 1, int(np.int64(count))
 
 
 @inline
 def _radix_sort(keys: Array, spare: Array, digits: Array, low: int, high: int) -> int:
-    """Stable and exact. Returns the number of passes: depths that lie close together differ in few bits, and take few."""
+    """Stable and exact. Returns the number of passes: close depths differ in few bits, and so take few."""
     bits = 64 - leading_zeros(max(high - low, 1))
     widest = min(max(64 - leading_zeros(len(keys) | 1), 5), 11)
     passes = (bits + widest - 1) // widest
@@ -94,4 +94,4 @@ def _radix_sort(keys: Array, spare: Array, digits: Array, low: int, high: int) -
             spare[digits[digit]] = key
             digits[digit] += 1
         keys, spare = spare, keys
-    return passes
+    return int(passes)

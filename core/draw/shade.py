@@ -1,11 +1,10 @@
 """The colour of splats from the camera's direction."""
 
 import numpy as np
-from ..simd import table_at
-from ..lod.layout import SPLAT
+
 from ..jit import Array, Record, inline
-from ..lod.layout import unpack_coefficients, unpack_colour, unpack_harmonic_step
-from ..simd import Lanes, gather, maximum, scatter, spread, sqrt
+from ..lod.layout import HARMONIC_BIAS, SPLAT, unpack_coefficients, unpack_colour, unpack_harmonic_step
+from ..simd import Lanes, gather, maximum, scatter, spread, sqrt, table_at
 from .views import from_eye
 
 Colour = tuple[Lanes, Lanes, Lanes]
@@ -13,20 +12,24 @@ Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 @inline
-def shade(view: Record, rows: Array, at: int, sprites: Array, keys: Array) -> None:
+def shade(view: Record, rows: Array, at: int, opacity: Lanes, sprites: Array, keys: Array) -> None:
     red, green, blue = unpack_colour(table_at(view.splats, SPLAT), rows, at)
     if view.harmonics[2]:
         shift = _harmonics(view, rows, at)
         red, green, blue = red + shift[0], green + shift[1], blue + shift[2]
-    opacity = gather(sprites, keys, at, 8)[3]
-    scatter(sprites, keys, at, 8, (maximum(red, 0.0), maximum(green, 0.0), maximum(blue, 0.0), opacity))
+    red, green, blue = maximum(red, 0.0), maximum(green, 0.0), maximum(blue, 0.0)
+    scatter(sprites, keys, at, 8, (red * opacity, green * opacity, blue * opacity, opacity))
 
 
 @inline
 def _direction(view: Record, rows: Array, at: int) -> tuple[Lanes, Lanes, Lanes]:
     x, y, z, _ = gather(table_at(view.splats, SPLAT), rows, at, 0)
     x, y, z = from_eye(view, x, y, z)
-    x, y, z = x * view.perspective + view.gaze[0], y * view.perspective + view.gaze[1], z * view.perspective + view.gaze[2]
+    x, y, z = (
+        x * view.perspective + view.gaze[0],
+        y * view.perspective + view.gaze[1],
+        z * view.perspective + view.gaze[2],
+    )
     unit = 1.0 / sqrt(x * x + y * y + z * z + 1e-30)
     return x * unit, y * unit, z * unit
 
@@ -38,28 +41,37 @@ def _harmonics(view: Record, rows: Array, at: int) -> Colour:
     xx, yy, zz, zero = x * x, y * y, z * z, spread(0.0)
     table = table_at(view.harmonics, np.uint8)
     first = gather(table, rows, at, 0)
-    total = _add(first, (zero, -0.48860251 * y, 0.48860251 * z, -0.48860251 * x), (zero, zero, zero))
-    if view.harmonics[2] > 12:
-        basis = 1.09254843 * x * y, -1.09254843 * y * z, 0.31539157 * (3.0 * zz - 1.0), -1.09254843 * x * z
-        total = _add(gather(table, rows, at, 3), basis, total)
-        ring, sectors = 5.0 * zz - 1.0, xx - yy
-        if view.harmonics[2] == 36:
-            total = _add(gather(table, rows, at, 6), (0.54627422 * sectors, zero, zero, zero), total)
+    sums = _add(first, (zero, -0.48860251 * y, 0.48860251 * z, -0.48860251 * x), (zero, zero, zero, zero))
+    if table.shape[1] > 12:
+        basis = 1.09254843 * x * y, -1.09254843 * y * z, 0.94617470 * zz - 0.31539157, -1.09254843 * x * z
+        sums = _add(gather(table, rows, at, 3), basis, sums)
+        sectors = xx - yy
+        if table.shape[1] == 36:
+            sums = _add(gather(table, rows, at, 6), (0.54627422 * sectors, zero, zero, zero), sums)
         else:
-            basis = 0.54627422 * sectors, -0.59004359 * y * (3.0 * xx - yy), 2.89061144 * x * y * z, -0.45704580 * y * ring
-            total = _add(gather(table, rows, at, 6), basis, total)
-            basis = 0.37317633 * z * (ring - 2.0), -0.45704580 * x * ring, 1.44530572 * z * sectors, -0.59004359 * x * (xx - 3.0 * yy)
-            total = _add(gather(table, rows, at, 9), basis, total)
+            ring = 0.45704580 - 2.28522900 * zz
+            basis = 0.54627422 * sectors, 0.59004359 * y * (yy - 3.0 * xx), 2.89061144 * x * y * z, y * ring
+            sums = _add(gather(table, rows, at, 6), basis, sums)
+            zonal = z * (1.86588166 * zz - 1.11952900)
+            basis = zonal, x * ring, 1.44530572 * z * sectors, 0.59004359 * x * (3.0 * yy - xx)
+            sums = _add(gather(table, rows, at, 9), basis, sums)
+    bias = sums[3] * HARMONIC_BIAS
     return (
-        total[0] * unpack_harmonic_step(first[0]),
-        total[1] * unpack_harmonic_step(first[1]),
-        total[2] * unpack_harmonic_step(first[2]),
+        (sums[0] - bias) * unpack_harmonic_step(first[0]),
+        (sums[1] - bias) * unpack_harmonic_step(first[1]),
+        (sums[2] - bias) * unpack_harmonic_step(first[2]),
     )
 
 
 @inline
-def _add(words: Four, basis: Four, total: Colour) -> Colour:
-    return _weigh(words[0], basis, total[0]), _weigh(words[1], basis, total[1]), _weigh(words[2], basis, total[2])
+def _add(words: Four, basis: Four, sums: Four) -> Four:
+    """`sums` are those of red, green and blue, and of the basis alone."""
+    red, green, blue = (
+        _weigh(words[0], basis, sums[0]),
+        _weigh(words[1], basis, sums[1]),
+        _weigh(words[2], basis, sums[2]),
+    )
+    return red, green, blue, sums[3] + basis[0] + basis[1] + basis[2] + basis[3]
 
 
 @inline

@@ -1,47 +1,68 @@
 """Drawing a frame tile by tile. Each tile walks the trees by itself, so threads share nothing but a counter."""
 
-from ..simd import table_at
-from ..lod.layout import LINK
-from ..jit import Array, Record, inline, kernel, step
-from ..simd import fetch_add
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from ..jit import Array, Record, inline, kernel
+from ..simd import LANES, fetch_add
 from .canvas import Images, clear_canvas, write_canvas, write_nothing
 from .fill import fill
-from .occlusion import close_finished, open_all, shows
-from .order import BEYOND, ROW, depth_of, pop, take_nearer
-from .project import project_batch
-from .walk import batch_cluster, queue_nodes, unpack_cargo
-from .workspace import BATCH, Workspace
-import os
+from .occlusion import close_finished, open_all
+from .order import BEYOND, ROW, depth_of, take_nearer
+from .project import project
+from .walk import FULL, find_clusters, list_splats, next_placement, queue_nodes
+from .workspace import LARGEST_TILE, Workspace
 
 DONE = -1
-_SLAB = int(os.environ.get("T_SLAB", 256))  # new splats between two fills
+_SLAB = 640  # new splats between two fills
+
+
+@lru_cache(8)
+def tile_areas(size: tuple[int, int]) -> Array:
+    """Rows of x, y, width and height. The middle comes first, as it usually takes longest."""
+    areas = np.array([(x, y, width, height) for y, height in _divide(size[1]) for x, width in _divide(size[0])])
+    return areas[np.argsort(np.hypot(*(areas[:, :2] + areas[:, 2:] / 2 - np.divide(size, 2)).T), kind="stable")]
+
+
+def _divide(length: int) -> list[tuple[int, int]]:
+    """Large tiles repeat less work at their edges. An even number shares a small, centred scan among threads."""
+    count = 2 * math.ceil(length / (2 * LARGEST_TILE))
+    side = 4 * math.ceil(length / (4 * count))
+    return [(start, min(side, length - start)) for start in range(0, length, side)]
 
 
 @kernel
-def draw_tiles(views: Array, images: Images, areas: Array, counter: Array, space: Workspace, retry: int) -> int:
-    """Draw tile `retry`, if it is one, and then those that `counter` hands out.
+def draw_tiles(
+    views: Array, images: Images, areas: Array, opaque: float, counters: Array, space: Workspace, retry: int
+) -> int:
+    """Draw tile `retry`, if it is one, and then those that `counters[0]` hands out; `counters[1]` adds up sprites.
 
     Returns DONE, or the number of a tile that needs a larger workspace.
     """
     tile = space.tiles[0]
-    tile.with_depth, tile.with_layers, tile.with_limit = images.depth.size > 0, images.layers.size > 0, images.limit.size > 0
-    number = retry if retry != DONE else fetch_add(counter, 1)
+    tile.with_depth, tile.with_layers = images.depth.size > 0, images.layers.size > 0
+    tile.with_limit, tile.opaque = images.limit.size > 0, opaque
+    number = retry if retry != DONE else fetch_add(counters, 1)
     while number < len(areas):
         tile.x, tile.y, tile.width, tile.height = areas[number, 0], areas[number, 1], areas[number, 2], areas[number, 3]
         if not _draw_tile(tile, views, images, space):
             return number
-        number = fetch_add(counter, 1)
+        fetch_add(counters[1:], tile.drawn)
+        number = fetch_add(counters, 1)
     return DONE
 
 
 @inline
 def _draw_tile(tile: Record, views: Array, images: Images, space: Workspace) -> bool:
-    tile.queued = tile.batched = tile.waiting = tile.placement = 0
+    tile.queued = tile.waiting = tile.drawn = 0
     if len(views) > len(space.queue):
         return False
     open_all(tile)
     for placement in range(len(views)):
-        queue_nodes(tile, space.queue, views[placement], placement, 0, 1)
+        tile.opened[0] = 0
+        queue_nodes(tile, space.queue, views[placement], placement, 1)
     if not tile.queued:
         write_nothing(tile, images)
         return True
@@ -49,10 +70,10 @@ def _draw_tile(tile: Record, views: Array, images: Images, space: Workspace) -> 
     while tile.queued:
         if not _collect_slab(tile, views, space):
             return False
+        # No splat still in the heap is nearer than its top, so the sprites before that are in their final order.
         front = space.queue[0, 0] & ~ROW if tile.queued else BEYOND
         side, count = take_nearer(tile, space.keys, space.sorting, front)
-        fill(tile, space.sprites, space.sorting[side, :count], views[0].ceiling)
-        tile.stats[7] += 1
+        fill(tile, space.sprites, space.sorting[side, :count])
         if tile.queued and not close_finished(tile, depth_of(front)):
             break
     write_canvas(tile, images)
@@ -62,27 +83,13 @@ def _draw_tile(tile: Record, views: Array, images: Images, space: Workspace) -> 
 @inline
 def _collect_slab(tile: Record, views: Array, space: Workspace) -> bool:
     """Turn the nearest nodes into waiting sprites, until there are enough to be worth a fill."""
-    enough = tile.waiting + max(_SLAB, tile.waiting >> 2)
-    while tile.queued and tile.waiting + tile.batched < enough:
-        if max(tile.queued, tile.waiting) + 4 * BATCH > len(space.keys):
+    wanted = max(_SLAB, tile.waiting >> 2)
+    while tile.queued and wanted > 0:
+        view = views[next_placement(space.queue)]
+        clusters, likely = find_clusters(tile, space.queue, space.lists[0], view, wanted)
+        count = FULL if clusters == FULL else list_splats(view, space.lists, clusters)
+        if count == FULL or tile.waiting + count + LANES > len(space.keys):
             return False
-        key, cargo = pop(tile, space.queue)
-        placement, is_cluster, box = unpack_cargo(cargo)
-        tile.stats[0] += 1
-        if not shows(tile, box):
-            continue
-        view = views[placement]
-        if not is_cluster:
-            link = table_at(view.links, LINK)[key & ROW]
-            queue_nodes(tile, space.queue, view, placement, link.first, link.children)
-            tile.stats[8] += 1
-            continue
-        if placement != tile.placement:
-            project_batch(tile, space.sprites, space.keys, views[tile.placement])
-            tile.placement = placement
-        batch_cluster(tile, space.queue, view, key, cargo)
-        tile.stats[9] += 1
-        if tile.batched >= _SLAB // 2:
-            project_batch(tile, space.sprites, space.keys, view)
-    project_batch(tile, space.sprites, space.keys, views[tile.placement])
+        project(tile, view, space.lists[3], count, space.sprites, space.keys)
+        wanted -= likely
     return True

@@ -2,22 +2,30 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from ..camera import Camera
-from ..jit import Array, Record, inline
+from ..jit import Array, Record, inline, kernel
+from ..lod.layout import MOST_OPACITY
 from ..lod.merge import Tables
-from ..lod.scan import Scan
+from ..matrices import gram_matrix, largest_eigenvalue, least_squares
 from ..options import Options
-from ..simd import Lanes, locate
-import os
+from ..simd import Lanes, maximum
+from .placement import Placement
 
+_FARTHEST = 1e15  # the square of a depth must fit a float32
 _FILTER = 0.3  # px^2 that training adds to every splat
-_PIXEL = float(os.environ.get("T_PIXEL", 1 / 8))  # px^2 of a Gaussian that stands for a pixel's square
+_PIXEL = 1 / 12  # px^2, the variance of a pixel's square
+
+# Whether opacity makes up for the filter; the cut-off in squared deviations; the least and the most alpha; and, in half
+# frames from the middle, where the Jacobian stops following a centre and where a centre is dropped.
+_FAINTEST = 2 * math.log(255 * MOST_OPACITY)
+_RULES = {
+    "classic": (0.0, _FAINTEST, 1 / 255, 0.99, 1.3, 1e20),
+    "antialiased": (1.0, _FAINTEST, 1 / 255, 0.99, 1.3, 1e20),
+    "threejs": (1.0, 4.0, 1e-9, 1.0, 1.4, 1.4),
+}
 
 VIEW = np.dtype(
     [
@@ -26,79 +34,105 @@ VIEW = np.dtype(
         ("origin", "f4", 3),
         ("matrix", "f4", (3, 4)),  # from there to camera space, with x and y times the focal length
         ("gaze", "f4", 3),  # the direction of orthographic rays, in stored coordinates
+        ("stretch", "f4", 3),  # the length of each row of `matrix`
+        ("skew", "f4", 2),  # the lengths of rows 0 and 1 along row 2; zero unless the scale is uneven
         ("perspective", "f4"),  # 1, or 0 when orthographic
+        ("least_divisor", "f4"),
         ("near", "f4"),
         ("far", "f4"),
         ("centre", "f4", 2),
-        ("half_frame", "f4", 2),
-        ("stretch", "f4", 3),  # the most that each row of `matrix` lengthens a stored unit
-        ("skew", "f4", 2),  # the lengths of rows 0 and 1 along row 2; zero unless the scale is uneven
-        ("merge", "f4"),  # the largest node, in stored units, that is merged at depth 1
-        ("merged_deviation", "f4"),  # the most that a merged splat has on screen, before filters
+        ("zoom", "f4"),  # the most pixels that a stored unit spans at depth 1
+        ("pixels", "f4"),  # nodes that are smaller on screen are merged
         # The rule.
         ("dilation", "f4"),  # px^2 added with no change of opacity
         ("blur", "f4"),  # px^2 added with the opacity scaled to match
         ("cutoff", "f4"),  # in squared deviations
         ("floor", "f4"),
         ("ceiling", "f4"),
-        ("slope_limit", "f4"),  # where the Jacobian stops following the centre, in half frames from the middle
-        ("centre_limit", "f4"),  # where splats are dropped, likewise
+        ("slopes", "f4", (2, 2)),  # for x and y, the pixels from the axis between which the Jacobian follows a centre
+        ("centres", "f4", (2, 2)),  # likewise, outside which a splat is dropped
     ],
     align=True,
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Placement:
-    """A scan in the world. `matrix` is any affine 4x4, from stored to world coordinates."""
-
-    scan: Scan
-    matrix: ArrayLike = field(default_factory=lambda: np.eye(4))
-
-    def __post_init__(self) -> None:
-        if np.shape(self.matrix) != (4, 4) or not np.isfinite(self.matrix).all():
-            raise ValueError("a placement's matrix must be 4x4 and finite")
+_LENS = np.dtype(
+    [(name, "f8", 2) for name in ("focal", "centre", "frame")]
+    + [(name, "f8") for name in ("near", "far", "perspective", "pixels", "reduction")]
+)
 
 
 def make_views(placements: Sequence[Placement], camera: Camera, options: Options) -> Array:
     """One VIEW for each placement that can show anything."""
-    placements = [placement for placement in placements if placement.scan.count and np.asarray(placement.matrix)[:3, :3].any()]
-    views = np.zeros(len(placements), VIEW)
-    if not placements:
-        return views
-    to_camera = (camera.view @ np.array([placement.matrix for placement in placements], float))[:, :3]
-    linear, offset = to_camera[..., :3], to_camera[..., 3:]
-    left, scales, right = np.linalg.svd(linear)
-    flat = scales < 1e-12 * scales[:, :1]
-    inverse = (left * (~flat / np.where(flat, 1, scales))[:, None] @ right).transpose(0, 2, 1)
-    views["origin"] = (-inverse @ offset)[..., 0]
-    offset += linear @ views["origin"][..., None]
-    to_camera[:, :2] *= np.array(camera.focal)[:, None]
-    pixels = 0 if options.exact else options.pixels
-    views["matrix"], views["stretch"] = to_camera, np.linalg.norm(linear, axis=2)
-    views["skew"] = abs(linear[:, :2] @ linear[:, 2, :, None])[..., 0] / (views["stretch"][:, 2:] + 1e-30)
-    views["gaze"] = inverse[..., 2] * scales[:, :1] * camera.orthographic
-    views["merge"], views["merged_deviation"] = pixels / (max(camera.focal) * scales[:, 0]), pixels
-    views["perspective"], views["near"], views["far"] = not camera.orthographic, camera.near, min(camera.far, 3e38)
-    views["centre"], views["half_frame"] = camera.centre, (camera.size[0] / 2, camera.size[1] / 2)
     scans = [placement.scan for placement in placements]
-    for name in Tables._fields:
-        views[name] = [locate(getattr(scan.tables, name)) for scan in scans]
-    _set_rule(views, np.array([scan.antialiased for scan in scans]), options)
-    return views
+    rules = [_RULES[options.rule or ("antialiased" if scan.antialiased else "classic")] for scan in scans]
+    pixels = 0 if options.exact else options.pixels
+    lens = camera.focal, camera.centre, camera.size, camera.near, camera.far, not camera.orthographic
+    views = np.empty(len(scans), VIEW)
+    count = _describe(
+        views,
+        camera.view @ np.array([placement.matrix for placement in placements], float).reshape(-1, 4, 4),
+        np.array([scan.locations for scan in scans], np.int64).reshape(-1, 3, 3),
+        np.array(rules).reshape(-1, 6),
+        np.array([(*lens, pixels, options.reduction)], _LENS),
+    )
+    return views[:count]
 
 
-def _set_rule(views: Array, trained_antialiased: Array, options: Options) -> None:
-    compensated = trained_antialiased if options.rule is None else options.rule != "classic"
+@kernel
+def _describe(views: Array, matrices: Array, locations: Array, rules: Array, lenses: Array) -> int:
+    lens, count = lenses[0], 0
+    for i in range(len(views)):
+        view = views[count]
+        for k in range(3):
+            view.splats[k], view.harmonics[k], view.nodes[k] = (
+                locations[i, 0, k],
+                locations[i, 1, k],
+                locations[i, 2, k],
+            )
+        view.perspective, view.near, view.far = lens.perspective, max(lens.near, -_FARTHEST), min(lens.far, _FARTHEST)
+        view.least_divisor = lens.near if lens.perspective else 1.0
+        _set_rule(view, rules[i], lens)
+        count += _set_pose(view, matrices[i], lens) and view.nodes[1] > 0
+    return count
+
+
+@inline
+def _set_rule(view: Record, rule: Array, lens: Record) -> None:
+    compensated, slopes, centres = rule[0], rule[4], rule[5]
+    view.cutoff, view.floor, view.ceiling = rule[1], rule[2], rule[3]
     # A reduced frame has the full frame's filter, shrunk with it, and then the blur that scaling down would add.
-    shrink = options.reduction**-2
-    views["dilation"] = _FILTER * shrink * (1 - compensated)
-    views["blur"] = _FILTER * shrink * compensated + _PIXEL * (1 - shrink)
-    if options.rule == "threejs":
-        rule = 4.0, 1e-9, 1.0, 1.4, 1.4
-    else:
-        rule = 2 * math.log(255 * 1.6), 1 / 255, 0.99, 1.3, 1e20
-    views["cutoff"], views["floor"], views["ceiling"], views["slope_limit"], views["centre_limit"] = rule
+    shrink = 1 / (lens.reduction * lens.reduction)
+    view.dilation = _FILTER * shrink * (1 - compensated)
+    view.blur = _FILTER * shrink * compensated + _PIXEL * (1 - shrink)
+    view.pixels = lens.pixels * math.sqrt((view.dilation + view.blur) / _FILTER)  # a sharper filter hides less
+    for axis in range(2):
+        half, view.centre[axis] = lens.frame[axis] / 2, lens.centre[axis]
+        for end, sign in enumerate((-1, 1)):
+            view.slopes[axis, end] = half * (1 + sign * slopes) - lens.centre[axis]
+            view.centres[axis, end] = half * (1 + sign * centres) - lens.centre[axis]
+
+
+@inline
+def _set_pose(view: Record, m: Array, lens: Record) -> bool:
+    """`m` leads from stored coordinates to camera space. Returns False if it scales the scan to nothing."""
+    gram = gram_matrix(m)
+    scale = math.sqrt(largest_eigenvalue(gram))
+    eye, gaze = least_squares(m, gram, (-m[0, 3], -m[1, 3], -m[2, 3])), least_squares(m, gram, (0.0, 0.0, scale))
+    for i in range(3):
+        view.origin[i], view.gaze[i] = eye[i], gaze[i] * (1 - lens.perspective)
+    for row, focal in enumerate((lens.focal[0], lens.focal[1], 1.0)):
+        offset, squared, along = m[row, 3], 0.0, 0.0
+        for i in range(3):
+            view.matrix[row, i] = focal * m[row, i]
+            offset += m[row, i] * view.origin[i]
+            squared += m[row, i] * m[row, i]
+            along += m[row, i] * m[2, i]
+        view.matrix[row, 3], view.stretch[row] = focal * offset, focal * math.sqrt(squared)
+        if row < 2:
+            view.skew[row] = focal * abs(along) / math.sqrt(m[2, 0] ** 2 + m[2, 1] ** 2 + m[2, 2] ** 2 + 1e-60)
+    view.zoom = max(lens.focal[0], lens.focal[1]) * scale
+    return scale > 1e-30
 
 
 @inline
@@ -118,6 +152,11 @@ def to_camera(view: Record, position: tuple[Lanes, Lanes, Lanes]) -> tuple[Lanes
 
 
 @inline
+def size_on_screen(view: Record, size: Lanes, depth: Lanes) -> Lanes:
+    return size * view.zoom / divisor(view, depth)
+
+
+@inline
 def divisor(view: Record, depth: Lanes) -> Lanes:
-    """What perspective divides by: the depth, or 1 when orthographic."""
-    return depth * view.perspective + (np.float32(1) - view.perspective)
+    """What perspective divides by: the depth but no less than `near`, or 1 when orthographic."""
+    return maximum(depth * view.perspective, view.least_divisor)

@@ -8,28 +8,33 @@ import math
 import numpy as np
 
 from ..jit import Array, Record, inline
-from ..simd import Lanes, as_floats, as_ints, gather
+from ..simd import WHOLE, Lanes, as_floats, as_ints, field, gather
 from ..splats import SH_DC
 
 # `shape` is the covariance's Cholesky factor by rows, in steps of a power of two that `levels` holds in its low
 # 6 bits. The other 10 are the root of the opacity.
-SPLAT = np.dtype([("centre", "f4", 3), ("shape", "i2", 6), ("colour", "i2", 3), ("levels", "u2")])
-# The box round the centres of a node's splats, their largest deviation, and how many they are.
-BOUND = np.dtype([("middle", "f4", 3), ("deviation", "f4"), ("half", "f4", 3), ("count", "f4")])
-# A node's children are rows `first` onwards: nodes, or for a leaf original splats. `size` is a `short_float`.
-LINK = np.dtype([("first", "u4"), ("size", "u2"), ("children", "u2")])
+SPLAT = np.dtype([("centre", "f4", 3), ("shape", "u2", 6), ("colour", "u2", 3), ("levels", "u2")])
+# `middle` and `extents` bound a node's splats: the half sides of the box round their centres, then their largest
+# deviation, each as the top half of a float32. Its children are rows `first` onwards: nodes, or for a leaf original
+# splats. It is merged while its `size` is small on screen. `count` is how many splats it holds, up to 65535.
+NODE = np.dtype(
+    [("middle", "f4", 3), ("size", "f4"), ("extents", "u2", 4), ("first", "u4"), ("children", "u2"), ("count", "u2")]
+)
 
 MOST_CHILDREN = 8
 HIGHEST_DEGREE = 3
+HARMONIC_BIAS = WHOLE / 256 + 128
+MOST_OPACITY = 2.0  # above 1, a splat has an opaque core
+MERGED_DEVIATION = 0.7  # no merged splat's deviation is more than this share of its node's size
 
 _COLOUR_STEPS = 2048  # for each unit, so colours span +-16
-_OPACITY_STEPS = 800  # for the root of 1, so opacities reach 1.6
+_OPACITY_STEPS = 720  # for the root of 1, so that MOST_OPACITY fits in 10 bits
 _LEAST_EXPONENT = -54  # shapes span 2e-12 to 2e7
 _LEAST_HARMONIC_STEP = 100 << 23  # the bits of 2 ** -27; each code is an eighth of an octave more
 
 
 def harmonic_bytes(degree: int) -> int:
-    """A row of harmonics is groups of 12 bytes: 4 signed coefficients for each of red, green and blue.
+    """A row of harmonics is groups of 12 bytes: 4 coefficients for each of red, green and blue.
 
     Coefficient 0, which SPLAT holds as a colour, gives its byte to the code of the channel's step.
     """
@@ -37,9 +42,18 @@ def harmonic_bytes(degree: int) -> int:
 
 
 @inline
-def short_float(x: float) -> int:
-    """The top half of a positive float32. These compare as the floats do."""
-    return int(as_ints(x) >> 16)
+def pack_extent(length: float) -> int:
+    return int((as_ints(length) >> 16) + 1)
+
+
+@inline
+def unpack_nodes(nodes: Array, rows: Array, at: int) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
+    """The middle, the half sides, the deviation, the size and the count."""
+    x, y, z, size = gather(nodes, rows, at, 0)
+    first, second, _, last = gather(nodes, rows, at, 4)
+    # A word read whole is its top half, rounded up a little more.
+    half = as_floats(as_ints(first) << 16), first, as_floats(as_ints(second) << 16)
+    return (x, y, z), half, second, size, field(last, 2, 2, 0) - WHOLE
 
 
 @inline
@@ -62,16 +76,16 @@ def pack_splat(splat: Record, centre: Array, covariance: Array, growth: float, o
     code = min(max(octave - 14 - _LEAST_EXPONENT, 0), 63)
     steps = stretch * as_floats((127 - _LEAST_EXPONENT - code) << 23)
     for i, entry in enumerate((l00, l10, l11, l20, l21, l22)):
-        splat["shape"][i] = _rounded(entry * steps, 32767)
+        splat["shape"][i] = _rounded(entry * steps, 32767) + 32768
     for i in range(3):
         splat.centre[i] = centre[i]
-        splat.colour[i] = _rounded((0.5 + SH_DC * sh[i]) * _COLOUR_STEPS, 32767)
-    splat.levels = _rounded(math.sqrt(max(opacity, 0.0)) * _OPACITY_STEPS, 1023) << 6 | code
+        splat.colour[i] = _rounded((0.5 + SH_DC * sh[i]) * _COLOUR_STEPS, 32767) + 32768
+    splat.levels = _rounded(math.sqrt(min(max(opacity, 0.0), MOST_OPACITY)) * _OPACITY_STEPS, 1023) << 6 | code
 
 
 @inline
 def _halves(word: Lanes) -> tuple[Lanes, Lanes]:
-    return as_ints(word) << 16 >> 16, as_ints(word) >> 16
+    return field(word, 0, 2, 0) - (WHOLE + 32768), field(word, 2, 2, 0) - (WHOLE + 32768)
 
 
 @inline
@@ -79,9 +93,8 @@ def unpack_geometry(splats: Array, rows: Array, at: int) -> tuple[Lanes, Lanes, 
     """The centre, the Cholesky factor in steps, the length of a step, and the opacity."""
     x, y, z, first = gather(splats, rows, at, 0)
     second, third, _, last = gather(splats, rows, at, 4)
-    levels = as_ints(last) >> 16
-    step = as_floats((levels & 63) + (127 + _LEAST_EXPONENT) << 23)
-    root = (levels >> 6 & 1023) * (1 / _OPACITY_STEPS)
+    step = as_floats((as_ints(last) << 7 & 63 << 23) + (127 + _LEAST_EXPONENT << 23))
+    root = (field(as_ints(last) & -1 << 22, 2, 2, 0) - WHOLE) * (1 / (64 * _OPACITY_STEPS))
     return (x, y, z), _halves(first) + _halves(second) + _halves(third), step, root * root
 
 
@@ -103,14 +116,13 @@ def pack_harmonics(row: Array, sh: Array, count: int) -> None:
         steps = np.float32(1) / as_floats((code << 20) + _LEAST_HARMONIC_STEP)
         row[4 * channel] = code
         for k in range(1, count):
-            row[12 * (k >> 2) + 4 * channel + (k & 3)] = _rounded(sh[3 * k + channel] * steps, 127)
+            row[12 * (k >> 2) + 4 * channel + (k & 3)] = _rounded(sh[3 * k + channel] * steps, 127) + 128
 
 
 @inline
 def unpack_coefficients(word: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """One channel's four coefficients, in steps."""
-    bits = as_ints(word)
-    return bits << 24 >> 24, bits << 16 >> 24, bits << 8 >> 24, bits >> 24
+    """One channel's four coefficients, in steps, each plus HARMONIC_BIAS."""
+    return field(word, 0, 1, 1), field(word, 1, 1, 1), field(word, 2, 1, 1), field(word, 3, 1, 1)
 
 
 @inline

@@ -7,10 +7,25 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, Record, inline, kernel, step
-from ..splats import Splats
+from ..matrices import largest_eigenvalue
+from ..splats import SH_DC, Splats
 from ..threads import in_chunks
-from .layout import BOUND, LINK, MOST_CHILDREN, SPLAT, harmonic_bytes, pack_harmonics, pack_splat, short_float
+from .layout import (
+    MERGED_DEVIATION,
+    MOST_CHILDREN,
+    NODE,
+    SPLAT,
+    harmonic_bytes,
+    pack_extent,
+    pack_harmonics,
+    pack_splat,
+)
 from .partition import Level
+
+_FLAT_GROWTH, _THICK_GROWTH = 3.0, 1.4  # the most that a merged splat's area is widened by
+_THICK = 0.2
+_USUAL_CONTRAST = 0.076  # the deviation of colour within a node whose size is its radius
+_LEAST_CONTRAST = 0.045  # a merge loses shape even where it loses no colour
 
 # What a parent needs to know of a child. The covariance (xx, xy, xz, yy, yz, zz) is the one before widening.
 _PART = np.dtype(
@@ -19,6 +34,7 @@ _PART = np.dtype(
         ("mean", "f8", 3),
         ("covariance", "f8", 6),
         ("radius", "f8"),
+        ("colour_variance", "f8"),
         ("low", "f4", 3),
         ("high", "f4", 3),
         ("deviation", "f4"),
@@ -32,8 +48,7 @@ class Tables(NamedTuple):
 
     splats: Array
     harmonics: Array
-    bounds: Array
-    links: Array
+    nodes: Array
 
 
 class _Parts(NamedTuple):
@@ -46,7 +61,7 @@ def merge(splats: Splats, degree: int, order: Array, levels: list[Level], thread
     rows, coefficients = nodes + len(splats), (degree + 1) ** 2
     # `gather` reads four words at a time, so one spare row keeps the last one's read inside the table.
     harmonics = np.zeros((rows + 1, harmonic_bytes(degree)), np.uint8)
-    tables = Tables(np.empty(rows, SPLAT), harmonics, np.empty(nodes, BOUND), np.empty(nodes, LINK))
+    tables = Tables(np.empty(rows, SPLAT), harmonics, np.empty(nodes, NODE))
     sh = splats.sh.reshape(len(splats), 3 * splats.sh.shape[1])
     source = splats.positions, splats.scales, splats.rotations, splats.opacities, sh
 
@@ -85,17 +100,18 @@ def _merge_nodes(
         if children[i]:
             parts, first, count, first_row = below, firsts[i], children[i], first_node + len(starts) + firsts[i]
         else:
-            parts, first, count, first_row = leaf, 0, counts[i], len(tables.links) + starts[i]
+            parts, first, count, first_row = leaf, 0, counts[i], len(tables.nodes) + starts[i]
             for j in range(count):
                 _take_splat(source, order[starts[i] + j], leaf.moments[j], leaf.sh[j])
                 _pack(tables, first_row + j, leaf.moments[j], leaf.sh[j], 1.0, source[3][order[starts[i] + j]])
         node, row = merged.moments[i], first_node + i
         _combine(parts.moments[first : first + count], parts.sh[first : first + count], node, merged.sh[i])
-        growth = _widening(node)
-        _pack(tables, row, node, merged.sh[i], growth, min(node.weight / (growth * _area(node.covariance)), 1.0))
-        _bound(tables.bounds[row], node)
-        link = tables.links[row]
-        link.first, link.children, link["size"] = first_row, count, short_float(node.radius) + 1
+        layers = node.weight / _area(node.covariance)
+        growth = _widening(node, layers)
+        _pack(tables, row, node, merged.sh[i], growth, layers / growth)
+        entry = tables.nodes[row]
+        entry.first, entry.children, entry["size"] = first_row, count, _size(node, merged.sh[i], layers, growth, count)
+        _bound(entry, node)
 
 
 @inline
@@ -128,6 +144,7 @@ def _take_splat(source: tuple[Array, ...], row: int, part: Record, sh: Array) ->
             u, v = rotation[i], rotation[j]
             part.covariance[entry] = a * u[0] * v[0] + b * u[1] * v[1] + c * u[2] * v[2]
             entry += 1
+    part.colour_variance = 0
     part.weight = max(opacities[row] * _area(part.covariance), 1e-60)
     part.radius, part.deviation, part["count"] = math.sqrt(a + b + c), min(math.sqrt(max(a, b, c)), 1e8), 1
     for k in range(len(sh)):
@@ -137,7 +154,7 @@ def _take_splat(source: tuple[Array, ...], row: int, part: Record, sh: Array) ->
 @inline
 def _combine(parts: Array, part_sh: Array, node: Record, sh: Array) -> None:
     """The Gaussian with the weighted mean and second moments of the parts."""
-    node.weight = node.radius = node.deviation = node["count"] = 0
+    node.weight = node.radius = node.colour_variance = node.deviation = node["count"] = 0
     node["mean"][:], node.covariance[:], node.low[:], node.high[:], sh[:] = 0, 0, np.inf, -np.inf, 0
     for part in parts:
         node.weight += part.weight
@@ -156,13 +173,34 @@ def _combine(parts: Array, part_sh: Array, node: Record, sh: Array) -> None:
         node.radius = max(node.radius, math.sqrt(x * x + y * y + z * z) + part.radius)
         for k in range(len(sh)):
             sh[k] += np.float32(share) * part_sh[p, k]
+    for p, part in enumerate(parts):
+        apart = (part_sh[p, 0] - sh[0]) ** 2 + (part_sh[p, 1] - sh[1]) ** 2 + (part_sh[p, 2] - sh[2]) ** 2
+        node.colour_variance += part.weight / node.weight * (part.colour_variance / 4 + apart * (SH_DC**2 / 3))
 
 
 @inline
-def _widening(node: Record) -> float:
-    """By how much the covariance must grow for its area to hold the parts' weight; without it, walls show seams."""
-    wanted, allowed = node.weight / _area(node.covariance), node.radius**2 / max(_trace(node.covariance), 1e-80)
-    return float(max(1.0, min(wanted, allowed)))
+def _widening(node: Record, layers: float) -> float:
+    """By how much the covariance grows to hold the parts' weight. Without this, a flat wall shows a grid of seams.
+
+    A thick node's neighbours overlap it from most directions, so it grows less and takes the weight as opacity.
+    """
+    c, trace = node.covariance, max(_trace(node.covariance), 1e-80)
+    volume = (
+        c[0] * (c[3] * c[5] - c[4] * c[4]) - c[1] * (c[1] * c[5] - c[4] * c[2]) + c[2] * (c[1] * c[4] - c[3] * c[2])
+    )
+    thickness = math.sqrt(max(volume, 0.0) / trace) / _area(c)  # 0 for a disc, a third for a ball
+    most = max(_THICK_GROWTH, _FLAT_GROWTH * (1 - thickness / _THICK))
+    return float(max(1.0, min(layers, most, node.radius**2 / trace)))
+
+
+@inline
+def _size(node: Record, sh: Array, layers: float, growth: float, parts: int) -> float:
+    """The radius, scaled by how much the merge shows for each splat that it saves."""
+    contrast = (node.colour_variance + _LEAST_CONTRAST**2) / (_USUAL_CONTRAST**2 + _LEAST_CONTRAST**2)
+    brightness = max(0.5 + SH_DC * (sh[0] + sh[1] + sh[2]) / 3, 0.0)
+    loss = contrast * math.sqrt((brightness + 0.2) / 0.6) * min(layers, 1.0) * 3 / max(parts - 1, 0.5)
+    deviation = math.sqrt(growth * largest_eigenvalue(node.covariance))
+    return float(max(node.radius * math.sqrt(math.sqrt(loss)), deviation / MERGED_DEVIATION))
 
 
 @step
@@ -172,8 +210,8 @@ def _pack(tables: Tables, row: int, part: Record, sh: Array, growth: float, opac
 
 
 @inline
-def _bound(bound: Record, node: Record) -> None:
-    bound.deviation, bound["count"] = node.deviation, node["count"]
+def _bound(entry: Record, node: Record) -> None:
+    entry.extents[3], entry["count"] = pack_extent(node.deviation), min(node["count"], 65535)
     for i in range(3):
-        bound.middle[i] = 0.5 * node.low[i] + 0.5 * node.high[i]
-        bound.half[i] = max(node.high[i] - bound.middle[i], bound.middle[i] - node.low[i])
+        entry.middle[i] = 0.5 * node.low[i] + 0.5 * node.high[i]
+        entry.extents[i] = pack_extent(max(node.high[i] - entry.middle[i], entry.middle[i] - node.low[i]))

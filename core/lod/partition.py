@@ -8,20 +8,22 @@ The box has a fourth side, the splats' reach, so that a few large splats do not 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-import os
 
 import numpy as np
+from numba.cpython.unsafe.tuple import tuple_setitem
 
 from ..jit import Array, inline, kernel
 from ..splats import Splats
 from ..threads import CORES, in_chunks
 from .layout import MOST_CHILDREN
 
-_POINT = np.dtype([("at", "f4", 4), ("row", "u4")])
-_REACH = float(os.environ.get("T_REACH", 2.0))  # deviations
-_LEAF = int(os.environ.get("T_LEAF", 8))
-_TWO = int(os.environ.get("T_TWO", 14))
-_THREE = int(os.environ.get("T_THREE", 1000))
+_POINT = np.dtype([("at", "f4", 4), ("row", "u4"), ("cell", "u4")])
+_REACH = 1.5  # deviations
+_LEAF = 7  # splats that a leaf is filled with, where there is a choice
+_FEW = 3 * _LEAF
+_MANY = 1000
+
+Four = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
@@ -68,43 +70,48 @@ def _make_points(positions: Array, scales: Array, points: Array, start: int, sto
 
 
 @inline
-def _extent(run: Array, axis: int) -> tuple[float, float]:
-    low = high = run[0].at[axis]
+def _box(run: Array) -> tuple[Four, Four]:
+    """Where each side starts, and its length."""
+    x0, y0, z0, r0 = x1, y1, z1, r1 = run[0].at[0], run[0].at[1], run[0].at[2], run[0].at[3]
     for point in run:
-        low, high = min(low, point.at[axis]), max(high, point.at[axis])
-    return np.float64(low), np.float64(high) - low
+        x, y, z, r = point.at[0], point.at[1], point.at[2], point.at[3]
+        x0, y0, z0, r0 = x if x < x0 else x0, y if y < y0 else y0, z if z < z0 else z0, r if r < r0 else r0
+        x1, y1, z1, r1 = x if x > x1 else x1, y if y > y1 else y1, z if z > z1 else z1, r if r > r1 else r1
+    low = np.float64(x0), np.float64(y0), np.float64(z0), np.float64(r0)
+    return low, (x1 - low[0], y1 - low[1], z1 - low[2], r1 - low[3])
 
 
 @inline
-def _grid(run: Array) -> tuple[tuple[float, ...], tuple[float, ...], tuple[int, ...]]:
-    """For each side of the box: where it starts, its cells for each unit of length, and how often it is halved."""
-    (x, width), (y, height), (z, depth), (r, reach) = _extent(run, 0), _extent(run, 1), _extent(run, 2), _extent(run, 3)
-    cuts = 0  # two bits a side
-    # Small nodes are cut less, or their leaves would hold a splat or two each.
-    for _ in range(1 + (len(run) > _TWO) + (len(run) > _THREE)):
-        longest, side = 0.0, 0
-        for axis, length in enumerate((width, height, depth, reach)):
-            if length / (1 << (cuts >> 2 * axis & 3)) > longest:
-                longest, side = length / (1 << (cuts >> 2 * axis & 3)), axis
-        cuts += (longest > 0) << 2 * side
-    a, b, c, d = cuts & 3, cuts >> 2 & 3, cuts >> 4 & 3, cuts >> 6
-    return (x, y, z, r), (_density(width, a), _density(height, b), _density(depth, c), _density(reach, d)), (a, b, c, d)
+def _longest(sides: Four) -> int:
+    longest = max(sides)
+    return 0 if sides[0] == longest else 1 if sides[1] == longest else 2 if sides[2] == longest else 3
 
 
 @inline
-def _density(length: float, cuts: int) -> float:
-    return (1 << cuts) * (1 - 1e-9) / length if cuts else 0.0
+def _cut_evenly(run: Array, side: int) -> None:
+    """Share a few splats among as few leaves as will hold them. Cells of equal size would leave most half empty."""
+    leaves = (len(run) + _LEAF - 1) // _LEAF
+    for i, point in enumerate(run):
+        rank = 0
+        for j, other in enumerate(run):
+            rank += (other.at[side] < point.at[side]) | (other.at[side] == point.at[side]) & (j < i)
+        point.cell = rank * leaves // len(run)
 
 
 @inline
-def _cell(run: Array, i: int, grid: tuple[tuple[float, ...], tuple[float, ...], tuple[int, ...]]) -> int:
-    low, density, cuts = grid
-    if cuts[0] + cuts[1] + cuts[2] + cuts[3] == 0:  # the splats coincide
-        return i * MOST_CHILDREN // len(run)
-    cell = 0
-    for axis in range(4):
-        cell = cell << cuts[axis] | int((run[i].at[axis] - low[axis]) * density[axis])
-    return cell & MOST_CHILDREN - 1
+def _halve(run: Array, low: Four, sides: Four) -> None:
+    """Halve the longest side, two or three times over."""
+    cuts, density = (0, 0, 0, 0), (0.0, 0.0, 0.0, 0.0)
+    # A surface gives an octree's node four children. Eight would make the steps between low levels too coarse.
+    for _ in range(2 + (len(run) > _MANY)):
+        side = _longest(sides)
+        sides, cuts = tuple_setitem(sides, side, sides[side] / 2), tuple_setitem(cuts, side, cuts[side] + 1)
+        density = tuple_setitem(density, side, (1 - 1e-9) / sides[side])
+    for point in run:
+        cell = 0
+        for side in range(4):
+            cell = cell << cuts[side] | int((point.at[side] - low[side]) * density[side])
+        point.cell = cell & MOST_CHILDREN - 1
 
 
 @kernel
@@ -114,18 +121,24 @@ def _split(
     """Sort each node's run by cell into `target`, leaving in `cells` where in the run each cell ends."""
     for node in range(start, stop):
         run, sorted_run, ends = source[starts[node] :][: counts[node]], target[starts[node] :], cells[node]
-        if len(run) <= _LEAF:
+        if len(run) <= MOST_CHILDREN:
             for i in range(len(run)):
                 sorted_run[i] = run[i]
             continue
-        grid = _grid(run)
-        for i in range(len(run)):
-            ends[_cell(run, i, grid)] += 1
+        low, sides = _box(run)
+        if len(run) <= _FEW:
+            _cut_evenly(run, _longest(sides))
+        elif max(sides) > 0:
+            _halve(run, low, sides)
+        else:  # the splats coincide
+            for i, point in enumerate(run):
+                point.cell = i * 4 // len(run)
+        for point in run:
+            ends[point.cell] += 1
         total = 0
         for cell in range(MOST_CHILDREN):
             children[node] += ends[cell] > 0
             ends[cell], total = total, total + ends[cell]
-        for i in range(len(run)):
-            cell = _cell(run, i, grid)
-            sorted_run[ends[cell]] = run[i]
-            ends[cell] += 1
+        for point in run:
+            sorted_run[np.uint64(ends[point.cell])] = point
+            ends[point.cell] += 1

@@ -2,10 +2,13 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..formats import read
+from ..simd import locate
 from ..splats import Axis, Floats, Splats
 from .layout import HIGHEST_DEGREE
 from .merge import Tables, merge
@@ -24,23 +27,35 @@ class Scan:
     @property
     def count(self) -> int:
         """The number of original splats."""
-        return len(self.tables.splats) - len(self.tables.links)
+        return len(self.tables.splats) - len(self.tables.nodes)
 
     @property
     def nbytes(self) -> int:
         return sum(table.nbytes for table in self.tables)
 
+    @property
+    def largest_deviation(self) -> float:
+        return float(self.tables.nodes["extents"][:1, 2:].copy().view(np.float32).sum())
+
+    @cached_property
+    def locations(self) -> list[tuple[int, int, int]]:
+        """Where kernels find the tables."""
+        return [locate(table) for table in self.tables]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Scan, (self.tables, self.degree, self.up, self.antialiased)  # a copy has locations of its own
+
     def sample(self, count: int) -> Floats:
         """The positions of up to `count` splats, taken evenly from all parts of the scan."""
         picks = np.linspace(0, self.count - 1, min(count, self.count)).astype(np.int64)
-        positions: Floats = self.tables.splats["centre"][len(self.tables.links) + picks]
+        positions: Floats = self.tables.splats["centre"][len(self.tables.nodes) + picks]
         return positions
 
 
 def build(splats: Splats, threads: int | None = None) -> Scan:
     """Give splats their levels of detail. The result does not depend on `threads`."""
-    arrays = {
-        name: np.require(getattr(splats, name), np.float32, "CAW")  # one kind of array, so one compilation
+    arrays: dict[str, Any] = {
+        name: np.require(getattr(splats, name), np.float32, ("C", "A", "W"))  # one kind of array, one compilation
         for name in ("positions", "scales", "rotations", "opacities", "sh")
     }
     splats = replace(splats, **arrays)

@@ -5,10 +5,41 @@ stands for the same value in every lane. LLVM maps a vector to the host's regist
 """
 
 from .lanes import LANES, Lanes
-from .maths import absolute, as_floats, as_ints, clamp, floor, log2, maximum, minimum, spread, sqrt, truncate, where
-from .memory import fetch_add, gather, lane_bits, lane_numbers, load, locate, scatter, store, table_at
+from .maths import (
+    WHOLE,
+    absolute,
+    as_floats,
+    as_ints,
+    clamp,
+    field,
+    leading_zeros,
+    log2,
+    maximum,
+    minimum,
+    rounded,
+    spread,
+    sqrt,
+    where,
+)
+from .memory import (
+    fetch_add,
+    gather,
+    lane_bits,
+    lane_numbers,
+    load,
+    load_repeated,
+    local_copy,
+    locate,
+    pad,
+    prefetch,
+    scatter,
+    store,
+    store_run,
+    table_at,
+)
 
 __all__ = [
-    "LANES", "Lanes", "absolute", "as_floats", "as_ints", "clamp", "fetch_add", "floor", "gather", "lane_bits", "lane_numbers",
-    "load", "locate", "log2", "maximum", "minimum", "scatter", "spread", "sqrt", "store", "table_at", "truncate", "where",
+    "LANES", "WHOLE", "Lanes", "absolute", "as_floats", "as_ints", "clamp", "fetch_add", "field", "gather", "lane_bits",
+    "lane_numbers", "leading_zeros", "load", "load_repeated", "local_copy", "locate", "log2", "maximum", "minimum",
+    "pad", "prefetch", "rounded", "scatter", "spread", "sqrt", "store", "store_run", "table_at", "where",
 ]  # fmt: skip

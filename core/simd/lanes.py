@@ -13,7 +13,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 Lanes = Any  # for annotations; the types themselves exist only in compiled code
 
 _features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-LANES = int(os.environ.get("SPLATLOD_LANES", 16 if "+avx512f" in _features else 8))  # 8 or 16
+LANES = int(os.environ.get("SPLATLOD_LANES", 16 if "+avx512f" in _features else 8))  # 4, 8 or 16
 
 
 class Vector(types.Type):
@@ -76,7 +76,7 @@ def _define(operation: Any, emit: Callable[..., Any], result: Vector | None = No
 def _arithmetic(on_ints: str, on_floats: str) -> Callable[..., Any]:
     def emit(builder: Any, is_float: bool, left: Any, right: Any) -> Any:
         if is_float:
-            return getattr(builder, on_floats)(left, right, flags=("contract", "nsz"))
+            return getattr(builder, on_floats)(left, right, flags=("contract", "nsz", "nnan"))
         return getattr(builder, on_ints)(left, right)
 
     return emit

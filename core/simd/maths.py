@@ -1,5 +1,6 @@
 """Functions of vectors, lane by lane."""
 
+from itertools import product
 from typing import Any
 
 from llvmlite import ir
@@ -8,7 +9,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ..jit import inline
-from .lanes import FLOATS, INTS, LANES, MASK, Lanes, Vector, common, widen
+from .lanes import FLOATS, INTS, LANES, MASK, Lanes, Vector, common, shuffle, widen
+
+# Many Arm cores take four times as long to convert between integers and floats as to add, so these use the bits.
+WHOLE = 2.0**23  # the float whose low bits count in ones
+_WHOLE_BITS = 0x4B000000
 
 
 def _llvm(name: str) -> Any:
@@ -18,7 +23,9 @@ def _llvm(name: str) -> Any:
     def function(typing: Any, x: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             kind = ir.FunctionType(FLOATS.ir, [FLOATS.ir])
-            return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), values)
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), values
+            )
 
         return FLOATS(FLOATS), emit
 
@@ -62,9 +69,19 @@ def _reinterpretation(vector: Vector) -> Any:
     return function
 
 
-sqrt, floor, absolute = _llvm("sqrt"), _llvm("floor"), _llvm("fabs")
+sqrt, absolute = _llvm("sqrt"), _llvm("fabs")
 minimum, maximum = _extreme("<"), _extreme(">")
 as_floats, as_ints = _reinterpretation(FLOATS), _reinterpretation(INTS)
+
+
+@intrinsic
+def leading_zeros(typing: Any, x: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(INTS.ir, [INTS.ir, ir.IntType(1)])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.ctlz.v{LANES}i32")
+        return builder.call(function, [values[0], cgutils.false_bit])
+
+    return INTS(INTS), emit
 
 
 @intrinsic
@@ -73,10 +90,21 @@ def spread(typing: Any, x: Any) -> Any:
     return common(x)(x), lambda context, builder, signature, values: widen(context, builder, values[0], x, common(x))
 
 
-@intrinsic
-def truncate(typing: Any, x: Any) -> Any:
-    """Floats as integers, rounded towards zero. They must fit."""
-    return INTS(FLOATS), lambda context, builder, signature, values: builder.fptosi(values[0], INTS.ir)
+@intrinsic(prefer_literal=True)
+def field(typing: Any, word: Any, first: Any, count: Any, shift: Any) -> Any:
+    """The number in `count` bytes of each lane from byte `first`, plus WHOLE / 256 ** `shift`. Takes constants."""
+    if not all(isinstance(constant, types.IntegerLiteral) for constant in (first, count, shift)):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind, start = ir.VectorType(ir.IntType(8), 4 * LANES), shift.literal_value
+        base = ir.Constant(kind, list((_WHOLE_BITS - (8 * start << 23)).to_bytes(4, "little")) * LANES)
+        picks = list(range(4 * LANES, 8 * LANES))
+        for lane, byte in product(range(0, 4 * LANES, 4), range(count.literal_value)):
+            picks[lane + start + byte] = lane + first.literal_value + byte
+        return builder.bitcast(shuffle(builder, builder.bitcast(values[0], kind), base, picks), FLOATS.ir)
+
+    return FLOATS(word, first, count, shift), emit
 
 
 @intrinsic
@@ -96,8 +124,14 @@ def clamp(x: Lanes, low: Lanes, high: Lanes) -> Lanes:
 
 
 @inline
+def rounded(x: Lanes) -> Lanes:
+    """The nearest integers, for x within 2 ** 22."""
+    return as_ints(x + 1.5 * WHOLE) - (_WHOLE_BITS + (1 << 22))
+
+
+@inline
 def log2(x: Lanes) -> Lanes:
-    """Within 0.008, for positive x: the float's own bits, with a parabola through the mantissa."""
-    bits = as_ints(x)
-    mantissa = (bits & 0x7FFFFF) * 2.0**-23
-    return bits * 2.0**-23 - 127.0 + 0.3466 * mantissa * (1.0 - mantissa)
+    """Within 0.005, for positive x: the exponent, and a parabola through the mantissa."""
+    exponent = as_floats(as_ints(x) >> 23 | _WHOLE_BITS) - (WHOLE + 127)
+    mantissa = as_floats(as_ints(x) & 0x7FFFFF | 0x3F800000)
+    return exponent + ((2.02466 - 0.34485 * mantissa) * mantissa - 1.67488)

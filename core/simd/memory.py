@@ -9,10 +9,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from ..jit import Array
+from ..jit import Array, inline
 from .lanes import FLOATS, INTS, LANES, MASK, common, shuffle
+from .maths import spread
 
-_INDEX = ir.IntType(64)
+_WORD, _INDEX, _BYTES = ir.IntType(32), ir.IntType(64), ir.IntType(8).as_pointer()
 _QUAD = ir.VectorType(ir.FloatType(), 4)
 
 
@@ -23,7 +24,7 @@ def _address(context: Any, builder: Any, kind: Any, value: Any, offset: Any, tar
         size = builder.mul(array.nitems, array.itemsize)
         for byte in (offset, builder.add(offset, _INDEX(4 * target.count - 1))):
             cgutils.do_boundscheck(context, builder, byte, size)
-    start = builder.bitcast(array.data, ir.IntType(8).as_pointer())
+    start = builder.bitcast(array.data, _BYTES)
     return builder.bitcast(builder.gep(start, [offset]), target.as_pointer())
 
 
@@ -40,6 +41,33 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic
+def load_repeated(typing: Any, array: Any, at: Any) -> Any:
+    """The four floats from flat index `at`, repeated across the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, array, values[0], builder.mul(values[1], _INDEX(4)), _QUAD)
+        quad = builder.load(address, align=4, typ=_QUAD)
+        return shuffle(builder, quad, quad, [lane % 4 for lane in range(LANES)])
+
+    return FLOATS(array, types.int64), emit
+
+
+@intrinsic
+def prefetch(typing: Any, table: Any, row: Any) -> Any:
+    """Start to bring a row into the cache. Only its low 32 bits count, and it need not exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = builder.bitcast(context.make_array(table)(context, builder, values[0]).data, _BYTES)
+        address = builder.gep(start, [_row_offset(context, builder, table, values[0], values[1])])
+        kind = ir.FunctionType(ir.VoidType(), [_BYTES, _WORD, _WORD, _WORD])
+        for_reading, keep_near, data = _WORD(0), _WORD(3), _WORD(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, keep_near, data])
+
+    return types.void(table, types.int64), emit
+
+
+@intrinsic
 def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
     kind = common(array.dtype)
 
@@ -50,19 +78,25 @@ def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
     return types.void(array, types.int64, kind), emit
 
 
+def _row_offset(context: Any, builder: Any, kind: Any, table: Any, row: Any) -> Any:
+    if kind.ndim == 1:
+        stride = _INDEX(kind.dtype.size)
+    else:
+        stride = builder.extract_value(context.make_array(kind)(context, builder, table).strides, 0)
+    return builder.mul(builder.zext(builder.trunc(row, _WORD), _INDEX), stride)
+
+
 def _quad_addresses(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     table, rows = signature.args[:2]
-    if table.ndim == 1:
-        stride = _INDEX(table.dtype.size)
-    else:
-        stride = builder.extract_value(context.make_array(table)(context, builder, values[0]).strides, 0)
     numbers = context.make_array(rows)(context, builder, values[1])
     addresses = []
     for lane in range(LANES):
         at = builder.add(values[2], _INDEX(lane))
-        pointer = cgutils.get_item_pointer(context, builder, rows, numbers, [at], boundscheck=context.enable_boundscheck)
-        row = builder.zext(builder.trunc(builder.load(pointer), ir.IntType(32)), _INDEX)
-        offset = builder.add(builder.mul(row, stride), builder.mul(values[3], _INDEX(4)))
+        pointer = cgutils.get_item_pointer(
+            context, builder, rows, numbers, [at], boundscheck=context.enable_boundscheck
+        )
+        start = _row_offset(context, builder, table, values[0], builder.load(pointer))
+        offset = builder.add(start, builder.mul(values[3], _INDEX(4)))
         addresses.append(_address(context, builder, table, values[0], offset, _QUAD))
     return addresses
 
@@ -104,11 +138,11 @@ def gather(typing: Any, table: Any, rows: Any, at: Any, word: Any) -> Any:
 
 @intrinsic
 def scatter(typing: Any, table: Any, rows: Any, at: Any, word: Any, vectors: Any) -> Any:
-    """The reverse of `gather`."""
+    """The reverse of `gather`. Where lanes name the same row, the lowest lane stays."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         joined = _transpose(builder, cgutils.unpack_tuple(builder, values[4]))
-        for lane, address in enumerate(_quad_addresses(context, builder, signature, values)):
+        for lane, address in reversed(list(enumerate(_quad_addresses(context, builder, signature, values)))):
             source, block = joined[lane % 4], lane // 4 * 4
             builder.store(shuffle(builder, source, source, range(block, block + 4)), address, align=4)
 
@@ -119,6 +153,27 @@ def scatter(typing: Any, table: Any, rows: Any, at: Any, word: Any, vectors: Any
 def lane_numbers(typing: Any) -> Any:
     """0, 1, 2 and so on."""
     return INTS(), lambda context, builder, signature, values: ir.Constant(INTS.ir, list(range(LANES)))
+
+
+@inline
+def pad(rows: Array, count: int) -> None:
+    """End a list with a vector of row 0, so that the spare lanes of its last vector name a row that exists."""
+    store(rows, count, spread(0))
+
+
+@inline
+def store_run(array: Array, at: int, first: int, stride: int, count: int, at_once: int) -> None:
+    """Store `first`, `first + stride` and so on, rounding `count` up to a multiple of the constant `at_once`.
+
+    Lists grow by runs of any length with no branch to mispredict, as the next run overwrites what was too much.
+    """
+    done = 0
+    while True:
+        for lane in range(0, at_once, LANES):
+            store(array, at + done + lane, (lane_numbers() + lane) * stride + (first + done * stride))
+        done += max(at_once, LANES)
+        if done >= count:
+            break
 
 
 @intrinsic
@@ -133,7 +188,7 @@ def lane_bits(typing: Any, mask: Any) -> Any:
 
 def locate(table: Array) -> tuple[int, int, int]:
     """Where `table_at` finds a table: its address, rows and bytes in a row. The caller keeps the table alive."""
-    return table.ctypes.data, len(table), table.strides[0]
+    return table.ctypes.data, len(table), table[:1].nbytes
 
 
 @intrinsic
@@ -150,6 +205,18 @@ def table_at(typing: Any, location: Any, dtype: Any) -> Any:
         return table._getvalue()
 
     return kind(location, dtype), emit
+
+
+@intrinsic
+def local_copy(typing: Any, record: Any) -> Any:
+    """A record on the stack. No store can change it, so LLVM takes the work on its fields out of loops."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        copy = cgutils.alloca_once(builder, context.get_data_type(record))
+        cgutils.raw_memcpy(builder, copy, values[0], _INDEX(record.size), 1)
+        return copy
+
+    return record(record), emit
 
 
 @intrinsic

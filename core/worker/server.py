@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..draw.frame import render
-from ..draw.views import Placement
+from ..draw.placement import Placement
 from ..lod.scan import Scan, load
 from ..splats import SplatFileError
 from ..warm import warm_up

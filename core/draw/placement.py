@@ -1,0 +1,22 @@
+"""A scan in the world."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..lod.scan import Scan
+
+_IDENTITY = (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """`matrix` is any affine 4x4, from stored to world coordinates. Placements of one scan share its memory."""
+
+    scan: Scan
+    matrix: ArrayLike = _IDENTITY
+
+    def __post_init__(self) -> None:
+        if self.matrix is not _IDENTITY and not (np.shape(self.matrix) == (4, 4) and np.isfinite(self.matrix).all()):
+            raise ValueError("a placement's matrix must be 4x4 and finite")

@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import splatlod
+from PIL import Image
+from splatlod.cli import main
+
+from tests.core.scenes import cloud, joined, make
+
+
+@pytest.fixture
+def scan(tmp_path, monkeypatch):
+    """Far from the origin, with a floater. Its top, towards -Y, is red."""
+    body = cloud(0, 2000, size=0.01)
+    splats = joined(body, make([(0, -1.3, 0)] * 40, 0.1, (1, 0, 0)), make((900, 0, 0)))
+    monkeypatch.chdir(tmp_path)
+    splatlod.write(replace(splats, positions=splats.positions + np.float32(50)), "scan.ply")
+    return "scan.ply"
+
+
+def test_info(scan, capsys):
+    assert main(["info", scan]) == 0
+    assert "splats  2,041\ndegree  0\nup      -Y\n" in capsys.readouterr().out
+
+
+def test_render_frames_the_scan_upright(scan):
+    assert main(["render", scan, "--size", "160x120", "--background", "none"]) == 0
+    picture = np.asarray(Image.open("scan.png"))
+    rows, columns = np.nonzero(picture[..., 3] > 128)
+    assert 0 < rows.min() < 20
+    assert 100 < rows.max() < 119
+    assert abs(columns.mean() - 80) < 8
+    assert np.nonzero((picture > (240, -1, -1, 240)).all(axis=2) & (picture[..., 1] < 10))[0].mean() < 30
+
+
+def test_render_from_a_given_camera(scan):
+    camera = ["--eye=50,48.7,47", "--target=50,48.7,50"]
+    assert main(["render", scan, "-o", "out.png", "--size", "64x64", "--background", "white", *camera]) == 0
+    picture = np.asarray(Image.open("out.png"))
+    assert np.allclose(picture[31, 32], (255, 0, 0), atol=30)
+    assert (picture[0, 0] == 255).all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["info", "missing.ply"], "missing.ply"),
+        (["render", "scan.ply", "--target=0,0,0"], "--eye"),
+        (["render", "scan.ply", "--fov", "0"], "field of view"),
+        (["render", "scan.ply", "-o", "scan.ply"], "extension"),
+    ],
+)
+def test_a_failure_is_one_line(scan, capsys, arguments, cause):
+    assert main(arguments) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert len(splatlod.read(scan)) == 2041
