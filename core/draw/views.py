@@ -24,7 +24,7 @@ _FAINTEST = 2 * math.log(255 * MOST_OPACITY)
 _RULES = {
     "classic": (0.0, _FAINTEST, 1 / 255, 0.99, 1.3, 1e20),
     "antialiased": (1.0, _FAINTEST, 1 / 255, 0.99, 1.3, 1e20),
-    "threejs": (1.0, 4.0, 1e-9, 1.0, 1.4, 1.4),
+    "threejs": (1.0, 4.0, 1e-9, 0.99999, 1.4, 1.4),  # at 1, rounding could leave less than no light
 }
 
 VIEW = np.dtype(

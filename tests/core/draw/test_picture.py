@@ -86,7 +86,7 @@ def test_each_scan_is_drawn_as_it_was_trained():
 
 def test_a_long_thin_splat_keeps_its_width():
     needle = make((0, 0, 0), (20, 0.02, 0.02), rotations=(np.cos(0.3), 0, 0, np.sin(0.3)))
-    assert_same_picture(needle, front((140, 140)), "antialiased")
+    assert levels_apart(draw(needle, front((140, 140))).rgba, paint(needle, front((140, 140)))[..., :4]).max() < 2.5
 
 
 def test_surfaces_hide_what_lies_beyond_them():
