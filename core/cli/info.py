@@ -21,6 +21,8 @@ def run(args: argparse.Namespace) -> None:
         "up": splats.up,
         "rule": "antialiased" if splats.antialiased else "classic",
     }
+    if splats.dropped:
+        facts["dropped"] = f"{splats.dropped:,} rows that were not finite"
     if len(splats):
         for axis, values in zip("xyz", splats.positions.T, strict=True):
             facts[axis] = f"{values.min():.6g} to {values.max():.6g}"

@@ -13,7 +13,7 @@ from .occlusion import close_finished, open_all
 from .order import BEYOND, ROW, depth_of, take_nearer
 from .project import project
 from .walk import FULL, find_clusters, list_splats, next_placement, queue_nodes
-from .workspace import LARGEST_TILE, Workspace
+from .workspace import CANVAS, FILL, IDLE, LARGEST_TILE, PROJECT, SORT, WALK, Workspace
 
 DONE = -1
 _SLAB = 640  # new splats between two fills
@@ -51,18 +51,21 @@ def draw_tiles(
             return number
         fetch_add(counters[1:], tile.drawn)
         number = fetch_add(counters, 1)
+    tile.stage = IDLE
     return DONE
 
 
 @inline
 def _draw_tile(tile: Record, views: Array, images: Images, space: Workspace) -> bool:
     tile.queued = tile.waiting = tile.drawn = 0
+    tile.stage = WALK
     if len(views) > len(space.queue):
         return False
     open_all(tile)
     for placement in range(len(views)):
         tile.opened[0] = 0
         queue_nodes(tile, space.queue, views[placement], placement, 1)
+    tile.stage = CANVAS
     if not tile.queued:
         write_nothing(tile, images)
         return True
@@ -72,10 +75,13 @@ def _draw_tile(tile: Record, views: Array, images: Images, space: Workspace) -> 
             return False
         # No splat still in the heap is nearer than its top, so the sprites before that are in their final order.
         front = space.queue[0, 0] & ~ROW if tile.queued else BEYOND
+        tile.stage = SORT
         side, count = take_nearer(tile, space.keys, space.sorting, front)
+        tile.stage = FILL
         fill(tile, space.sprites, space.sorting[side, :count])
         if tile.queued and not close_finished(tile, depth_of(front)):
             break
+    tile.stage = CANVAS
     write_canvas(tile, images)
     return True
 
@@ -85,11 +91,12 @@ def _collect_slab(tile: Record, views: Array, space: Workspace) -> bool:
     """Turn the nearest nodes into waiting sprites, until there are enough to be worth a fill."""
     wanted = max(_SLAB, tile.waiting >> 2)
     while tile.queued and wanted > 0:
-        view = views[next_placement(space.queue)]
+        tile.stage, view = WALK, views[next_placement(space.queue)]
         clusters, likely = find_clusters(tile, space.queue, space.lists[0], view, wanted)
         count = FULL if clusters == FULL else list_splats(view, space.lists, clusters)
         if count == FULL or tile.waiting + count + LANES > len(space.keys):
             return False
+        tile.stage = PROJECT
         project(tile, view, space.lists[3], count, space.sprites, space.keys)
         wanted -= likely
     return True

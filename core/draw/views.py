@@ -105,7 +105,7 @@ def _set_rule(view: Record, rule: Array, lens: Record) -> None:
     shrink = 1 / (lens.reduction * lens.reduction)
     view.dilation = _FILTER * shrink * (1 - compensated)
     view.blur = _FILTER * shrink * compensated + _PIXEL * (1 - shrink)
-    view.pixels = lens.pixels * math.sqrt((view.dilation + view.blur) / _FILTER)  # a sharper filter hides less
+    view.pixels = lens.pixels / math.sqrt(lens.reduction)  # the sharper filter hides less of a merge
     for axis in range(2):
         half, view.centre[axis] = lens.frame[axis] / 2, lens.centre[axis]
         for end, sign in enumerate((-1, 1)):

@@ -21,6 +21,9 @@ PLANE = 4 * (LARGEST_TILE + 4)  # floats in one plane of a strip; a vector may h
 CLEAR, RED, GREEN, BLUE, DEPTH, LIMIT = range(0, 6 * PLANE, PLANE)
 LAYERS, LAYER_PLANES = 3, 6
 
+STAGES = "idle", "walk", "project", "sort", "fill", "canvas"
+IDLE, WALK, PROJECT, SORT, FILL, CANVAS = range(len(STAGES))
+
 # How much goes through the stages together: enough to keep the processor busy, and few enough to stay in its cache.
 ROUND = 16  # nodes to open
 BATCH = 128  # splats to project
@@ -56,6 +59,7 @@ TILE = np.dtype(
         ("drawn", "i8"),
         *[(name, "i4") for name in ("x", "y", "width", "height")],
         *[(name, "u4") for name in ("queued", "waiting")],
+        ("stage", "u4"),  # the index in STAGES of what is being done, for a profiler on another thread to read
         ("opaque", "f4"),  # a pixel that lets less light through is finished
         *[(name, "?") for name in ("with_depth", "with_layers", "with_limit")],
     ],
