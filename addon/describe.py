@@ -30,7 +30,7 @@ def placements(depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], bool]
     placed: list[Placed] = []
     for instance in mesh_instances(depsgraph, shown):
         mesh = instance.object.data
-        if file := scans.file_of(mesh):
+        if file := scans.file_shown_by(instance.object):
             if mesh.as_pointer() not in known:
                 known[mesh.as_pointer()] = scans.readable_path(file), scans.copies(mesh)
             path, copies = known[mesh.as_pointer()]

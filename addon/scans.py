@@ -48,6 +48,12 @@ def file_of(data: bpy.types.ID | None) -> bpy.types.Image | None:
     return cast(bpy.types.Image, file.original) if file else None
 
 
+def file_shown_by(evaluated: bpy.types.Object) -> bpy.types.Image | None:
+    """Most modifiers make a new mesh, which keeps the attribute and loses the properties."""
+    mesh = cast(bpy.types.Mesh, evaluated.data)
+    return file_of(mesh) or (file_of(evaluated.original.data) if STORED_POSITION in mesh.attributes else None)  # type: ignore[attr-defined]
+
+
 def meshes() -> list[bpy.types.Mesh]:
     """Every scan that is in use."""
     return [mesh for mesh in bpy.data.meshes if mesh.users and file_of(mesh)]
@@ -92,7 +98,7 @@ def _fit(stored: NDArray[np.float64], now: NDArray[np.float64]) -> NDArray[np.fl
 
 def _new_file(path: Path) -> bpy.types.Image:
     file = bpy.data.images.load(str(path))
-    file.name = f".{path.name}"  # the dot keeps it out of lists of pictures
+    file.name = f".scan {path.name}"  # the dot keeps it out of lists of pictures
     if bpy.data.is_saved and bpy.context.preferences.filepaths.use_relative_paths:
         with suppress(ValueError):  # on another drive
             file.filepath_raw = bpy.path.relpath(str(path))

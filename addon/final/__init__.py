@@ -30,7 +30,7 @@ def _start(scene: bpy.types.Scene, *_: object) -> None:
             _rendering[scene.session_uid] = splice.into(scene)
 
     with _failing_loudly():
-        if _rendering or scans.meshes():
+        if scans.meshes() or splice.present():
             main_thread.call(prepare)
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import bpy
 from mathutils import Vector
 
-from .. import describe, scans
+from .. import describe, hooks, scans
 from . import merge, nodes
 from .borrowed import borrow, node_trees
 from .layers import NAME, Layers
 
+SPENT = f"{NAME} spent"
 WORLD_PASS = "Environment" if nodes.MODERN else "Env"
 
 
@@ -37,6 +38,10 @@ def into(scene: bpy.types.Scene) -> dict[tuple[str, str], Layers]:
     return layers
 
 
+def present() -> bool:
+    return bool(_named(NAME))
+
+
 def stands_in() -> bool:
     """Whether the nodes in use are only ours."""
     return any(node.type == "R_LAYERS" and node.name.startswith(NAME) for tree in node_trees() for node in tree.nodes)
@@ -50,9 +55,27 @@ def remove() -> None:
                     for link in node.inputs[name].links:
                         _move_links(node.outputs[name], link.from_socket)
             tree.nodes.remove(node)
-    for collection in (bpy.data.node_groups, bpy.data.images):
-        for added in [data for data in collection if data.name.startswith(NAME)]:
-            collection.remove(added)
+    ours = _named(NAME)
+    for scene in bpy.data.scenes:
+        if nodes.MODERN and scene.compositing_node_group in ours:
+            scene.compositing_node_group = None
+    for added in ours:
+        added.name = SPENT
+    if _free_spent():
+        hooks.start_timer(_free_spent)
+
+
+def _free_spent() -> float | None:
+    """Freeing an image under the window's compositor, which runs on a thread of its own, crashes Blender."""
+    if bpy.app.is_job_running("COMPOSITE"):
+        return 0.1
+    if spent := _named(SPENT):
+        bpy.data.batch_remove(spent)
+    return None
+
+
+def _named(prefix: str) -> list[bpy.types.ID]:
+    return [data for data in (*bpy.data.node_groups, *bpy.data.images) if data.name.startswith(prefix)]
 
 
 def _scenes_with_scans() -> set[bpy.types.Scene]:
@@ -97,7 +120,7 @@ def _stand_in_for_compositor(scene: bpy.types.Scene) -> None:
     # Blender 5 counts a new Render Layers node twice as a user of the current scene, and its removal once.
     with bpy.context.temp_override(scene=(scratch := bpy.data.scenes.new(NAME))):
         source = nodes.add(tree, "CompositorNodeRLayers", name=NAME, scene=scene, layer=layer.name)
-    bpy.data.scenes.remove(scratch)
+    bpy.data.batch_remove([scratch])  # `scenes.remove` crashes Blender 4 when it renders from the command line
     output = nodes.add(tree, nodes.OUTPUT, nodes.Value(source.outputs["Image"]), name=NAME)
     if isinstance(output, bpy.types.NodeGroupOutput):
         output.is_active_output = True

@@ -212,4 +212,9 @@ def test_editing_nodes_after_f12_keeps_the_scan_and_saving_leaves_only_the_users
     assert until(lambda: error(render_result(blender, tmp_path), expected(ball)) < 0.5)
     blender.do("compositor().nodes['Invert Color'].mute = False")
     blender.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(tmp_path / 'shot.blend')!r})")
-    assert blender.snapshot() == before
+    assert until(lambda: blender.snapshot() == before)
+
+    for change in ("pass", "objects.remove(objects['ball é'])"):  # a deleted scan leaves no ghost in the next render
+        blender.do(change, "bpy.ops.render.render('INVOKE_DEFAULT')")
+        assert until(lambda: not rendering(blender))
+    assert render_result(blender, tmp_path)[..., :3].min() > 250
