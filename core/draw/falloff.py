@@ -1,7 +1,7 @@
 """A Gaussian in five multiplications.
 
 At q squared deviations from the centre, let u = PEAK - SLOPE q. Then (u^2 + BASE)^8 is exp(-q / 2) to within 0.0023,
-for q up to 13; the constants are a least-squares fit. A sprite's shape is scaled so that at the tile's pixel (x, y)
+for q up to 12; the constants are a least-squares fit. A sprite's shape is scaled so that at the tile's pixel (x, y)
 
     u = PEAK - (a x + a0)^2 - (b x + c y + b0)^2,
 

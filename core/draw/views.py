@@ -16,11 +16,14 @@ from .placement import Placement
 
 _FARTHEST = 1e15  # the square of a depth must fit a float32
 _FILTER = 0.3  # px^2 that training adds to every splat
+# A merged splat's opacity, by least error over several captures. It is rounder than its parts, and so covers more for
+# its area; but dilation swells it only once, where it would swell each of them.
+_ROUNDNESS, _SWELLING = 0.9, 0.5
 _PIXEL = 1 / 12  # px^2, the variance of a pixel's square
 
 # Whether opacity makes up for the filter; the cut-off in squared deviations; the least and the most alpha; and, in half
 # frames from the middle, where the Jacobian stops following a centre and where a centre is dropped.
-_FAINTEST = 2 * math.log(255 * MOST_OPACITY)
+_FAINTEST = 2 * math.log(255 * MOST_OPACITY * (_ROUNDNESS + _SWELLING))
 _RULES = {
     "classic": (0.0, _FAINTEST, 1 / 255, 0.99, 1.3, 1e20),
     "antialiased": (1.0, _FAINTEST, 1 / 255, 0.99, 1.3, 1e20),
@@ -46,6 +49,7 @@ VIEW = np.dtype(
         # The rule.
         ("dilation", "f4"),  # px^2 added with no change of opacity
         ("blur", "f4"),  # px^2 added with the opacity scaled to match
+        ("merged_gain", "f4"),  # of a merged splat's opacity
         ("cutoff", "f4"),  # in squared deviations
         ("floor", "f4"),
         ("ceiling", "f4"),
@@ -105,6 +109,7 @@ def _set_rule(view: Record, rule: Array, lens: Record) -> None:
     shrink = 1 / (lens.reduction * lens.reduction)
     view.dilation = _FILTER * shrink * (1 - compensated)
     view.blur = _FILTER * shrink * compensated + _PIXEL * (1 - shrink)
+    view.merged_gain = _ROUNDNESS + _SWELLING * view.dilation / _FILTER
     view.pixels = lens.pixels / math.sqrt(lens.reduction)  # the sharper filter hides less of a merge
     for axis in range(2):
         half, view.centre[axis] = lens.frame[axis] / 2, lens.centre[axis]

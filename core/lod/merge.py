@@ -24,7 +24,7 @@ from .partition import Level
 
 _FLAT_GROWTH, _THICK_GROWTH = 3.0, 1.4  # the most that a merged splat's area is widened by
 _THICK = 0.2
-_USUAL_CONTRAST = 0.076  # the deviation of colour within a node whose size is its radius
+_USUAL_CONTRAST = 0.098  # the deviation of colour within a node whose size is its radius
 _LEAST_CONTRAST = 0.045  # a merge loses shape even where it loses no colour
 
 # What a parent needs to know of a child. The covariance (xx, xy, xz, yy, yz, zz) is the one before widening.
@@ -175,7 +175,7 @@ def _combine(parts: Array, part_sh: Array, node: Record, sh: Array) -> None:
             sh[k] += np.float32(share) * part_sh[p, k]
     for p, part in enumerate(parts):
         apart = (part_sh[p, 0] - sh[0]) ** 2 + (part_sh[p, 1] - sh[1]) ** 2 + (part_sh[p, 2] - sh[2]) ** 2
-        node.colour_variance += part.weight / node.weight * (part.colour_variance / 4 + apart * (SH_DC**2 / 3))
+        node.colour_variance += part.weight / node.weight * (0.75 * part.colour_variance + apart * (SH_DC**2 / 3))
 
 
 @inline
