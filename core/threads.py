@@ -5,7 +5,7 @@ Python threads serve instead of Numba's `prange`: kernels compile faster, and ma
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -18,10 +18,9 @@ def together(task: Callable[[], None], threads: int | None = None) -> None:
     try:
         task()
     finally:
-        started = [helper for helper in helpers if not helper.cancel()]
-        wait(started)
-    for helper in started:
-        helper.result()
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]  # waits for those that began
+    for error in filter(None, errors):
+        raise error
 
 
 def in_chunks(task: Callable[[int, int], object], count: int, chunk: int, threads: int | None = None) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, Record, inline, step
-from ..simd import LANES, lane_numbers, load, minimum, scatter, spread, store, where
+from ..simd import LANES, lane_numbers, load, minimum, prefetch, scatter, spread, store, where
 from .workspace import BLUE, CLEAR, DEPTH, GREEN, LAYER_PLANES, LAYERS, LIMIT, PLANE, RED, ROWS
 
 
@@ -32,9 +32,18 @@ def clear_canvas(tile: Record, limit: Array) -> None:
                 store(canvas, plane + at, zero)
             for plane in range(LAYERS * LAYER_PLANES if tile.with_layers else 0):
                 store(tile.layers[strip], plane * PLANE + at, zero)
-    for y in range(tile.height if tile.with_limit else 0):
+    _take_limit(tile, limit)
+
+
+@inline
+def _take_limit(tile: Record, limit: Array) -> None:
+    nearest = np.float32(np.inf)
+    for y in range(tile.height if limit.size else 0):
         for x, depth in enumerate(limit[tile.y + y, tile.x : tile.x + tile.width]):
-            tile.canvas[x >> 2, LIMIT + 4 * y + (x & 3)] = depth
+            tile.canvas[x >> 2, LIMIT + 4 * (y & 127) + (x & 3)] = depth
+            if depth < nearest:
+                nearest = depth
+    tile.nearest_limit = nearest
 
 
 @step
@@ -61,6 +70,8 @@ def write_canvas(tile: Record, images: Images) -> None:
             finished = alpha > 1 - tile.opaque
             gain = where(finished, 1.0 / alpha, 1.0)
             red, green, blue = load(canvas, RED + at), load(canvas, GREEN + at), load(canvas, BLUE + at)
+            for row in range(ROWS, 2 * ROWS):
+                prefetch(frame, (top + row) * width + 4 * strip)
             store(pixels, 0, rows + minimum((lane_numbers() & 3) + 4 * strip, tile.width - 1))
             scatter(frame, pixels, 0, 0, (red * gain, green * gain, blue * gain, where(finished, 1.0, alpha)))
     if tile.with_depth | tile.with_layers:

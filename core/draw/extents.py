@@ -9,11 +9,13 @@ from ..lod.layout import MERGED_DEVIATION, NODE, unpack_nodes
 from ..simd import Lanes, absolute, maximum, minimum, sqrt, table_at
 from .views import divisor, size_on_screen, to_camera
 
+_ROUNDING = 0.4  # pixels that rounding to the nearest gives back, less a margin for error
+
 
 class Extent(NamedTuple):
     nearest: Lanes  # none of the splats that are drawn has a lesser depth
     validity: Lanes  # negative if the node lies outside the clip planes
-    left: Lanes  # in pixels from the corner that `measure` was given
+    left: Lanes  # from the corner that `measure` was given; the pixel nearest each bound is the outermost
     right: Lanes
     top: Lanes
     bottom: Lanes
@@ -58,7 +60,8 @@ def _reach(
     gain = sqrt(view.cutoff * (own * own + sideways * (sideways + 2 * view.skew[axis])))
     half += deviation * gain
     # A merged splat may be wider than any of its parts, but is drawn only while it is small on screen.
-    merged = gain * maximum(MERGED_DEVIATION * view.pixels / view.zoom - deviation * small, 0.0)
-    margin, axis_at = merged + np.sqrt(view.cutoff * (view.dilation + view.blur)), view.centre[axis] - corner
+    widest = gain * maximum(deviation * small, MERGED_DEVIATION * view.pixels / view.zoom)
+    margin = sqrt(widest * widest + view.cutoff * (view.dilation + view.blur)) - gain * deviation * small - _ROUNDING
+    axis_at = view.centre[axis] - corner
     low, high = middle - half, middle + half
     return minimum(low * large, low * small) - margin + axis_at, maximum(high * large, high * small) + margin + axis_at

@@ -20,17 +20,18 @@ _BETWEEN_CHECKS = 65536 // LANES  # blocks to blend before looking again for fin
 def fill(tile: Record, sprites: Array, keys: Array) -> None:
     blended = 0
     for start in range(0, len(keys), CHUNK):
+        chunk = keys[start : start + CHUNK]
         if blended > _BETWEEN_CHECKS:
             blended = 0
-            close_finished(tile, depth_of(keys[start]))
-        spans = _cut_into_spans(tile, sprites, keys[start : start + CHUNK])
+            close_finished(tile, depth_of(chunk[0]))
+        spans = _cut_into_spans(tile, sprites, chunk)
         for at in range(0, spans, LANES):
             _find_rows(tile, sprites, at)
         for at in range(0, spans, LANES):
             _trim(tile, at)
         blocks = _cut_into_blocks(tile, spans)
         # With a constant for `extras`, the common case is compiled with no tests in its loop.
-        if tile.with_depth | tile.with_layers | tile.with_limit:
+        if tile.with_depth | tile.with_layers | (depth_of(chunk[-1]) > tile.nearest_limit):
             _blend(tile, sprites, blocks, True)
         else:
             _blend(tile, sprites, blocks, False)
@@ -114,7 +115,7 @@ def _block(tile: Record, i: int) -> tuple[int, int, int]:
 def _paint(tile: Record, sprite: Record, strip: int, at: int, alpha: Lanes, extras: bool) -> None:
     canvas = tile.canvas[strip]
     red, green, blue, opacity, depth = sprite.red, sprite.green, sprite.blue, sprite.opacity, sprite.depth
-    if extras and tile.with_limit:
+    if extras and depth > tile.nearest_limit:
         alpha = simd.where(load(canvas, LIMIT + at) < depth, 0.0, alpha)
     clear = load(canvas, CLEAR + at)
     share = alpha * clear

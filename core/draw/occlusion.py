@@ -4,11 +4,12 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..jit import Record, inline, step
-from ..simd import LANES, Lanes, as_ints, clamp, lane_bits, load, maximum, rounded, spread, where
+from ..simd import LANES, WHOLE, Lanes, as_ints, lane_bits, load, maximum, minimum, spread, where
 from .workspace import CLEAR, LIMIT
 
 Area = tuple[np.float32, np.float32, np.float32, np.float32]
 
+_ROUND = 1.5 * WHOLE
 _NOWHERE = 4 << 16  # a box whose first row is a block after its last
 
 
@@ -20,15 +21,15 @@ def tile_area(tile: Record) -> Area:
 
 @inline
 def pack_box(area: Area, validity: Lanes, left: Lanes, right: Lanes, top: Lanes, bottom: Lanes) -> Lanes:
-    """The tile's pixels within these bounds, as a byte each for first column, last column, first row and last row.
+    """The tile's pixels from the one nearest each bound, as a byte each for left, right, top and bottom.
 
     Coordinates count from the centre of the tile's first pixel. Where `validity` is negative there are none.
     """
-    # Half a pixel inwards, so that rounding finds the first and the last centre inside.
-    left, top = rounded(clamp(left + 0.499, 0.0, 256.0)), rounded(clamp(top + 0.499, 0.0, 256.0))
-    right, bottom = rounded(clamp(right - 0.499, -1.0, area[2])), rounded(clamp(bottom - 0.499, -1.0, area[3]))
-    box = left | right << 8 | top << 16 | bottom << 24
-    return where((as_ints(validity) | right - left | bottom - top) >= 0, box, _NOWHERE)
+    # Rounded as `simd.rounded` does it, but left as floats, which keep their order however far out they are.
+    left, right = maximum(left, 0.0) + _ROUND, minimum(right, area[2]) + _ROUND
+    top, bottom = maximum(top, 0.0) + _ROUND, minimum(bottom, area[3]) + _ROUND
+    box = as_ints(left) & 255 | as_ints(right) << 8 & 0xFF00 | as_ints(top) << 16 | as_ints(bottom) << 24
+    return where(minimum(validity, minimum(right - left, bottom - top)) >= 0.0, box, _NOWHERE)
 
 
 @inline
@@ -74,11 +75,11 @@ def close_finished(tile: Record, front: float) -> bool:
 @inline
 def _is_finished(tile: Record, strip: int, block: int, front: float) -> bool:
     canvas, brightest = tile.canvas[strip], spread(0.0)
-    if canvas[CLEAR + 16 * block] >= tile.opaque and not tile.with_limit:  # one pixel settles most blocks
+    if canvas[CLEAR + 16 * block] >= tile.opaque and front <= tile.nearest_limit:  # one pixel settles most blocks
         return False
     for at in range(16 * block, 16 * block + 16, LANES):
         clear = load(canvas, CLEAR + at)
-        if tile.with_limit:
+        if front > tile.nearest_limit:
             clear = where(load(canvas, LIMIT + at) < front, 0.0, clear)
         brightest = maximum(brightest, clear)
     return bool(lane_bits(brightest >= tile.opaque) == 0)

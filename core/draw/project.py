@@ -78,8 +78,8 @@ def _keep_those_that_show(tile: Record, view: Record, rows: Array, size: int, sp
         if at < size:
             store(tile.boxes, at, _shape_sprites(area, view, tile.screen, at, sprites, fresh))
         # One vector behind, so that this scalar work runs beside the arithmetic above.
-        for i in range(max(at - LANES, 0), min(at, size)):
-            prefetch(table_at(view.splats, SPLAT), rows[i + BATCH])
+        for i in range(np.uint64(max(at - LANES, 0)), np.uint64(min(at, size))):
+            prefetch(table_at(view.splats, SPLAT), rows[i + np.uint64(BATCH)])
             row = fresh[i] & ROW
             fresh[i], sprites[row].depth = fresh[kept], depths[i]
             fresh[kept], tile.kept[kept], opacities[kept] = make_key(depths[i], row), rows[i], opacities[i]
@@ -98,7 +98,8 @@ def _shape_sprites(area: Area, view: Record, screen: Array, at: int, sprites: Ar
     store(screen[_OPACITY], at, opacity)
 
     cutoff = minimum(2 * math.log(2) * simd.log2(opacity * (np.float32(1) / view.floor)), view.cutoff)
-    width, height = sqrt(absolute(cutoff) * xx), sqrt(absolute(cutoff) * yy)
+    # Less half a pixel, so that the nearest pixels are the first and the last whose centres lie inside.
+    width, height = sqrt(absolute(cutoff) * xx) - 0.499, sqrt(absolute(cutoff) * yy) - 0.499
     x, y = load(screen[_X], at), load(screen[_Y], at)
     validity = minimum(_room(view, x, y, load(screen[_DEPTH], at)), simd.where(blurred < 1e37, cutoff, -1.0))
     x, y = x + (view.centre[0] - area[0]), y + (view.centre[1] - area[1])

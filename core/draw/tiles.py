@@ -43,7 +43,7 @@ def draw_tiles(
     """
     tile = space.tiles[0]
     tile.with_depth, tile.with_layers = images.depth.size > 0, images.layers.size > 0
-    tile.with_limit, tile.opaque = images.limit.size > 0, opaque
+    tile.opaque = opaque
     number = retry if retry != DONE else fetch_add(counters, 1)
     while number < len(areas):
         tile.x, tile.y, tile.width, tile.height = areas[number, 0], areas[number, 1], areas[number, 2], areas[number, 3]

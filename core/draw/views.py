@@ -33,6 +33,7 @@ _RULES = {
 VIEW = np.dtype(
     [
         *[(table, "i8", 3) for table in Tables._fields],  # for `table_at`
+        ("degree", "i8"),
         # Positions are taken from `origin`, the eye in stored coordinates, so that a far scan keeps its precision.
         ("origin", "f4", 3),
         ("matrix", "f4", (3, 4)),  # from there to camera space, with x and y times the focal length
@@ -94,6 +95,7 @@ def _describe(views: Array, matrices: Array, locations: Array, rules: Array, len
                 locations[i, 1, k],
                 locations[i, 2, k],
             )
+        view.degree = int(math.sqrt(view.harmonics[2] / 3 + 1)) - 1
         view.perspective, view.near, view.far = lens.perspective, max(lens.near, -_FARTHEST), min(lens.far, _FARTHEST)
         view.least_divisor = lens.near if lens.perspective else 1.0
         _set_rule(view, rules[i], lens)

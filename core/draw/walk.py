@@ -6,7 +6,7 @@ small on screen is a cluster: the splats that stand for it are listed with no mo
 
 from .. import simd
 from ..jit import Array, Record, inline, step
-from ..lod.layout import MOST_CHILDREN, NODE
+from ..lod.layout import MOST_CHILDREN, NODE, SPLAT
 from ..simd import LANES, Lanes, minimum, prefetch, store, store_run, table_at, where
 from .extents import Extent, measure
 from .occlusion import Area, pack_box, shows, tile_area
@@ -114,6 +114,7 @@ def list_splats(view: Record, lists: Array, count: int) -> int:
             first, children = nodes[row].first, nodes[row].children & ~merged
             branches = children & first - len(nodes) >> 63  # none if the children are splats
             _prefetch_children(nodes, first * (branches > 0))
+            prefetch(table_at(view.splats, SPLAT), (row & merged | first & ~merged) * (listed < BATCH))
             store_run(below, found, first, 1, 1, MOST_CHILDREN)
             store_run(splats, listed, row & merged | first & ~merged, 1, 1, MOST_CHILDREN)
             found, listed = found + branches, listed + children - branches - merged

@@ -60,8 +60,9 @@ TILE = np.dtype(
         *[(name, "i4") for name in ("x", "y", "width", "height")],
         *[(name, "u4") for name in ("queued", "waiting")],
         ("stage", "u4"),  # the index in STAGES of what is being done, for a profiler on another thread to read
+        ("nearest_limit", "f4"),  # sprites before this depth need no test against LIMIT
         ("opaque", "f4"),  # a pixel that lets less light through is finished
-        *[(name, "?") for name in ("with_depth", "with_layers", "with_limit")],
+        *[(name, "?") for name in ("with_depth", "with_layers")],
     ],
     align=True,
 )

@@ -34,11 +34,11 @@ _LEAST_HARMONIC_STEP = 100 << 23  # the bits of 2 ** -27; each code is an eighth
 
 
 def harmonic_bytes(degree: int) -> int:
-    """A row of harmonics is groups of 12 bytes: 4 coefficients for each of red, green and blue.
+    """A row of harmonics has a byte for the red, green and blue of each coefficient.
 
-    Coefficient 0, which SPLAT holds as a colour, gives its byte to the code of the channel's step.
+    Coefficient 0, which SPLAT holds as a colour, gives its first byte to the code of the row's step.
     """
-    return 12 * math.ceil((degree + 1) ** 2 / 4) if degree else 0
+    return 4 * math.ceil(3 * (degree + 1) ** 2 / 4) if degree else 0
 
 
 @inline
@@ -58,7 +58,9 @@ def unpack_nodes(nodes: Array, rows: Array, at: int) -> tuple[Lanes, Lanes, Lane
 
 @inline
 def _rounded(x: float, largest: int) -> int:
-    return int(np.rint(min(max(x, -largest), largest)))
+    """By the bits, as `simd.rounded` does it."""
+    whole = as_ints(np.float32(x) + np.float32(1.5 * WHOLE)) - as_ints(1.5 * WHOLE)
+    return int(max(min(whole, largest), -largest))
 
 
 @inline
@@ -75,8 +77,9 @@ def pack_splat(splat: Record, centre: Array, covariance: Array, growth: float, o
     octave = (as_ints(stretch * math.sqrt(max(xx, yy, zz))) >> 23) - 127
     code = min(max(octave - 14 - _LEAST_EXPONENT, 0), 63)
     steps = stretch * as_floats((127 - _LEAST_EXPONENT - code) << 23)
-    for i, entry in enumerate((l00, l10, l11, l20, l21, l22)):
-        splat["shape"][i] = _rounded(entry * steps, 32767) + 32768
+    factor = l00, l10, l11, l20, l21, l22
+    for i in range(6):
+        splat["shape"][i] = _rounded(factor[i] * steps, 32767) + 32768
     for i in range(3):
         splat.centre[i] = centre[i]
         splat.colour[i] = _rounded((0.5 + SH_DC * sh[i]) * _COLOUR_STEPS, 32767) + 32768
@@ -106,25 +109,26 @@ def unpack_colour(splats: Array, rows: Array, at: int) -> tuple[Lanes, Lanes, La
 
 
 @inline
-def pack_harmonics(row: Array, sh: Array, count: int) -> None:
-    """`sh` holds `count` coefficients, each as red, green and blue. `row` starts as zeros."""
-    for channel in range(3 if count > 1 else 0):
-        largest = np.float32(0)
-        for k in range(1, count):
-            largest = max(largest, abs(sh[3 * k + channel]))
-        code = min(max((as_ints(largest / 127) - _LEAST_HARMONIC_STEP >> 20) + 1, 0), 255)
-        steps = np.float32(1) / as_floats((code << 20) + _LEAST_HARMONIC_STEP)
-        row[4 * channel] = code
-        for k in range(1, count):
-            row[12 * (k >> 2) + 4 * channel + (k & 3)] = _rounded(sh[3 * k + channel] * steps, 127) + 128
+def pack_harmonics(row: Array, sh: Array) -> None:
+    """`sh` is each coefficient's red, green and blue."""
+    bands, coded, largest = sh[3:], row[3:], np.int32(0)
+    for k in range(len(bands)):
+        largest = np.int32(max(largest, np.int32(as_ints(bands[k]) & 0x7FFFFFFF)))  # LLVM compares bits in vectors
+    row[0] = code = min(max((as_ints(as_floats(largest) / 127) - _LEAST_HARMONIC_STEP >> 20) + 1, 0), 255)
+    steps = np.float32(127) / max(as_floats(largest), np.float32(127) * as_floats((code << 20) + _LEAST_HARMONIC_STEP))
+    for k in range(len(bands)):
+        coded[k] = as_ints(bands[k] * steps + np.float32(WHOLE + 128))
 
 
 @inline
-def unpack_coefficients(word: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """One channel's four coefficients, in steps, each plus HARMONIC_BIAS."""
-    return field(word, 0, 1, 1), field(word, 1, 1, 1), field(word, 2, 1, 1), field(word, 3, 1, 1)
+def unpack_harmonics(table: Array, rows: Array, at: int, group: int) -> tuple[Lanes, Lanes, Lanes]:
+    """The red, green and blue of four coefficients from `4 * group`, in steps, each plus HARMONIC_BIAS."""
+    a, b, c, _ = gather(table, rows, at, 3 * group)
+    red = field(a, 0, 1, 1), field(a, 3, 1, 1), field(b, 2, 1, 1), field(c, 1, 1, 1)
+    green = field(a, 1, 1, 1), field(b, 0, 1, 1), field(b, 3, 1, 1), field(c, 2, 1, 1)
+    return red, green, (field(a, 2, 1, 1), field(b, 1, 1, 1), field(c, 0, 1, 1), field(c, 3, 1, 1))
 
 
 @inline
-def unpack_harmonic_step(word: Lanes) -> Lanes:
-    return as_floats(((as_ints(word) & 255) << 20) + _LEAST_HARMONIC_STEP)
+def unpack_harmonic_step(table: Array, rows: Array, at: int) -> Lanes:
+    return as_floats(((as_ints(gather(table, rows, at, 0)[0]) & 255) << 20) + _LEAST_HARMONIC_STEP)

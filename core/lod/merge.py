@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, Record, inline, kernel, step
+from ..jit import Array, Record, inline, kernel
 from ..matrices import largest_eigenvalue
+from ..simd import prefetch
 from ..splats import SH_DC, Splats
 from ..threads import in_chunks
 from .layout import (
@@ -24,6 +25,7 @@ from .partition import Level
 
 _FLAT_GROWTH, _THICK_GROWTH = 3.0, 1.4  # the most that a merged splat's area is widened by
 _THICK = 0.2
+_AHEAD = 16  # splats between asking memory for one and using it
 _USUAL_CONTRAST = 0.098  # the deviation of colour within a node whose size is its radius
 _LEAST_CONTRAST = 0.045  # a merge loses shape even where it loses no colour
 
@@ -63,7 +65,7 @@ def merge(splats: Splats, degree: int, order: Array, levels: list[Level], thread
     harmonics = np.zeros((rows + 1, harmonic_bytes(degree)), np.uint8)
     tables = Tables(np.empty(rows, SPLAT), harmonics, np.empty(nodes, NODE))
     sh = splats.sh.reshape(len(splats), 3 * splats.sh.shape[1])
-    source = splats.positions, splats.scales, splats.rotations, splats.opacities, sh
+    source = splats.positions, splats.scales, splats.rotations, splats.opacities.reshape(-1, 1), sh
 
     def parts(count: int) -> _Parts:
         return _Parts(np.empty(count, _PART), np.empty((count, 3 * coefficients), np.float32))
@@ -76,8 +78,8 @@ def merge(splats: Splats, degree: int, order: Array, levels: list[Level], thread
     for level in reversed(levels):
         count = len(level.counts)
         nodes, merged = nodes - count, parts(count)
-        firsts = np.cumsum(level.children) - level.children
-        in_chunks(partial(task, level, nodes, firsts, below, merged), count, 4096, threads)
+        firsts = np.cumsum(level.children, dtype=np.int64) - level.children
+        in_chunks(partial(task, level, nodes, firsts, below, merged), count, 1024, threads)
         below = merged
     return tables
 
@@ -102,8 +104,10 @@ def _merge_nodes(
         else:
             parts, first, count, first_row = leaf, 0, counts[i], len(tables.nodes) + starts[i]
             for j in range(count):
+                _prefetch_splat(source, order[min(starts[i] + j + _AHEAD, len(order) - 1)])
                 _take_splat(source, order[starts[i] + j], leaf.moments[j], leaf.sh[j])
-                _pack(tables, first_row + j, leaf.moments[j], leaf.sh[j], 1.0, source[3][order[starts[i] + j]])
+            for j in range(count):
+                _pack(tables, first_row + j, leaf.moments[j], leaf.sh[j], 1.0, source[3][order[starts[i] + j], 0])
         node, row = merged.moments[i], first_node + i
         _combine(parts.moments[first : first + count], parts.sh[first : first + count], node, merged.sh[i])
         layers = node.weight / _area(node.covariance)
@@ -126,6 +130,12 @@ def _trace(c: Array) -> float:
 
 
 @inline
+def _prefetch_splat(source: tuple[Array, ...], row: int) -> None:
+    for table in source:
+        prefetch(table, row)
+
+
+@inline
 def _take_splat(source: tuple[Array, ...], row: int, part: Record, sh: Array) -> None:
     positions, scales, rotations, opacities, harmonics = source
     w, x, y, z = np.float64(rotations[row, 0]), rotations[row, 1], rotations[row, 2], rotations[row, 3]
@@ -145,10 +155,11 @@ def _take_splat(source: tuple[Array, ...], row: int, part: Record, sh: Array) ->
             part.covariance[entry] = a * u[0] * v[0] + b * u[1] * v[1] + c * u[2] * v[2]
             entry += 1
     part.colour_variance = 0
-    part.weight = max(opacities[row] * _area(part.covariance), 1e-60)
+    part.weight = max(opacities[row, 0] * _area(part.covariance), 1e-60)
     part.radius, part.deviation, part["count"] = math.sqrt(a + b + c), min(math.sqrt(max(a, b, c)), 1e8), 1
+    own = harmonics[row]
     for k in range(len(sh)):
-        sh[k] = harmonics[row, k]
+        sh[k] = own[k]
 
 
 @inline
@@ -203,10 +214,11 @@ def _size(node: Record, sh: Array, layers: float, growth: float, parts: int) -> 
     return float(max(node.radius * math.sqrt(math.sqrt(loss)), deviation / MERGED_DEVIATION))
 
 
-@step
+@inline
 def _pack(tables: Tables, row: int, part: Record, sh: Array, growth: float, opacity: float) -> None:
     pack_splat(tables.splats[row], part["mean"], part.covariance, growth, opacity, sh)
-    pack_harmonics(tables.harmonics[row], sh, len(sh) // 3)
+    if len(sh) > 3:
+        pack_harmonics(tables.harmonics[row], sh)
 
 
 @inline

@@ -13,6 +13,7 @@ import numpy as np
 from numba.cpython.unsafe.tuple import tuple_setitem
 
 from ..jit import Array, inline, kernel
+from ..simd import lane, load_repeated, maximum, minimum
 from ..splats import Splats
 from ..threads import CORES, in_chunks
 from .layout import MOST_CHILDREN
@@ -22,6 +23,7 @@ _REACH = 1.5  # deviations
 _LEAF = 7  # splats that a leaf is filled with, where there is a choice
 _FEW = 3 * _LEAF
 _MANY = 1000
+_CHUNK = 8192  # splats, at least, that a thread takes at once
 
 Four = tuple[float, float, float, float]
 
@@ -45,18 +47,16 @@ def partition(splats: Splats, threads: int | None) -> tuple[Array, list[Level]]:
 
 def _descend(points: Array, threads: int | None) -> Iterator[Level]:
     source, target = points
-    counts = np.array([len(source)] if len(source) else [], np.int64)
+    counts = np.array([len(source)] if len(source) else [], np.uint32)
     starts = np.zeros_like(counts)
     while len(counts):
-        cells = np.zeros((len(counts), MOST_CHILDREN), np.int64)
-        children = np.zeros_like(counts)
+        cells, children = np.zeros((2, len(counts), MOST_CHILDREN), np.uint32), np.zeros_like(counts)
         task = partial(_split, source, target, starts, counts, cells, children)
-        in_chunks(task, len(counts), 1 + len(counts) // (16 * CORES), threads)
+        per_thread = max(_CHUNK, len(source) // (8 * CORES))
+        in_chunks(task, len(counts), 1 + len(counts) * per_thread // int(counts.sum()), threads)
         yield Level(starts, counts, children)
-        ends = cells[children > 0]
-        counts = np.diff(ends, prepend=0)
-        starts = (starts[children > 0, None] + ends - counts)[counts > 0]
-        counts = counts[counts > 0]
+        filled = np.flatnonzero(cells[1] > 0)
+        starts, counts = cells[0].take(filled), cells[1].take(filled)
         source, target = target, source
 
 
@@ -72,13 +72,11 @@ def _make_points(positions: Array, scales: Array, points: Array, start: int, sto
 @inline
 def _box(run: Array) -> tuple[Four, Four]:
     """Where each side starts, and its length."""
-    x0, y0, z0, r0 = x1, y1, z1, r1 = run[0].at[0], run[0].at[1], run[0].at[2], run[0].at[3]
+    least = most = load_repeated(run[0].at, 0)
     for point in run:
-        x, y, z, r = point.at[0], point.at[1], point.at[2], point.at[3]
-        x0, y0, z0, r0 = x if x < x0 else x0, y if y < y0 else y0, z if z < z0 else z0, r if r < r0 else r0
-        x1, y1, z1, r1 = x if x > x1 else x1, y if y > y1 else y1, z if z > z1 else z1, r if r > r1 else r1
-    low = np.float64(x0), np.float64(y0), np.float64(z0), np.float64(r0)
-    return low, (x1 - low[0], y1 - low[1], z1 - low[2], r1 - low[3])
+        least, most = minimum(least, load_repeated(point.at, 0)), maximum(most, load_repeated(point.at, 0))
+    low = lane(least, 0), lane(least, 1), lane(least, 2), lane(least, 3)
+    return low, (lane(most, 0) - low[0], lane(most, 1) - low[1], lane(most, 2) - low[2], lane(most, 3) - low[3])
 
 
 @inline
@@ -92,38 +90,44 @@ def _cut_evenly(run: Array, side: int) -> None:
     """Share a few splats among as few leaves as will hold them. Cells of equal size would leave most half empty."""
     leaves = (len(run) + _LEAF - 1) // _LEAF
     for i, point in enumerate(run):
-        rank = 0
+        here, rank = point.at[side], 0
         for j, other in enumerate(run):
-            rank += (other.at[side] < point.at[side]) | (other.at[side] == point.at[side]) & (j < i)
-        point.cell = rank * leaves // len(run)
+            rank += (other.at[side] < here) | (other.at[side] == here) & (j < i)
+        point.cell = (rank * leaves >= len(run)) + (rank * leaves >= 2 * len(run))
 
 
 @inline
 def _halve(run: Array, low: Four, sides: Four) -> None:
     """Halve the longest side, two or three times over."""
-    cuts, density = (0, 0, 0, 0), (0.0, 0.0, 0.0, 0.0)
     # A surface gives an octree's node four children. Eight would make the steps between low levels too coarse.
-    for _ in range(2 + (len(run) > _MANY)):
-        side = _longest(sides)
-        sides, cuts = tuple_setitem(sides, side, sides[side] / 2), tuple_setitem(cuts, side, cuts[side] + 1)
-        density = tuple_setitem(density, side, (1 - 1e-9) / sides[side])
+    a, sides = _cut(sides)
+    per_a = (1 - 1e-9) / sides[a]
+    b, sides = _cut(sides)
+    per_b = (1 - 1e-9) / sides[b]
+    c, sides = _cut(sides)
+    per_c = (1 - 1e-9) / sides[c] * (len(run) > _MANY)
+    low_a, low_b, low_c = low[a], low[b], low[c]
     for point in run:
-        cell = 0
-        for side in range(4):
-            cell = cell << cuts[side] | int((point.at[side] - low[side]) * density[side])
-        point.cell = cell & MOST_CHILDREN - 1
+        first, second = int((point.at[a] - low_a) * per_a) & 1, int((point.at[b] - low_b) * per_b) & 1
+        point.cell = first << 2 | second << 1 | int((point.at[c] - low_c) * per_c) & 1
+
+
+@inline
+def _cut(sides: Four) -> tuple[int, Four]:
+    side = _longest(sides)
+    return side, tuple_setitem(sides, side, sides[side] / 2)
 
 
 @kernel
 def _split(
     source: Array, target: Array, starts: Array, counts: Array, cells: Array, children: Array, start: int, stop: int
 ) -> None:
-    """Sort each node's run by cell into `target`, leaving in `cells` where in the run each cell ends."""
+    """Sort each node's run by cell into `target`, leaving in `cells` the start and the count of each cell."""
     for node in range(start, stop):
-        run, sorted_run, ends = source[starts[node] :][: counts[node]], target[starts[node] :], cells[node]
+        run, places, sizes = source[starts[node] :][: counts[node]], cells[0, node], cells[1, node]
         if len(run) <= MOST_CHILDREN:
             for i in range(len(run)):
-                sorted_run[i] = run[i]
+                target[starts[node] + i] = run[i]
             continue
         low, sides = _box(run)
         if len(run) <= _FEW:
@@ -134,11 +138,11 @@ def _split(
             for i, point in enumerate(run):
                 point.cell = i * 4 // len(run)
         for point in run:
-            ends[point.cell] += 1
-        total = 0
+            sizes[point.cell] += 1
+        end = starts[node]
         for cell in range(MOST_CHILDREN):
-            children[node] += ends[cell] > 0
-            ends[cell], total = total, total + ends[cell]
-        for point in run:
-            sorted_run[np.uint64(ends[point.cell])] = point
-            ends[point.cell] += 1
+            children[node] += sizes[cell] > 0
+            places[cell] = end = end + sizes[cell]
+        for point in run[::-1]:
+            places[point.cell] -= 1
+            target[places[point.cell]] = point

@@ -24,6 +24,7 @@ from .maths import (
 from .memory import (
     fetch_add,
     gather,
+    lane,
     lane_bits,
     lane_numbers,
     load,
@@ -39,7 +40,7 @@ from .memory import (
 )
 
 __all__ = [
-    "LANES", "WHOLE", "Lanes", "absolute", "as_floats", "as_ints", "clamp", "fetch_add", "field", "gather", "lane_bits",
-    "lane_numbers", "leading_zeros", "load", "load_repeated", "local_copy", "locate", "log2", "maximum", "minimum",
-    "pad", "prefetch", "rounded", "scatter", "spread", "sqrt", "store", "store_run", "table_at", "where",
+    "LANES", "WHOLE", "Lanes", "absolute", "as_floats", "as_ints", "clamp", "fetch_add", "field", "gather", "lane",
+    "lane_bits", "lane_numbers", "leading_zeros", "load", "load_repeated", "local_copy", "locate", "log2", "maximum",
+    "minimum", "pad", "prefetch", "rounded", "scatter", "spread", "sqrt", "store", "store_run", "table_at", "where",
 ]  # fmt: skip

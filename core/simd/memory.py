@@ -150,6 +150,16 @@ def scatter(typing: Any, table: Any, rows: Any, at: Any, word: Any, vectors: Any
 
 
 @intrinsic
+def lane(typing: Any, x: Any, number: Any) -> Any:
+    """One of a vector's floats, as a float64."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fpext(builder.extract_element(*values), ir.DoubleType())
+
+    return types.float64(FLOATS, types.int64), emit
+
+
+@intrinsic
 def lane_numbers(typing: Any) -> Any:
     """0, 1, 2 and so on."""
     return INTS(), lambda context, builder, signature, values: ir.Constant(INTS.ir, list(range(LANES)))
