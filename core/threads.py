@@ -6,15 +6,20 @@ Python threads serve instead of Numba's `prange`: kernels compile faster, and ma
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-_pool = ThreadPoolExecutor(max(CORES, 8), thread_name_prefix="splatlod")
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, as a forked child inherits a pool but not its threads."""
+    return ThreadPoolExecutor(max(CORES, 8), thread_name_prefix="splatlod")
 
 
 def together(task: Callable[[], None], threads: int | None = None) -> None:
     """Run a task that drains shared work on several threads, this one included, until the work is done."""
-    helpers = [_pool.submit(task) for _ in range((threads or CORES) - 1)]
+    helpers = [_pool(os.getpid()).submit(task) for _ in range((threads or CORES) - 1)]
     try:
         task()
     finally:
