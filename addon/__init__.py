@@ -2,13 +2,13 @@
 
 from contextlib import ExitStack
 
-from . import final, importer, panel, scans, session, viewport
+from . import exporter, final, importer, panel, scans, session, viewport
 
 _registered = ExitStack()
 
 
 def register() -> None:
-    for module in (session, scans, importer, panel, viewport, final):
+    for module in (session, scans, importer, exporter, panel, viewport, final):
         module.register(_registered)
 
 

@@ -1,13 +1,12 @@
 """From Blender's evaluated scene to the plain values that the renderer takes."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import bpy
 import numpy as np
 from numpy.typing import NDArray
 from splatlod import Camera
-from splatlod.worker import Placed
+from splatlod.worker import Placed, Source
 
 from . import scans
 
@@ -26,15 +25,15 @@ def mesh_instances(depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], b
 
 
 def placements(depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], bool]) -> tuple[Placed, ...]:
-    known: dict[int, tuple[Path, list[NDArray[np.float64]]]] = {}
+    known: dict[int, tuple[Source, list[NDArray[np.float64]]]] = {}
     placed: list[Placed] = []
     for instance in mesh_instances(depsgraph, shown):
         mesh = instance.object.data
-        if file := scans.file_shown_by(instance.object):
+        if scan := scans.shown_by(instance.object):
             if mesh.as_pointer() not in known:
-                known[mesh.as_pointer()] = scans.readable_path(file), scans.copies(mesh)
-            path, copies = known[mesh.as_pointer()]
-            placed += (Placed(path, np.array(instance.matrix_world) @ copy) for copy in copies)
+                known[mesh.as_pointer()] = scans.source_of(scan), scans.copies(mesh)
+            source, copies = known[mesh.as_pointer()]
+            placed += (Placed(source, np.array(instance.matrix_world) @ copy) for copy in copies)
     return tuple(placed)
 
 

@@ -21,6 +21,14 @@ def add_handler(undo: ExitStack, handler: Callable[..., None], *events: str) -> 
         undo.callback(handlers.remove, handler)
 
 
+def add_menu_entry(undo: ExitStack, menu: type[bpy.types.Menu], operator: str, text: str) -> None:
+    def draw(shown: bpy.types.Menu, context: bpy.types.Context) -> None:
+        shown.layout.operator(operator, text=text)
+
+    menu.append(draw)
+    undo.callback(menu.remove, draw)
+
+
 def add_drawing(undo: ExitStack, draw: Callable[[], None], stage: str) -> None:
     handle = bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage)
     undo.callback(bpy.types.SpaceView3D.draw_handler_remove, handle, "WINDOW")

@@ -2,31 +2,42 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import get_args
 
 import bpy
-from bpy.props import CollectionProperty, StringProperty
+import numpy as np
+from bpy.props import CollectionProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import poll_file_object_drop
 from splatlod.formats import EXTENSIONS
+from splatlod.splats import Axis, upright
 from splatlod.worker import Open, WorkerError
 
-from . import hooks, scans, session
+from . import hooks, objects, scans, session
+from .operators import UNSAVED, Result, WorkerOperator, absolute, leave_editing
 
-Result = set[Any]
-UNSAVED: set[Any] = {"HIDDEN", "SKIP_SAVE"}
+FROM_FILE = "FILE"
+UP_AXES = [
+    (FROM_FILE, "From File", "What the file says, or else what is usual for its format"),
+    *((axis, axis, f"The file's {axis} becomes Blender's +Z") for axis in get_args(Axis)),
+]
 
 
-class IMPORT_SCENE_OT_gaussian_splat(bpy.types.Operator):
+class IMPORT_SCENE_OT_gaussian_splat(WorkerOperator):
     """Import a Gaussian-splat scan. The file stays where it is, and is never written to"""
 
     bl_idname = "import_scene.gaussian_splat"
     bl_label = "Import Gaussian Splat"
     bl_options = {"UNDO"}  # noqa: RUF012
+    escapable = True
 
     filepath: StringProperty(subtype="FILE_PATH", options=UNSAVED)  # type: ignore[valid-type]
     directory: StringProperty(subtype="DIR_PATH", options=UNSAVED)  # type: ignore[valid-type]
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=UNSAVED)  # type: ignore[valid-type]
     filter_glob: StringProperty(default=";".join(f"*{e}" for e in EXTENSIONS), options=UNSAVED)  # type: ignore[valid-type]
+    # Not remembered, since a dropped file shows no dialog.
+    up: EnumProperty(name="Up Axis", items=UP_AXES, options={"SKIP_SAVE"})  # type: ignore[valid-type]
+    scale: FloatProperty(name="Scale", default=1, min=1e-6, max=1e6, options={"SKIP_SAVE"})  # type: ignore[valid-type]
+    degree: IntProperty(**scans.DEGREE, options={"SKIP_SAVE"})  # type: ignore[valid-type]
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         if self._paths():  # dropped
@@ -38,51 +49,31 @@ class IMPORT_SCENE_OT_gaussian_splat(bpy.types.Operator):
         if not self._paths():
             self.report({"ERROR"}, "Choose a file to import.")
             return {"CANCELLED"}
-        self._jobs = {path: session.worker().submit(Open(path, scans.SAMPLES)) for path in self._paths()}
-        if bpy.app.background or not self.options.is_invoke:  # a script expects the object when the call returns
-            return self._finish(context)
-        for job in self._jobs.values():
-            session.watch(job)
-        self._timer = context.window_manager.event_timer_add(0.05, window=context.window)
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
+        self._jobs = {path: session.worker().submit(Open(path, scans.SAMPLES, self.degree)) for path in self._paths()}
+        return self.follow(context, list(self._jobs.values()))
 
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
-        if event.type == "ESC":
-            self.cancel(context)
-            return {"CANCELLED"}
-        if event.type == "TIMER":
-            if all(job.done() for job in self._jobs.values()):
-                self.cancel(context)
-                return self._finish(context)
-            context.workspace.status_text_set(f"{session.progress() or 'Importing'}. Esc cancels the import")
-        return {"PASS_THROUGH"}
-
-    def cancel(self, context: bpy.types.Context) -> None:
-        for job in self._jobs.values():
-            job.cancel()
-        context.window_manager.event_timer_remove(self._timer)
-        if context.workspace:
-            context.workspace.status_text_set(None)
-
-    def _paths(self) -> list[Path]:
-        names = [Path(self.directory, file.name) for file in self.files if file.name] or [self.filepath]
-        return [Path(bpy.path.abspath(str(name))).absolute() for name in names if name]
-
-    def _finish(self, context: bpy.types.Context) -> Result:
-        added = []
+    def finish(self, context: bpy.types.Context) -> Result:
+        added, count, problems = [], 0, []
+        notes: list[str] = []
         for path, job in self._jobs.items():
             try:
                 opened = session.worker().wait(job)
             except WorkerError as error:
-                self.report({"ERROR"}, str(error))
+                problems.append(str(error))
             else:
-                added.append(scans.new_object(path, opened))
-                self.report({"INFO"}, f"Imported {opened.count:,} splats from {path.name}")
-        if not added:
-            return {"CANCELLED"}
-        _add_selected(context, added)
-        return {"FINISHED"}
+                frame = np.diag([*[self.scale] * 3, 1]) @ upright(opened.up if self.up == FROM_FILE else self.up)
+                added += objects.new_objects(path, opened, frame, self.degree)
+                count, notes = count + opened.count, notes + opened.notes
+        if added:
+            _add_selected(context, added)
+            self.tell(f"Imported {count:,} splats", notes)
+        for problem in problems:
+            self.report({"ERROR"}, problem)
+        return {"FINISHED" if added else "CANCELLED"}
+
+    def _paths(self) -> list[Path]:
+        names = [Path(self.directory, file.name) for file in self.files if file.name] or [self.filepath]
+        return [absolute(name) for name in names if name]
 
 
 class SPLATLOD_FH_scan(bpy.types.FileHandler):
@@ -95,25 +86,20 @@ class SPLATLOD_FH_scan(bpy.types.FileHandler):
         return bool(poll_file_object_drop(context))
 
 
-def _add_selected(context: bpy.types.Context, objects: list[bpy.types.Object]) -> None:
-    if context.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
+def _add_selected(context: bpy.types.Context, added: list[bpy.types.Object]) -> None:
+    leave_editing(context)
     for other in list(context.view_layer.objects.selected):
         other.select_set(False)
     collection = context.collection
     if collection.library or collection.override_library:
         collection = context.scene.collection
-    for scan in objects:
-        collection.objects.link(scan)
-        scan.select_set(True)
-    context.view_layer.objects.active = objects[-1]
-
-
-def _menu_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
-    menu.layout.operator(IMPORT_SCENE_OT_gaussian_splat.bl_idname, text=f"Gaussian Splat ({', '.join(EXTENSIONS)})")
+    for new in added:
+        collection.objects.link(new)
+        new.select_set(True)
+    context.view_layer.objects.active = added[-1]
 
 
 def register(undo: ExitStack) -> None:
     hooks.add_classes(undo, IMPORT_SCENE_OT_gaussian_splat, SPLATLOD_FH_scan)
-    bpy.types.TOPBAR_MT_file_import.append(_menu_entry)
-    undo.callback(bpy.types.TOPBAR_MT_file_import.remove, _menu_entry)
+    text = f"Gaussian Splat ({', '.join(EXTENSIONS)})"
+    hooks.add_menu_entry(undo, bpy.types.TOPBAR_MT_file_import, IMPORT_SCENE_OT_gaussian_splat.bl_idname, text)

@@ -1,6 +1,8 @@
 """A scan in a .blend: a mesh of sample points. Files in use hold all of the following, so none may change.
 
 - `mesh.splat_lod.file` is an Image that is never decoded. Through it Blender remaps, finds and packs the scan's file.
+- `mesh.splat_lod.mesh` picks one mesh of a glTF, as stored. Where it is absent or -1, the scan is the whole file.
+- `mesh.splat_lod.degree` is the highest degree of harmonics that is used. Where it is absent, all are.
 - The point attribute `splat_lod_position` is where each vertex lies in the file's own coordinates.
   No two are the same, and they are in random order.
 """
@@ -8,50 +10,77 @@
 import os
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import bpy
 import numpy as np
-from mathutils import Matrix
+from bpy.props import IntProperty, PointerProperty
 from numpy.typing import NDArray
-from splatlod.splats import upright
-from splatlod.worker import Opened
+from splatlod.worker import ALL_DEGREES, Source
 
 from . import hooks, session
 
 SAMPLES = 1024
 FITTED = 64  # the first samples alone place a copy, so that what is joined to it later does not
 STORED_POSITION = "splat_lod_position"
-FOLDER_FORMAT = ".json"  # such a file only lists the others beside it, which Blender does not pack with it
+WHOLE_FILE = -1
+LISTS = (".json", ".gltf")  # such a file may list others beside it, which Blender does not pack with it
+DEGREE: dict[str, Any] = {
+    "name": "Highest Degree",
+    "description": "How much of the colour's change with the view is kept. Lower takes less memory; 0 keeps none",
+    "default": ALL_DEGREES,
+    "min": 0,
+    "max": ALL_DEGREES,
+}
+
+
+def _changed(settings: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    settings.id_data.update_tag()
 
 
 class SPLATLOD_PG_scan(bpy.types.PropertyGroup):
-    file: bpy.props.PointerProperty(type=bpy.types.Image, name="File", description="The scan's file")  # type: ignore[valid-type]
+    file: PointerProperty(type=bpy.types.Image, name="File", description="The scan's file")  # type: ignore[valid-type]
+    mesh: IntProperty(name="glTF Mesh", default=WHOLE_FILE, min=WHOLE_FILE, options=set(), update=_changed)  # type: ignore[valid-type]
+    degree: IntProperty(**DEGREE, options=set(), update=_changed)  # type: ignore[valid-type]
 
 
-def new_object(path: Path, opened: Opened) -> bpy.types.Object:
-    name = path.parent.name if path.suffix == FOLDER_FORMAT else path.stem
+def settings_of(mesh: bpy.types.Mesh) -> Any:
+    return mesh.splat_lod  # type: ignore[attr-defined]
+
+
+def new_file(path: Path) -> bpy.types.Image:
+    file = bpy.data.images.load(str(path))
+    file.name = f".scan {path.name}"  # the dot keeps it out of lists of pictures
+    if bpy.data.is_saved and bpy.context.preferences.filepaths.use_relative_paths:
+        with suppress(ValueError):  # on another drive
+            file.filepath_raw = bpy.path.relpath(str(path))
+    return file
+
+
+def new_mesh(name: str, points: NDArray[np.float32], file: bpy.types.Image, source: Source) -> bpy.types.Mesh:
     mesh = bpy.data.meshes.new(name)
-    mesh.vertices.add(len(opened.points))
-    mesh.vertices.foreach_set("co", opened.points.ravel())
+    mesh.vertices.add(len(points))
+    mesh.vertices.foreach_set("co", points.ravel())
     stored = cast(bpy.types.FloatVectorAttribute, mesh.attributes.new(STORED_POSITION, "FLOAT_VECTOR", "POINT"))
-    stored.data.foreach_set("vector", opened.points.ravel())
-    mesh.splat_lod.file = _new_file(path)  # type: ignore[attr-defined]
-    scan = bpy.data.objects.new(name, mesh)
-    scan.matrix_world = Matrix(upright(opened.up).tolist())
-    return scan
+    stored.data.foreach_set("vector", points.ravel())
+    settings = settings_of(mesh)
+    settings.file, settings.degree = file, source.degree
+    settings.mesh = WHOLE_FILE if source.mesh is None else source.mesh
+    return mesh
 
 
 def file_of(data: bpy.types.ID | None) -> bpy.types.Image | None:
     """The file that an object's data shows, if it is a scan."""
-    file = data.splat_lod.file if isinstance(data, bpy.types.Mesh) else None  # type: ignore[attr-defined]
+    file = settings_of(data).file if isinstance(data, bpy.types.Mesh) else None
     return cast(bpy.types.Image, file.original) if file else None
 
 
-def file_shown_by(evaluated: bpy.types.Object) -> bpy.types.Image | None:
-    """Most modifiers make a new mesh, which keeps the attribute and loses the properties."""
-    mesh = cast(bpy.types.Mesh, evaluated.data)
-    return file_of(mesh) or (file_of(evaluated.original.data) if STORED_POSITION in mesh.attributes else None)  # type: ignore[attr-defined]
+def shown_by(evaluated: bpy.types.Object) -> bpy.types.Mesh | None:
+    """The mesh that has this object's scan. Most modifiers make a new one, which keeps only the attribute."""
+    mesh, original = (cast(bpy.types.Mesh, owner.data) for owner in (evaluated, evaluated.original))
+    if file_of(mesh):
+        return mesh
+    return original if STORED_POSITION in mesh.attributes and file_of(original) else None
 
 
 def meshes() -> list[bpy.types.Mesh]:
@@ -59,10 +88,21 @@ def meshes() -> list[bpy.types.Mesh]:
     return [mesh for mesh in bpy.data.meshes if mesh.users and file_of(mesh)]
 
 
-def readable_path(file: bpy.types.Image) -> Path:
+def source_of(mesh: bpy.types.Mesh) -> Source:
+    settings = settings_of(mesh)
+    return Source(
+        _readable_path(file_of(mesh)), None if settings.mesh == WHOLE_FILE else settings.mesh, settings.degree
+    )
+
+
+def path_of(file: bpy.types.Image) -> Path:
+    return Path(os.path.normpath(bpy.path.abspath(file.filepath, library=file.library)))
+
+
+def _readable_path(file: bpy.types.Image) -> Path:
     """Where the worker can read this file. A packed one is written out for it."""
-    path = Path(os.path.normpath(bpy.path.abspath(file.filepath, library=file.library)))
-    if not file.packed_file or path.suffix == FOLDER_FORMAT:
+    path = path_of(file)
+    if not file.packed_file or (path.suffix.lower() in LISTS and path.exists()):
         return path
     unpacked = session.worker().folder / f"packed-{file.session_uid}-{file.packed_file.size}" / path.name
     if not unpacked.exists():
@@ -96,17 +136,8 @@ def _fit(stored: NDArray[np.float64], now: NDArray[np.float64]) -> NDArray[np.fl
     return matrix
 
 
-def _new_file(path: Path) -> bpy.types.Image:
-    file = bpy.data.images.load(str(path))
-    file.name = f".scan {path.name}"  # the dot keeps it out of lists of pictures
-    if bpy.data.is_saved and bpy.context.preferences.filepaths.use_relative_paths:
-        with suppress(ValueError):  # on another drive
-            file.filepath_raw = bpy.path.relpath(str(path))
-    return file
-
-
 def register(undo: ExitStack) -> None:
     hooks.add_classes(undo, SPLATLOD_PG_scan)
     # On the mesh, because Geometry Nodes instances keep a mesh's properties and lose an object's.
-    bpy.types.Mesh.splat_lod = bpy.props.PointerProperty(type=SPLATLOD_PG_scan)  # type: ignore[attr-defined]
+    bpy.types.Mesh.splat_lod = PointerProperty(type=SPLATLOD_PG_scan)  # type: ignore[attr-defined]
     undo.callback(delattr, bpy.types.Mesh, "splat_lod")

@@ -2,24 +2,23 @@
 
 from contextlib import ExitStack
 from itertools import count
-from pathlib import Path
 
 import blf
 import bpy
-from splatlod.worker import Release
+from splatlod.worker import Release, Source
 
 from .. import hooks, scans, session
 from . import changes, occluders, overlay
 from .view import View
 
 _views: dict[int, View] = {}  # by the address of their region
-_checked = -1  # the revision at which `_files` was found
-_files: frozenset[Path] = frozenset()
+_checked = -1  # the revision at which `_sources` was found
+_sources: frozenset[Source] = frozenset()
 
 
 def _draw_scans() -> None:
-    _follow_files()
-    if _files:
+    _follow_sources()
+    if _sources:
         _view_of(bpy.context.region).draw(bpy.context)
 
 
@@ -34,17 +33,17 @@ def _draw_status() -> None:
         blf.draw(0, f"Splat LOD: {line}")
 
 
-def _follow_files() -> None:
+def _follow_sources() -> None:
     """Free what belongs to scans that have left the .blend."""
-    global _checked, _files
+    global _checked, _sources
     if _checked == changes.revision:
         return
-    files = frozenset(scans.readable_path(scans.file_of(mesh)) for mesh in scans.meshes())
-    if _files - files and session.started():
-        session.watch(session.worker().submit(Release(files)))
-    if not files:
+    sources = frozenset(map(scans.source_of, scans.meshes()))
+    if _sources - sources and session.started():
+        session.watch(session.worker().submit(Release(sources)))
+    if not sources:
         _views.clear()
-    _checked, _files = changes.revision, files
+    _checked, _sources = changes.revision, sources
 
 
 def _view_of(region: bpy.types.Region) -> View:

@@ -101,7 +101,7 @@ class View:
         self._state, self._placements = state, describe.placements(depsgraph, shown)
         self._occluders = occluders.gather(describe.mesh_instances(depsgraph, shown)) if self._placements else []
         # Most changes, such as selecting or moving a light, leave this as it was.
-        self._content = *((placed.path, placed.matrix.tobytes()) for placed in self._placements), *self._occluders
+        self._content = *((placed.source, placed.matrix.tobytes()) for placed in self._placements), *self._occluders
 
     def _request(self, sight: Sight, reduction: float) -> None:
         worker = session.worker()

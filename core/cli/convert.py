@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from ..formats import WRITE_EXTENSIONS, read_placed, write
+from ..formats.errors import dropped_notes
 from ..formats.writer import format_of
 from ..splats import Axis
 
@@ -30,9 +31,7 @@ def run(args: argparse.Namespace) -> None:
     source = read_placed(args.source)
     splats = replace(source.limited_to(args.degree), up=args.up or source.up)
     notes = write(splats, args.target, spz_version=args.spz_version, keep_axes=args.keep_axes)
-    if source.dropped:
-        notes.insert(0, f"{source.dropped:,} of the source's rows were not finite, and were left out.")
-    for note in notes:
+    for note in dropped_notes(args.source, source.dropped) + notes:
         print(f"splatlod: {note}", file=sys.stderr)
     print(f"Wrote {args.target}: {len(splats):,} splats, degree {min(splats.degree, target_format.max_degree)}")
 

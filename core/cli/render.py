@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import sys
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,6 +10,7 @@ import numpy as np
 import splatlod
 from PIL import Image, ImageColor
 
+from ..formats.errors import dropped_notes
 from ..options import Options, Rule
 from ..splats import Floats, upright
 
@@ -52,6 +54,8 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--target and --up need --eye")
     options = Options(rule=args.rule, pixels=args.pixels)
     scan, fov_y = splatlod.load(args.scan), math.radians(args.fov)
+    for note in dropped_notes(args.scan, scan.dropped):
+        print(f"splatlod: {note}", file=sys.stderr)
     if args.eye is None:
         camera = frame_scan(scan, args.size, fov_y)
     else:

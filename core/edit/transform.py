@@ -1,12 +1,12 @@
 """Bake a matrix into splats, so that they look from anywhere as the placed scan did."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..splats import Axis, Splats, upright
+from ..splats import Axis, Splats, concatenate, upright
 from ..threads import in_chunks
 from .harmonics import Doubles, turning_matrix
 
@@ -41,6 +41,17 @@ def transform(splats: Splats, matrix: ArrayLike) -> Splats:
 
     in_chunks(work, len(splats), _BLOCK)
     return replace(result, up=splats.up, antialiased=splats.antialiased, dropped=splats.dropped)
+
+
+def bake(placed: Sequence[tuple[Splats, ArrayLike]]) -> Splats:
+    """Join scans, each transformed by its matrix. Only one is held twice at a time."""
+    if len(placed) == 1:
+        return transform(*placed[0])
+    joined, start = concatenate([splats for splats, _ in placed]), 0
+    for splats, matrix in placed:
+        joined[start : start + len(splats)].fill(transform(splats, matrix))
+        start += len(splats)
+    return joined
 
 
 def with_up(splats: Splats, up: Axis) -> Splats:

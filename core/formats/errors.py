@@ -24,6 +24,16 @@ def unknown_version(format_name: str, version: object, known: str) -> SplatFileE
     )
 
 
+def dropped_notes(path: Path, dropped: int) -> list[str]:
+    """What to tell the user, if anything, of a file's rows that were not finite."""
+    rows = "1 row that is not finite was" if dropped == 1 else f"{dropped:,} rows that are not finite were"
+    return [f"{short_name(path)}: {rows} left out."] if dropped else []
+
+
+def short_name(path: Path) -> str:
+    return str(Path(*path.parts[-2:])) if path.suffix == ".json" else path.name  # every loose SOG is a meta.json
+
+
 def check_count(count: int) -> None:
     if count < 0:
         raise damaged(f"it claims {count:,} splats")
@@ -54,7 +64,7 @@ def checking_fields(document: str) -> Iterator[None]:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    name = Path(*path.parts[-2:]) if path.suffix == ".json" else path.name  # every loose SOG is a meta.json
+    name = short_name(path)
     try:
         yield
     except SplatFileError as error:

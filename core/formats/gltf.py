@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..edit.harmonics import basis, spread_directions
-from ..edit.transform import transform
+from ..edit.transform import bake
 from ..splats import SplatFileError, Splats, concatenate, nearest_axis
 from . import spz
 from .blocks import assemble, finite_only
@@ -41,12 +41,7 @@ class Gltf:
         """The whole scene, with its nodes' transforms baked."""
         meshes = {index: self.mesh(index) for index in {index for index, _ in self._placements}}
         check_count(sum(len(meshes[index]) for index, _ in self._placements))
-        scene, start = concatenate([meshes[index] for index, _ in self._placements]), 0
-        for index, matrix in self._placements:
-            part = scene[start : start + len(meshes[index])]
-            part.fill(transform(part, matrix))
-            start += len(part)
-        return finite_only(scene)
+        return finite_only(bake([(meshes[index], matrix) for index, matrix in self._placements]))
 
     def splats(self) -> Splats:
         """A lone scan as stored, with the up axis that its node gives it. Several only make sense when placed."""

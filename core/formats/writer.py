@@ -34,10 +34,14 @@ FORMATS = {
 }
 
 
+def ending_of(name: str) -> str:
+    """The key in FORMATS that a name ends with, or an empty string."""
+    return next((ending for ending in FORMATS if name.lower().endswith(ending)), "")
+
+
 def format_of(path: Path) -> Format:
-    for ending, target in FORMATS.items():
-        if path.name.lower().endswith(ending):
-            return target
+    if ending := ending_of(path.name):
+        return FORMATS[ending]
     raise ValueError(f"{path.name}: no format has this ending. Use one of {', '.join(FORMATS)}")
 
 

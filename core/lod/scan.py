@@ -23,6 +23,7 @@ class Scan:
     degree: int
     up: Axis
     antialiased: bool
+    dropped: int = 0  # rows of its file that were not finite
 
     @property
     def count(self) -> int:
@@ -43,7 +44,7 @@ class Scan:
         return [locate(table) for table in self.tables]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Scan, (self.tables, self.degree, self.up, self.antialiased)  # a copy has locations of its own
+        return Scan, (self.tables, self.degree, self.up, self.antialiased, self.dropped)  # a copy has its own locations
 
     def sample(self, count: int) -> Floats:
         """The positions of up to `count` splats, taken evenly from all parts of the scan."""
@@ -60,7 +61,8 @@ def build(splats: Splats, threads: int | None = None) -> Scan:
     }
     splats = replace(splats, **arrays)
     degree = min(splats.degree, HIGHEST_DEGREE)
-    return Scan(merge(splats, degree, *partition(splats, threads), threads), degree, splats.up, splats.antialiased)
+    tables = merge(splats, degree, *partition(splats, threads), threads)
+    return Scan(tables, degree, splats.up, splats.antialiased, splats.dropped)
 
 
 def load(path: str | os.PathLike[str]) -> Scan:

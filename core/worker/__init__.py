@@ -1,7 +1,21 @@
 """Loading and drawing in a second process, so that the caller never loads Numba, never stalls and survives a crash."""
 
 from .client import Worker, WorkerError
-from .jobs import Draw, Drawn, Open, Opened, Placed, Release
+from .jobs import ALL_DEGREES, Draw, Drawn, Export, Exported, Open, Opened, Placed, Release, Source
 from .memory import SharedArray
 
-__all__ = ["Draw", "Drawn", "Open", "Opened", "Placed", "Release", "SharedArray", "Worker", "WorkerError"]
+__all__ = [
+    "ALL_DEGREES",
+    "Draw",
+    "Drawn",
+    "Export",
+    "Exported",
+    "Open",
+    "Opened",
+    "Placed",
+    "Release",
+    "SharedArray",
+    "Source",
+    "Worker",
+    "WorkerError",
+]

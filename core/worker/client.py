@@ -10,11 +10,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Mapping
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from .jobs import Draw, Drawn, Failed, Job, Open, Opened, Progress, Ready, Release
+from .jobs import Answer, Draw, Drawn, Export, Exported, Failed, Job, Open, Opened, Progress, Ready, Release
 from .memory import SharedArray, unmap
 
 T = TypeVar("T")
@@ -35,6 +36,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._queue: deque[tuple[Job, Future[Any]]] = deque()
         self._running: Future[Any] | None = None  # the job in hand, or the start-up
+        self._exports: list[Future[Any]] = []
 
     @property
     def pid(self) -> int | None:
@@ -56,6 +58,8 @@ class Worker:
     def submit(self, job: Draw) -> Future[Drawn]: ...
     @overload
     def submit(self, job: Release) -> Future[None]: ...
+    @overload
+    def submit(self, job: Export) -> Future[Exported]: ...
     def submit(self, job: Job) -> Future[Any]:
         future: Future[Any] = Future()
         with self._lock:
@@ -64,6 +68,8 @@ class Worker:
             if not self._process:
                 self._start()
             self._queue.append((job, future))
+            if isinstance(job, Export):
+                self._exports.append(future)
             self.poll()
         return future
 
@@ -89,7 +95,11 @@ class Worker:
         return future.result()
 
     def close(self) -> None:
+        """Exports are finished first, since a killed one would leave its part-written file behind."""
         with self._lock:
+            for export in self._exports:
+                with suppress(WorkerError, CancelledError):
+                    self.wait(export)
             self._stop("The renderer was closed.")
             unmap(self.folder)
             shutil.rmtree(self.folder, ignore_errors=True)
@@ -105,7 +115,7 @@ class Worker:
             )
         self._running, self.progress = Future(), "Starting the renderer"
 
-    def _receive(self, future: Future[Any], message: Progress | Ready | Failed | Opened | Drawn | None) -> None:
+    def _receive(self, future: Future[Any], message: Progress | Ready | Failed | Answer) -> None:
         if isinstance(message, Progress):
             self.progress = message.text
             return

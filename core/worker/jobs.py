@@ -7,30 +7,48 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..camera import Camera
+from ..formats import Node, read
 from ..options import Options
-from ..splats import Axis
+from ..splats import Axis, Splats
 from .memory import SharedArray
+
+ALL_DEGREES = 4
+
+
+@dataclass(frozen=True)
+class Source:
+    """Which splats of which file. Equal sources share their memory."""
+
+    path: Path
+    mesh: int | None = None  # of a glTF; None is the whole file
+    degree: int = ALL_DEGREES  # the highest that is kept
+
+    def read(self) -> Splats:
+        return read(self.path, self.mesh).limited_to(self.degree)
 
 
 @dataclass(frozen=True)
 class Open:
-    """Load a scan, and keep it for later frames."""
+    """Load a file's scans, and keep them for later frames."""
 
     path: Path
     samples: int
+    degree: int = ALL_DEGREES
 
 
 @dataclass(frozen=True, eq=False)
 class Opened:
-    count: int
-    up: Axis
-    points: NDArray[np.float32]  # (at most samples, 3), distinct stored positions in random order, no floaters
+    nodes: list[Node]  # a glTF's tree; other files have none
+    points: dict[int | None, NDArray[np.float32]]  # by mesh: distinct stored positions, shuffled, no floaters
+    up: Axis  # of the file as a whole, outside any node
+    count: int  # of splats, those of a shared mesh counted once
+    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    path: Path
-    matrix: NDArray[np.float64]  # (4, 4), stored coordinates to world
+    source: Source
+    matrix: NDArray[np.float64]  # (4, 4), stored coordinates to a world whose up is +Z
 
 
 @dataclass(frozen=True)
@@ -55,10 +73,26 @@ class Drawn:
 class Release:
     """Free every scan but these."""
 
-    keep: frozenset[Path]
+    keep: frozenset[Source]
 
 
-Job = Open | Draw | Release
+@dataclass(frozen=True)
+class Export:
+    """Write placed scans as one, from their files rather than from the compact form that is drawn."""
+
+    placements: tuple[Placed, ...]
+    path: Path
+    spz_version: int = 3
+
+
+@dataclass(frozen=True)
+class Exported:
+    count: int
+    notes: list[str]
+
+
+Job = Open | Draw | Release | Export
+Answer = Opened | Drawn | Exported | None
 
 
 @dataclass(frozen=True)

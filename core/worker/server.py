@@ -5,45 +5,21 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 
 import numpy as np
 
 from ..draw.frame import render
 from ..draw.placement import Placement
-from ..lod.scan import Scan, load
-from ..splats import SplatFileError
+from ..formats import read_nodes
+from ..formats.errors import dropped_notes
+from ..lod.scan import Scan
+from ..splats import Floats, SplatFileError
 from ..warm import warm_up
-from .jobs import Draw, Drawn, Failed, Job, Open, Opened, Progress, Ready, Release
+from .export import export
+from .jobs import Answer, Draw, Drawn, Export, Failed, Job, Open, Opened, Progress, Ready, Release, Source
+from .library import Library
 
 FLOATER = 3.0  # a point this many times as far out as nine in ten are is left out of a scan's outline
-
-
-class Library:
-    """Each file is read once, whether that works or not, and again when it changes on disk."""
-
-    def __init__(self, report: Callable[[str], None]) -> None:
-        self._report = report
-        self._entries: dict[Path, tuple[tuple[int, int], Scan | str]] = {}
-
-    def scan(self, path: Path) -> Scan:
-        try:
-            status = path.stat()
-        except OSError as error:
-            raise SplatFileError(f"{path}: {error.strerror}. If it has moved, use Find Missing Files.") from error
-        stamp = status.st_mtime_ns, status.st_size
-        if path not in self._entries or self._entries[path][0] != stamp:
-            self._report(f"Loading {path.name}")
-            try:
-                self._entries[path] = stamp, load(path)
-            except SplatFileError as error:
-                self._entries[path] = stamp, str(error)
-        if isinstance(entry := self._entries[path][1], str):
-            raise SplatFileError(entry)
-        return entry
-
-    def release(self, keep: frozenset[Path]) -> None:
-        self._entries = {path: entry for path, entry in self._entries.items() if path in keep}
 
 
 def serve(connection: Connection) -> None:
@@ -55,16 +31,18 @@ def serve(connection: Connection) -> None:
         warm_up(lambda done, total: report(f"Preparing the renderer, {100 * done // total}%"))
         connection.send(Ready())
         while True:
-            connection.send(_answer(connection.recv(), library))
+            connection.send(_answer(connection.recv(), library, report))
 
 
-def _answer(job: Job, library: Library) -> Opened | Drawn | Failed | None:
+def _answer(job: Job, library: Library, report: Callable[[str], None]) -> Answer | Failed:
     try:
         match job:
             case Open():
                 return _open(job, library)
             case Draw():
                 return _draw(job, library)
+            case Export():
+                return export(job, report)
             case Release():
                 library.release(job.keep)
                 return None
@@ -76,24 +54,35 @@ def _answer(job: Job, library: Library) -> Opened | Drawn | Failed | None:
 
 
 def _open(job: Open, library: Library) -> Opened:
-    scan = library.scan(job.path)
-    points = np.random.default_rng(0).permutation(np.unique(scan.sample(job.samples), axis=0))
-    if len(points):
-        reach = np.linalg.norm(points - np.median(points, axis=0), axis=1)
-        points = points[reach <= FLOATER * np.percentile(reach, 90)]
-    return Opened(scan.count, scan.up, points)
+    nodes = read_nodes(job.path)
+    meshes: list[int | None] = [node.mesh for node in nodes if node.mesh is not None] or [None]
+    scans = {mesh: library.scan(Source(job.path, mesh, job.degree)) for mesh in meshes}
+    return Opened(
+        nodes,
+        {mesh: _outline(scan, job.samples) for mesh, scan in scans.items()},
+        scans[meshes[0]].up,
+        sum(scan.count for scan in scans.values()),
+        dropped_notes(job.path, sum(scan.dropped for scan in scans.values())),
+    )
+
+
+def _outline(scan: Scan, samples: int) -> Floats:
+    points = np.random.default_rng(0).permutation(np.unique(scan.sample(samples), axis=0))
+    reach = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    near: Floats = points[reach <= FLOATER * np.percentile(reach, 90)]
+    return near
 
 
 def _draw(job: Draw, library: Library) -> Drawn:
     scans, problems = {}, []
-    for path in dict.fromkeys(placed.path for placed in job.placements):
+    for source in dict.fromkeys(placed.source for placed in job.placements):
         try:
-            scans[path] = library.scan(path)
+            scans[source] = library.scan(source)
         except SplatFileError as error:
             problems.append(str(error))
     start = time.perf_counter()
     frame = render(
-        [Placement(scans[placed.path], placed.matrix) for placed in job.placements if placed.path in scans],
+        [Placement(scans[placed.source], placed.matrix) for placed in job.placements if placed.source in scans],
         job.camera,
         job.options,
         limit=job.limit.array if job.limit else None,
@@ -101,4 +90,4 @@ def _draw(job: Draw, library: Library) -> Drawn:
     )
     if job.options.layers:
         job.out.array[...] = frame.layers
-    return Drawn(frame.drawn, time.perf_counter() - start, tuple(problems))
+    return Drawn(frame.drawn, time.perf_counter() - start, tuple(dict.fromkeys(problems)))

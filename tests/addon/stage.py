@@ -3,6 +3,8 @@
 import os
 import sys
 import traceback
+from contextlib import redirect_stdout
+from io import StringIO
 from multiprocessing.connection import Connection
 
 import bpy
@@ -52,13 +54,27 @@ def aim(eye, target, fov_y):
     camera.data.angle_y = fov_y
 
 
-def import_scan(path):
+def import_scan(path, **options):
     """Returns the new object's name, or the error that the user is shown."""
     try:
-        bpy.ops.import_scene.gaussian_splat(filepath=path)
+        bpy.ops.import_scene.gaussian_splat(filepath=path, **options)
     except RuntimeError as error:
         return str(error)
     return bpy.context.object.name
+
+
+def reports(kind, **options):
+    """What import or export tells the user. Blender prints the reports of an operator that a script calls."""
+    with redirect_stdout(StringIO()) as printed:
+        try:
+            getattr(bpy.ops, f"{kind}_scene").gaussian_splat(**options)
+        except RuntimeError as error:
+            return str(error).strip().splitlines()
+    return [line.partition(": ")[2] for line in printed.getvalue().splitlines()]
+
+
+def export(path, **options):
+    return reports("export", filepath=path, **options)
 
 
 def add_card(location, size, colour=(0, 0, 1)):
@@ -183,7 +199,7 @@ def answer():
 
 
 def answer_in_window():
-    if connection.poll():
+    if connection.poll() and any(area.type == "VIEW_3D" for area in bpy.context.window_manager.windows[0].screen.areas):
         with bpy.context.temp_override(**viewport()):
             answer()
     return 0.02

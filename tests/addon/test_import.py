@@ -4,10 +4,14 @@ import signal
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from tests.core.formats.samples import ply_columns, ply_file, random_splats
 
 HANDLERS = "sum(MODULE in f.__module__ for h in bpy.app.handlers if isinstance(h, list) for f in h)"
 CONTENTS = "[data.name for kind in (objects, bpy.data.meshes, bpy.data.images) for data in kind]"
+LANDING = "tuple(bpy.context.object.matrix_world @ Vector((1, 2, 3)))"
 MESH_PLY = b"""ply
 format ascii 1.0
 element vertex 3
@@ -27,9 +31,35 @@ end_header
 def test_scan_arrives_upright_and_selected_without_numba_in_blender(blender, ball):
     assert blender.import_scan(str(ball)) == "ball é"
     assert blender.get("[o.name for o in bpy.context.selected_objects]") == ["ball é"]
-    assert blender.get("tuple(bpy.context.object.matrix_world @ Vector((1, 2, 3)))") == pytest.approx((1, 3, -2))
+    assert blender.get(LANDING) == pytest.approx((1, 3, -2))
     assert blender.get("tuple(bpy.context.object.dimensions)") == pytest.approx((2, 2, 2), abs=0.05)
     assert not blender.get("'numba' in sys.modules")
+
+
+@pytest.mark.parametrize(("up", "wanted"), [("+Y", (2, -6, 4)), ("+Z", (2, 4, 6)), ("-X", (6, 4, -2))])
+def test_up_axis_and_scale_live_in_the_matrix_and_are_not_remembered(blender, ball, up, wanted):
+    blender.import_scan(str(ball), up=up, scale=2)
+    assert blender.get(LANDING) == pytest.approx(wanted, abs=1e-5)
+    assert blender.get("max(v.co.length for v in bpy.context.object.data.vertices)") == pytest.approx(1, abs=1e-3)
+    blender.import_scan(str(ball))
+    assert blender.get(LANDING) == pytest.approx((1, 3, -2))
+
+
+@pytest.mark.parametrize(("up", "wanted"), [("+Y", (1, 3, 3)), ("+X", (-3, -2, 4))])
+def test_one_click_turns_a_scan_over_where_it_stands(blender, ball, up, wanted):
+    blender.import_scan(str(ball), up=up)
+    blender.do("bpy.context.object.location.z = 5", "bpy.ops.object.gaussian_splat_turn_over()")
+    assert blender.get(LANDING) == pytest.approx(wanted, abs=1e-5)
+
+
+def test_several_files_at_once_with_dropped_rows_counted(blender, ball, tmp_path):
+    columns = ply_columns(random_splats())
+    columns["x"][:3] = np.nan
+    (tmp_path / "holes.ply").write_bytes(ply_file(columns))
+    shutil.copy(ball, tmp_path)
+    told = blender.reports("import", directory=str(tmp_path), files=[{"name": "holes.ply"}, {"name": ball.name}])
+    assert told == ["Imported 20,037 splats. holes.ply: 3 rows that are not finite were left out."]
+    assert blender.get("sorted(o.name for o in bpy.context.selected_objects)") == ["ball é", "holes"]
 
 
 @pytest.mark.parametrize(("name", "cause"), [("cut.ply", "short"), ("model.ply", "mesh"), ("absent.ply", "No such")])
@@ -84,3 +114,5 @@ def test_names_that_saved_files_rely_on(blender, ball):
     blender.import_scan(str(ball))
     assert blender.get("bpy.context.object.data.splat_lod.file.filepath") == str(ball)
     assert blender.get("bpy.context.object.data.attributes['splat_lod_position'].data_type") == "FLOAT_VECTOR"
+    blender.do("for name in ('mesh', 'degree'): bpy.context.object.data.splat_lod.property_unset(name)")
+    assert blender.get("[getattr(bpy.context.object.data.splat_lod, name) for name in ('mesh', 'degree')]") == [-1, 4]

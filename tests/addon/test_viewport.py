@@ -5,9 +5,11 @@ import shutil
 import signal
 import subprocess
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import splatlod
 from PIL import Image
 
 from tests.addon.pictures import EYE, FOV, TARGET, error, expected, over, plant_reference
@@ -218,3 +220,23 @@ def test_editing_nodes_after_f12_keeps_the_scan_and_saving_leaves_only_the_users
         blender.do(change, "bpy.ops.render.render('INVOKE_DEFAULT')")
         assert until(lambda: not rendering(blender))
     assert render_result(blender, tmp_path)[..., :3].min() > 250
+
+
+def test_the_highest_degree_is_obeyed_and_export_leaves_the_window_usable(screen, ball, tmp_path):
+    blender, splats = screen.blender, splatlod.read(ball)
+    rest = np.full((len(splats), 3, 3), 0.6, np.float32)
+    splatlod.write(replace(splats, sh=np.hstack([splats.sh, rest])), shiny := tmp_path / "shiny.ply")
+    blender.import_scan(str(shiny))
+    screen.shows(expected(shiny, size=screen.size))
+    blender.do("objects['shiny'].data.splat_lod.degree = 0")
+    screen.shows(expected(ball, size=screen.size))
+
+    os.kill(pid := blender.worker_pid(), signal.SIGSTOP)
+    blender.do("bpy.context.preferences.view.filebrowser_display_type = 'SCREEN'")  # a new window would get no keys
+    blender.do(f"bpy.ops.export_scene.gaussian_splat('INVOKE_DEFAULT', filepath={str(tmp_path / 'out.spz')!r})")
+    time.sleep(3)
+    screen.press("Return")
+    assert until(blender.worker_busy)  # Blender answers while the job is under way
+    os.kill(pid, signal.SIGCONT)
+    assert until((tmp_path / "out.spz").exists)
+    assert splatlod.read(tmp_path / "out.spz").sh.shape == (len(splats), 1, 3)

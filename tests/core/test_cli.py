@@ -6,6 +6,7 @@ import splatlod
 from PIL import Image
 from splatlod.cli import main
 
+from tests.core.formats.samples import ply_columns, ply_file, random_splats
 from tests.core.scenes import cloud, joined, make
 
 
@@ -32,6 +33,14 @@ def test_render_frames_the_scan_upright(scan):
     assert 100 < rows.max() < 119
     assert abs(columns.mean() - 80) < 8
     assert np.nonzero((picture > (240, -1, -1, 240)).all(axis=2) & (picture[..., 1] < 10))[0].mean() < 30
+
+
+def test_render_counts_the_rows_that_it_leaves_out(tmp_path, capsys):
+    columns = ply_columns(random_splats())
+    columns["y"][5] = np.inf
+    (tmp_path / "holes.ply").write_bytes(ply_file(columns))
+    assert main(["render", str(tmp_path / "holes.ply"), "-o", str(tmp_path / "out.png"), "--size", "16x16"]) == 0
+    assert capsys.readouterr().err == "splatlod: holes.ply: 1 row that is not finite was left out.\n"
 
 
 def test_render_from_a_given_camera(scan):

@@ -43,7 +43,7 @@ def test_dropped_rows_and_bands_are_reported(source, capsys):
     assert main(["convert", "in.ply", "out.splat"]) == 0
     out, err = capsys.readouterr()
     assert "37 splats, degree 0" in out
-    assert "3 of the source's rows were not finite" in err
+    assert "3 rows that are not finite were left out" in err
     assert "were dropped" in err
 
 

@@ -7,7 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import splatlod
-from splatlod.worker import Draw, Open, Placed, Worker, WorkerError
+from splatlod.worker import Draw, Export, Open, Placed, Source, Worker, WorkerError
+from splatlod.worker.library import Library
+
+from tests.core.formats.samples import random_splats
 
 CAMERA = splatlod.Camera.look_at((0, -4, 0), (0, 0, 0), (0, 0, 1), size=(48, 32))
 
@@ -43,13 +46,13 @@ def test_frames_are_the_librarys_own(worker, cloud, scale):
     camera, options = CAMERA.resized((48 * scale, 32 * scale)), splatlod.Options()
     out, limit = worker.share("out", (32 * scale, 48 * scale, 4)), worker.share("limit", (32 * scale, 48 * scale))
     limit.array[...] = 4
-    do(worker, Draw((Placed(cloud, np.eye(4)),), camera, options, out, limit))
+    do(worker, Draw((Placed(Source(cloud), np.eye(4)),), camera, options, out, limit))
     assert out.array.any()
     assert (out.array == splatlod.render(splatlod.load(cloud), camera, options, limit=limit.array).rgba).all()
 
 
 def test_an_unreadable_scan_is_named_and_the_others_are_drawn(worker, cloud, tmp_path):
-    placements = tuple(Placed(path, np.eye(4)) for path in (tmp_path / "gone.ply", cloud))
+    placements = tuple(Placed(Source(path), np.eye(4)) for path in (tmp_path / "gone.ply", cloud))
     drawn = do(worker, Draw(placements, CAMERA, splatlod.Options(), worker.share("out", (32, 48, 4))))
     assert drawn.drawn > 0
     assert ["gone.ply" in problem for problem in drawn.problems] == [True]
@@ -57,11 +60,18 @@ def test_an_unreadable_scan_is_named_and_the_others_are_drawn(worker, cloud, tmp
 
 def test_a_file_is_read_again_when_it_changes(worker, cloud):
     opened = do(worker, Open(cloud, 1000))
-    assert (opened.count, len(opened.points)) == (500, 499)
+    assert (opened.count, len(opened.points[None])) == (500, 499)
     cloud.write_bytes(b"ply\n")
     with pytest.raises(WorkerError, match=r"cloud\.ply"):
         do(worker, Open(cloud, 10))
     assert do(worker, Open(write_cloud(cloud, 300), 10)).count == 300
+
+
+def test_a_lower_degree_takes_less_memory(tmp_path):
+    splatlod.write(random_splats(2000, degree=3), path := tmp_path / "shiny.ply")
+    plain, whole = (Library(print).scan(Source(path, degree=degree)) for degree in (0, 4))
+    assert (plain.degree, whole.degree) == (0, 3)
+    assert plain.nbytes < 0.7 * whole.nbytes
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses SIGSTOP")
@@ -74,6 +84,13 @@ def test_a_crash_fails_the_jobs_in_hand_and_the_next_job_starts_again(worker, cl
         with pytest.raises(WorkerError, match="stopped unexpectedly"):
             worker.wait(job)
     assert do(worker, Open(cloud, 10)).count == 500
+
+
+def test_closing_finishes_an_export(cloud):
+    worker = Worker()
+    worker.submit(Export((Placed(Source(cloud), np.eye(4)),) * 2, cloud.with_name("out.spz")))
+    worker.close()
+    assert len(splatlod.read(cloud.with_name("out.spz"))) == 1000
 
 
 def test_the_client_loads_no_numba_and_its_death_leaves_nothing(cloud):

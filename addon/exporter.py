@@ -1,0 +1,111 @@
+"""File > Export > Gaussian Splat."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+from splatlod.formats.writer import FORMATS, ending_of
+from splatlod.worker import Export, WorkerError
+
+from . import describe, hooks, scans, session
+from .operators import UNSAVED, Result, WorkerOperator, absolute, leave_editing
+
+ENDINGS = [
+    (ending, ending, f"{kind.name}, with harmonics up to degree {kind.max_degree}") for ending, kind in FORMATS.items()
+]
+
+
+class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator):
+    """Write the visible scans and their instances, as they are placed, to one file"""
+
+    bl_idname = "export_scene.gaussian_splat"
+    bl_label = "Export Gaussian Splat"
+
+    filepath: StringProperty(subtype="FILE_PATH", options={"HIDDEN"})  # type: ignore[valid-type]
+    filter_glob: StringProperty(default=";".join(f"*{e}" for e in FORMATS), options=UNSAVED)  # type: ignore[valid-type]
+    check_existing: BoolProperty(default=True, options=UNSAVED)  # type: ignore[valid-type]
+    ending: EnumProperty(name="Format", items=ENDINGS, default=".ply", description="For a name that has no ending")  # type: ignore[valid-type]
+    spz_version: IntProperty(name="SPZ Version", default=3, min=3, max=4, description="4 is smaller, but newer")  # type: ignore[valid-type]
+    use_selection: BoolProperty(name="Selected Only", description="Only the selected scans and instancers")  # type: ignore[valid-type]
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        if not scans.meshes():
+            return self._refuse("There is no scan to export. Import one with File > Import > Gaussian Splat.")
+        blend = Path(bpy.data.filepath or "untitled")
+        self.filepath: str = self.filepath or str(blend.with_suffix(self.ending))
+        self._listed = self.ending
+        self.check(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        for name in ("ending", *["spz_version"] * (self.ending == ".spz"), "use_selection"):
+            self.layout.prop(self, name)
+
+    def check(self, context: bpy.types.Context) -> bool:
+        """Keep the name and the list of formats in step, following whichever the user changed."""
+        before, typed = self.filepath, ending_of(self.filepath)
+        if typed and self.ending == self._listed:
+            self.ending: str = typed
+        elif _has_name(before):
+            self.filepath = before[: len(before) - len(typed)] + self.ending
+        self._listed = self.ending
+        return bool(self.filepath != before)
+
+    def execute(self, context: bpy.types.Context) -> Result:
+        if not _has_name(self.filepath):
+            return self._refuse("Give the file a name.")
+        self._path = absolute(self.filepath if Path(self.filepath).suffix else self.filepath + self.ending)
+        for mesh in scans.meshes():
+            if _would_replace(self._path, scans.path_of(scans.file_of(mesh))):
+                return self._refuse(
+                    f'The scan "{mesh.name}" is read from {self._path.name}. Export under another name.'
+                )
+        leave_editing(context)  # a mesh in Edit Mode hides where its sample points have been moved
+        placements = describe.placements(context.evaluated_depsgraph_get(), self._wanted)
+        if not placements:
+            return self._refuse(
+                f"There is nothing to export: no scan is {'selected' if self.use_selection else 'visible'}."
+            )
+        self._job = session.worker().submit(Export(placements, self._path, self.spz_version))
+        return self.follow(context, [self._job])
+
+    def finish(self, context: bpy.types.Context) -> Result:
+        try:
+            exported = session.worker().wait(self._job)
+        except WorkerError as error:
+            return self._refuse(str(error))
+        self.tell(f"Exported {exported.count:,} splats to {self._path.name}", exported.notes)
+        return {"FINISHED"}
+
+    def _wanted(self, instance: describe.Instance) -> bool:
+        owner = (instance.parent or instance.object).original
+        return owner.visible_get() and (owner.select_get() or not self.use_selection)
+
+    def _refuse(self, message: str) -> Result:
+        self.report({"ERROR"}, message)
+        return {"CANCELLED"}
+
+
+def _has_name(filepath: str) -> bool:
+    return bool(bpy.path.basename(filepath))
+
+
+def _would_replace(target: Path, source: Path) -> bool:
+    if not (target.exists() and source.exists()):
+        return False
+    # A streamed SOG's chunks may be bundles, anywhere below its index.
+    is_chunk = (
+        source.name == "lod-meta.json"
+        and target.suffix == ".sog"
+        and source.parent.resolve() in target.resolve().parents
+    )
+    return is_chunk or target.samefile(source)
+
+
+def register(undo: ExitStack) -> None:
+    hooks.add_classes(undo, EXPORT_SCENE_OT_gaussian_splat)
+    text = f"Gaussian Splat ({', '.join(ending for ending in FORMATS if ending.count('.') == 1)})"
+    hooks.add_menu_entry(undo, bpy.types.TOPBAR_MT_file_export, EXPORT_SCENE_OT_gaussian_splat.bl_idname, text)

@@ -1,0 +1,37 @@
+"""The scans that the worker holds."""
+
+from collections.abc import Callable
+
+from ..formats.errors import short_name
+from ..lod.scan import Scan, build
+from ..splats import SplatFileError
+from .jobs import Source
+
+
+class Library:
+    """Each source is read once, whether that works or not, and again when its file changes on disk."""
+
+    def __init__(self, report: Callable[[str], None]) -> None:
+        self._report = report
+        self._entries: dict[Source, tuple[tuple[int, int], Scan | str]] = {}
+
+    def scan(self, source: Source) -> Scan:
+        try:
+            status = source.path.stat()
+        except OSError as error:
+            raise SplatFileError(
+                f"{source.path}: {error.strerror}. If it has moved, use Find Missing Files."
+            ) from error
+        stamp = status.st_mtime_ns, status.st_size
+        if source not in self._entries or self._entries[source][0] != stamp:
+            self._report(f"Loading {short_name(source.path)}")
+            try:
+                self._entries[source] = stamp, build(source.read())
+            except SplatFileError as error:
+                self._entries[source] = stamp, str(error)
+        if isinstance(entry := self._entries[source][1], str):
+            raise SplatFileError(entry)
+        return entry
+
+    def release(self, keep: frozenset[Source]) -> None:
+        self._entries = {source: entry for source, entry in self._entries.items() if source in keep}

@@ -1,0 +1,121 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import splatlod
+from splatlod.edit.transform import transform, with_up
+
+from tests.addon.pictures import EYE, FOV, TARGET, UPRIGHT
+from tests.core.formats.samples import assert_same, covariances, random_splats
+
+SPLATS = random_splats(300, degree=2)
+
+
+@pytest.fixture
+def small(tmp_path):
+    splatlod.write(SPLATS, tmp_path / "small.ply")
+    return tmp_path / "small.ply"
+
+
+@pytest.fixture
+def shiny(ball, tmp_path):
+    """The ball, of needles whose colour changes strongly with the view."""
+    splats = splatlod.read(ball)
+    varied = random_splats(len(splats), degree=0)
+    rest = np.broadcast_to(random_splats(1, degree=2).sh[:, 1:] / 2, (len(splats), 8, 3))
+    needles = replace(splats, scales=splats.scales * np.float32([2, 0.5, 0.5]), rotations=varied.rotations)
+    splatlod.write(replace(needles, sh=np.hstack([splats.sh, rest])), tmp_path / "shiny.ply")
+    return tmp_path / "shiny.ply"
+
+
+def in_world(path):
+    return transform(with_up(splatlod.read(path), "-Y"), UPRIGHT)
+
+
+def test_export_then_import_gives_the_same_picture_in_every_format(blender, shiny, tmp_path):
+    blender.black_world()
+    blender.aim(EYE, TARGET, FOV)
+    blender.import_scan(str(shiny), scale=0.6)
+    blender.do("objects['shiny'].location, objects['shiny'].rotation_euler = (0.4, 0, 0.7), (0.3, 1, 2)")
+    blender.do("bpy.ops.object.transform_apply()")
+    blender.instance_on_points("shiny", [(-1.5, 0, -1), (0.5, 1, -2)])
+    blender.do("objects['Points'].scale = (-1, 1, 0.7)")
+    before = blender.picture(tmp_path)
+    # What is drawn is compact, and is rounded anew once turned. SPZ's steps of 1/8 in the harmonics come to 6 levels.
+    bounds = {".ply": 0.5, ".glb": 0.5, ".compressed.ply": 2, ".spz": 8, ".sog": 0.5, ".splat": 0.5}
+    for ending in list(bounds)[:-1]:
+        assert blender.export(str(tmp_path / f"out{ending}")) == [f"Exported 60,000 splats to out{ending}."]
+    blender.do("objects['shiny'].data.splat_lod.degree = 0")
+    plain = blender.picture(tmp_path)
+    blender.export(str(tmp_path / "out.splat"))
+    covered = before[..., :3].max(axis=2) > 13
+    assert abs(plain - before)[covered, :3].mean() > 10
+    for ending, bound in bounds.items():
+        blender.do("for scan in [o for o in objects if o.type == 'MESH']: objects.remove(scan)")
+        blender.import_scan(str(tmp_path / f"out{ending}"))
+        difference = abs(blender.picture(tmp_path) - (plain if ending == ".splat" else before))[covered, :3].mean()
+        print(ending, round(difference, 3))
+        assert difference < bound, ending
+
+
+def test_an_unmoved_scan_keeps_its_full_precision_even_when_packed(blender, tmp_path):
+    splats = random_splats(300, degree=4)
+    splatlod.write(splats, tmp_path / "fine.ply")
+    blender.import_scan(str(tmp_path / "fine.ply"))
+    blender.do("bpy.ops.file.pack_all()")
+    (tmp_path / "fine.ply").unlink()
+    blender.export(str(tmp_path / "out"))
+    assert_same(splatlod.read(tmp_path / "out.ply"), splats)
+
+
+def test_selected_or_all_that_are_visible(blender, small, tmp_path):
+    hidden, _, chosen = (blender.import_scan(str(small), degree=1) for _ in range(3))
+    blender.do(f"objects[{hidden!r}].hide_set(True)", f"objects[{chosen!r}].location.z = 3")
+    blender.do(f"objects[{chosen!r}].scale.x = 2")
+    blender.export(str(tmp_path / "all.ply"))
+    blender.export(str(tmp_path / "one.glb"), use_selection=True)
+    assert splatlod.read(tmp_path / "all.ply").sh.shape == (600, 4, 3)
+    one, wanted = in_world(tmp_path / "one.glb"), transform(in_world(small), np.diag([2, 1, 1, 1]))
+    np.testing.assert_allclose(one.positions, np.add(wanted.positions, (0, 0, 3)), atol=1e-5)
+    np.testing.assert_allclose(covariances(one), covariances(wanted), atol=1e-6)
+
+
+def test_what_is_lost_is_reported(blender, small, tmp_path):
+    splatlod.write(replace(SPLATS, antialiased=True), tmp_path / "soft.ply")
+    blender.import_scan(str(small))
+    blender.import_scan(str(tmp_path / "soft.ply"))
+    [notes] = blender.export(str(tmp_path / "out.splat"))
+    assert "up to degree 0" in notes
+    assert "Only some scans were trained antialiased" in notes
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("small.ply", "", "another name"),
+        ("link.ply", "objects['small'].hide_set(True)", "another name"),
+        ("old.ply", "objects.remove(objects['small'])", "nothing to export: no scan is visible"),
+        ("old.ply", "objects['small'].data.splat_lod.file.filepath = '//gone.ply'", "gone.ply"),
+        ("out.ksplat", "", "no format has this ending"),
+        ("absent/out.ply", "", "No such file"),
+    ],
+)
+def test_a_refusal_is_one_message_and_changes_no_file(blender, small, tmp_path, name, change, cause):
+    (tmp_path / "link.ply").symlink_to(small)
+    shutil.copy(small, tmp_path / "old.ply")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    blender.import_scan(str(small), scale=2)
+    blender.do(change)
+    [message] = blender.export(str(tmp_path / name))
+    assert cause in message
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_chunk_of_a_streamed_sog_is_not_replaced(blender, tmp_path):
+    splatlod.write(SPLATS, tmp_path / "chunk.sog")
+    tree = {"bound": {"min": [0] * 3, "max": [1] * 3}, "lods": {"0": {"file": 0, "offset": 0, "count": 300}}}
+    (tmp_path / "lod-meta.json").write_text(json.dumps({"lodLevels": 1, "filenames": ["chunk.sog"], "tree": tree}))
+    assert blender.import_scan(str(tmp_path / "lod-meta.json")) == tmp_path.name
+    assert "another name" in blender.export(str(tmp_path / "chunk.sog"))[0]
