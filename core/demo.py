@@ -25,7 +25,7 @@ class _Discs(NamedTuple):
 
 
 def demo_splats(detail: float = 1.0) -> Splats:
-    """About 250,000 splats times `detail`, 2 units across, standing on z = 0 with +Z up."""
+    """About 250,000 splats times `detail`, 1.5 units across, standing on z = 0 with +Z up."""
     random = np.random.default_rng(7)
     limbs = list(_grow(random, np.array([-0.12, 0, _SOIL]), np.array([0.55, 0, 0.85]), 0.58, 0.105))
     parts = _bowl(random, detail), _moss(random, detail), _bark(random, limbs, detail), _blossom(random, limbs, detail)

@@ -26,17 +26,25 @@ _SETTINGS = f"{os.environ.get('SPLATLOD_LANES')} {os.environ.get('NUMBA_BOUNDSCH
 _DIGEST = hashlib.sha256(_SOURCE + _SETTINGS.encode()).hexdigest()[:12]
 
 
+FUNCTIONS: list[object] = []  # all that have been declared, to measure the progress of compiling
+
+
+def _compiled(function: F, **options: bool) -> F:
+    FUNCTIONS.append(numba.njit(**_OPTIONS, **options)(function))
+    return cast(F, FUNCTIONS[-1])
+
+
 def kernel(function: F) -> F:
     """A function that Python calls. It is compiled on first use and kept on disk."""
     function.__qualname__ += f"_{_DIGEST}"
-    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    return _compiled(function, cache=True, nogil=True)
 
 
 def step(function: F) -> F:
     """A function that only kernels call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=False, **_OPTIONS)(function))
+    return _compiled(function, no_cpython_wrapper=True, forceinline=False)
 
 
 def inline(function: F) -> F:
     """A step that is always compiled into its caller, so that its values stay in registers."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return _compiled(function, no_cpython_wrapper=True, forceinline=True)

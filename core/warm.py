@@ -1,20 +1,34 @@
 """Compiling the kernels ahead of their first use."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numba.core import event
 
+from . import jit
 from .camera import Camera
 from .draw.frame import render
 from .lod.scan import build
+from .options import Options
 from .splats import Splats
 
 
+class _Progress(event.Listener):  # type: ignore[misc]
+    def __init__(self, report: Callable[[int, int], object]) -> None:
+        self._report, self._left = report, set(jit.FUNCTIONS)
+
+    def on_start(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"] in self._left:
+            self._report(len(jit.FUNCTIONS) - len(self._left), len(jit.FUNCTIONS))
+
+    def on_end(self, compiling: Any) -> None:
+        self._left.discard(compiling.data["dispatcher"])
+
+
 def warm_up(report: Callable[[int, int], object] = lambda done, total: None) -> None:
-    """Compile the kernels that build and draw, or load them from disk, and `report(done, total)` on the way."""
+    """Ready the kernels that build and draw. If they are not on disk, `report(done, total)` follows their compiling."""
     ones = np.ones((1, 4), np.float32)
-    report(0, 3)
-    scan = build(Splats(ones[:, :3], ones[:, :3], ones, ones[:, 0], ones[:, None, :3]))
-    report(1, 3)  # drawing takes twice as long to compile
-    render(scan, Camera.look_at((0, 0, 0), (1, 1, 1), (0, 0, 1), size=(1, 1)))
-    report(3, 3)
+    with event.install_listener("numba:compile", _Progress(report)):
+        scan = build(Splats(ones[:, :3], ones[:, :3], ones, ones[:, 0], ones[:, None, :3]))
+        render(scan, Camera.look_at((0, 0, 0), (1, 1, 1), (0, 0, 1), size=(1, 1)), Options(threads=1))

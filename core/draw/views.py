@@ -7,28 +7,14 @@ import numpy as np
 
 from ..camera import Camera
 from ..jit import Array, Record, inline, kernel
-from ..lod.layout import MOST_OPACITY
 from ..lod.merge import Tables
 from ..matrices import gram_matrix, largest_eigenvalue, least_squares
 from ..options import Options
 from ..simd import Lanes, maximum
 from .placement import Placement
+from .rules import RULES, set_rule
 
 _FARTHEST = 1e15  # the square of a depth must fit a float32
-_FILTER = 0.3  # px^2 that training adds to every splat
-# A merged splat's opacity, by least error over several captures. It is rounder than its parts, and so covers more for
-# its area; but dilation swells it only once, where it would swell each of them.
-_ROUNDNESS, _SWELLING = 0.9, 0.5
-_PIXEL = 1 / 12  # px^2, the variance of a pixel's square
-
-# Whether opacity makes up for the filter; the cut-off in squared deviations; the least and the most alpha; and, in half
-# frames from the middle, where the Jacobian stops following a centre and where a centre is dropped.
-_FAINTEST = 2 * math.log(255 * MOST_OPACITY * (_ROUNDNESS + _SWELLING))
-_RULES = {
-    "classic": (0.0, _FAINTEST, 1 / 255, 0.99, 1.3, 1e20),
-    "antialiased": (1.0, _FAINTEST, 1 / 255, 0.99, 1.3, 1e20),
-    "threejs": (1.0, 4.0, 1e-9, 0.99999, 1.4, 1.4),  # at 1, rounding could leave less than no light
-}
 
 VIEW = np.dtype(
     [
@@ -70,7 +56,7 @@ _LENS = np.dtype(
 def make_views(placements: Sequence[Placement], camera: Camera, options: Options) -> Array:
     """One VIEW for each placement that can show anything."""
     scans = [placement.scan for placement in placements]
-    rules = [_RULES[options.rule or ("antialiased" if scan.antialiased else "classic")] for scan in scans]
+    rules = [RULES[options.rule or ("antialiased" if scan.antialiased else "classic")] for scan in scans]
     pixels = 0 if options.exact else options.pixels
     lens = camera.focal, camera.centre, camera.size, camera.near, camera.far, not camera.orthographic
     views = np.empty(len(scans), VIEW)
@@ -98,26 +84,9 @@ def _describe(views: Array, matrices: Array, locations: Array, rules: Array, len
         view.degree = int(math.sqrt(view.harmonics[2] / 3 + 1)) - 1
         view.perspective, view.near, view.far = lens.perspective, max(lens.near, -_FARTHEST), min(lens.far, _FARTHEST)
         view.least_divisor = lens.near if lens.perspective else 1.0
-        _set_rule(view, rules[i], lens)
+        set_rule(view, rules[i], lens)
         count += _set_pose(view, matrices[i], lens) and view.nodes[1] > 0
     return count
-
-
-@inline
-def _set_rule(view: Record, rule: Array, lens: Record) -> None:
-    compensated, slopes, centres = rule[0], rule[4], rule[5]
-    view.cutoff, view.floor, view.ceiling = rule[1], rule[2], rule[3]
-    # A reduced frame has the full frame's filter, shrunk with it, and then the blur that scaling down would add.
-    shrink = 1 / (lens.reduction * lens.reduction)
-    view.dilation = _FILTER * shrink * (1 - compensated)
-    view.blur = _FILTER * shrink * compensated + _PIXEL * (1 - shrink)
-    view.merged_gain = _ROUNDNESS + _SWELLING * view.dilation / _FILTER
-    view.pixels = lens.pixels / math.sqrt(lens.reduction)  # the sharper filter hides less of a merge
-    for axis in range(2):
-        half, view.centre[axis] = lens.frame[axis] / 2, lens.centre[axis]
-        for end, sign in enumerate((-1, 1)):
-            view.slopes[axis, end] = half * (1 + sign * slopes) - lens.centre[axis]
-            view.centres[axis, end] = half * (1 + sign * centres) - lens.centre[axis]
 
 
 @inline
