@@ -32,7 +32,7 @@ def parse_json(data: memoryview) -> Json:
     if len(data) > MAX_JSON_BYTES:
         raise SplatFileError("its JSON is over the limit of 2 GiB. Export it as GLB or PLY.")
     try:
-        document = json.loads(bytes(data))
+        document = _with_integers(json.loads(bytes(data)))
     except (ValueError, RecursionError) as error:
         if not bytes(data[-64:]).rstrip().endswith(b"}") or getattr(error, "pos", 0) >= len(data):
             raise cut_short("its JSON stops before the end") from error
@@ -40,6 +40,18 @@ def parse_json(data: memoryview) -> Json:
     if not isinstance(document, dict):
         raise damaged("its JSON is not an object")
     return document
+
+
+def _with_integers(value: Any) -> Any:
+    """JSON has one kind of number, so an index or a count may be written as 3.0. The user's extras are left alone."""
+    match value:
+        case dict():
+            return {key: item if key == "extras" else _with_integers(item) for key, item in value.items()}
+        case list():
+            return list(map(_with_integers, value))
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return int(value)
+    return value
 
 
 def in_folder(folder: Path) -> Fetch:

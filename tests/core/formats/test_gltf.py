@@ -31,6 +31,12 @@ def test_buffers_may_be_inline_or_beside_the_file(opened, saved, file):
     assert_same(opened("b.gltf", file.text("data/my%20scan.bin")), SPLATS)
 
 
+def test_whole_numbers_may_be_written_with_a_point(saved, file):
+    path = saved("a.gltf", json.dumps(json.loads(file.text(), parse_int=float)).encode())
+    assert_same(splatlod.read(path), SPLATS)
+    assert repr(read_nodes(path)[0].extras["age"]) == "1.0"
+
+
 @pytest.mark.parametrize(("signed", "unsigned"), [("i1", "u1"), ("i2", "u2")])
 def test_normalised_components(opened, file, primitive, signed, unsigned):
     stored = {"ROTATION": (np.roll(SPLATS.rotations, -1, 1), signed), "OPACITY": (SPLATS.opacities, unsigned)}
