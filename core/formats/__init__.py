@@ -22,12 +22,12 @@ def read(path: str | PathLike[str], mesh: int | None = None) -> Splats:
 
     A glTF scene of several scans comes merged, as `read_placed` gives it, unless `mesh` picks the one of a `Node`.
     """
-    return reader.read(Path(path), Gltf.splats if mesh is None else lambda scene: scene.mesh(mesh))
+    return reader.Reader().read(Path(path), mesh)
 
 
 def read_placed(path: str | PathLike[str]) -> Splats:
     """As `read`, but with the transforms of a glTF's nodes always baked."""
-    return reader.read(Path(path), Gltf.placed)
+    return reader.Reader().choose(Path(path), Gltf.placed)
 
 
 def read_nodes(path: str | PathLike[str]) -> list[Node]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..edit.transform import bake
 from ..formats import write
 from ..formats.errors import MAX_SPLATS, dropped_notes, short_name
+from ..formats.reader import Reader
 from ..formats.writer import format_of
 from ..splats import SplatFileError, Splats, upright
 from .jobs import Export, Exported, Source
@@ -42,8 +43,8 @@ def _merge(job: Export, report: Callable[[str], None]) -> tuple[Splats, list[str
 
 
 def _read(sources: list[Source], report: Callable[[str], None]) -> dict[Source, Splats]:
-    scans = {}
+    scans, reader = {}, Reader()
     for number, source in enumerate(sources, 1):
         report(f"Reading {short_name(source.path)}, {number} of {len(sources)}")
-        scans[source] = source.read()
+        scans[source] = source.read(reader)
     return scans

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..camera import Camera
-from ..formats import Node, read
+from ..formats import Node
+from ..formats.reader import Reader
 from ..options import Options
 from ..splats import Axis, Splats
 from .memory import SharedArray
@@ -23,8 +24,8 @@ class Source:
     mesh: int | None = None  # of a glTF; None is the whole file
     degree: int = ALL_DEGREES  # the highest that is kept
 
-    def read(self) -> Splats:
-        return read(self.path, self.mesh).limited_to(self.degree)
+    def read(self, reader: Reader) -> Splats:
+        return reader.read(self.path, self.mesh).limited_to(self.degree)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ..formats.errors import short_name
+from ..formats.reader import Reader
 from ..lod.scan import Scan, build
 from ..splats import SplatFileError
 from .jobs import Source
@@ -15,7 +16,7 @@ class Library:
         self._report = report
         self._entries: dict[Source, tuple[tuple[int, int], Scan | str]] = {}
 
-    def scan(self, source: Source) -> Scan:
+    def scan(self, source: Source, reader: Reader) -> Scan:
         try:
             status = source.path.stat()
         except OSError as error:
@@ -26,7 +27,7 @@ class Library:
         if source not in self._entries or self._entries[source][0] != stamp:
             self._report(f"Loading {short_name(source.path)}")
             try:
-                self._entries[source] = stamp, build(source.read())
+                self._entries[source] = stamp, build(source.read(reader))
             except SplatFileError as error:
                 self._entries[source] = stamp, str(error)
         if isinstance(entry := self._entries[source][1], str):

@@ -12,6 +12,7 @@ from ..draw.frame import render
 from ..draw.placement import Placement
 from ..formats import read_nodes
 from ..formats.errors import dropped_notes
+from ..formats.reader import Reader
 from ..lod.scan import Scan
 from ..splats import Floats, SplatFileError
 from ..warm import warm_up
@@ -54,9 +55,9 @@ def _answer(job: Job, library: Library, report: Callable[[str], None]) -> Answer
 
 
 def _open(job: Open, library: Library) -> Opened:
-    nodes = read_nodes(job.path)
+    nodes, reader = read_nodes(job.path), Reader()
     meshes: list[int | None] = [node.mesh for node in nodes if node.mesh is not None] or [None]
-    scans = {mesh: library.scan(Source(job.path, mesh, job.degree)) for mesh in meshes}
+    scans = {mesh: library.scan(Source(job.path, mesh, job.degree), reader) for mesh in meshes}
     return Opened(
         nodes,
         {mesh: _outline(scan, job.samples) for mesh, scan in scans.items()},
@@ -74,10 +75,10 @@ def _outline(scan: Scan, samples: int) -> Floats:
 
 
 def _draw(job: Draw, library: Library) -> Drawn:
-    scans, problems = {}, []
+    scans, problems, reader = {}, [], Reader()
     for source in dict.fromkeys(placed.source for placed in job.placements):
         try:
-            scans[source] = library.scan(source)
+            scans[source] = library.scan(source, reader)
         except SplatFileError as error:
             problems.append(str(error))
     start = time.perf_counter()

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import splatlod
+from splatlod.formats.reader import Reader
 from splatlod.worker import Draw, Export, Open, Placed, Source, Worker, WorkerError
 from splatlod.worker.library import Library
 
@@ -69,7 +70,7 @@ def test_a_file_is_read_again_when_it_changes(worker, cloud):
 
 def test_a_lower_degree_takes_less_memory(tmp_path):
     splatlod.write(random_splats(2000, degree=3), path := tmp_path / "shiny.ply")
-    plain, whole = (Library(print).scan(Source(path, degree=degree)) for degree in (0, 4))
+    plain, whole = (Library(print).scan(Source(path, degree=degree), Reader()) for degree in (0, 4))
     assert (plain.degree, whole.degree) == (0, 3)
     assert plain.nbytes < 0.7 * whole.nbytes
 
