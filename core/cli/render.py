@@ -48,12 +48,16 @@ def colour(text: str) -> tuple[int, ...] | None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..framing import frame_scan, middle  # loads Numba, which the other commands do without
+    # These load Numba, which the other commands do without.
+    from ..framing import frame_scan, middle
+    from ..warm import warm_up
 
     if args.eye is None and (args.target or args.up):
         raise ValueError("--target and --up need --eye")
     options = Options(rule=args.rule, pixels=args.pixels)
-    scan, fov_y = splatlod.load(args.scan), math.radians(args.fov)
+    splats = splatlod.read(args.scan)
+    warm_up(_show_compiling)
+    scan, fov_y = splatlod.build(splats), math.radians(args.fov)
     for note in dropped_notes(args.scan, scan.dropped):
         print(f"splatlod: {note}", file=sys.stderr)
     if args.eye is None:
@@ -63,7 +67,12 @@ def run(args: argparse.Namespace) -> None:
         camera = splatlod.Camera.look_at(args.eye, target, up, fov_y, args.size)
     output = args.output or Path(f"{args.scan.stem}.png")
     _picture(splatlod.render(scan, camera, options).rgba, args.background).save(output)
-    print(output)
+    print(f"Wrote {output}".ljust(40))  # long enough to cover the line of progress
+
+
+def _show_compiling(done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        print(f"Compiling the renderer, once: {100 * done // total}%", end="\r", file=sys.stderr, flush=True)
 
 
 def _picture(rgba: Floats, background: tuple[int, ...] | None) -> Image.Image:

@@ -14,7 +14,7 @@ from ..threads import together
 from .budget import fit_budget
 from .canvas import Images
 from .placement import Placement
-from .tiles import DONE, draw_tiles, tile_areas
+from .tiles import DONE, draw_tiles, plan_tiles
 from .views import make_views
 from .workspace import LAYER_PLANES, LAYERS, make_workspace
 
@@ -53,7 +53,7 @@ def render(
     views, images = make_views(placements, camera, options), _make_images(camera.size, options, limit, out)
     chosen = None if options.exact or options.budget is None else fit_budget(views, camera.size, int(options.budget))
     counters = np.zeros(2, np.int64)
-    job = views, images, tile_areas(camera.size), _EXACT_OPAQUE if options.exact else _OPAQUE, counters
+    job = views, images, plan_tiles(camera.size), _EXACT_OPAQUE if options.exact else _OPAQUE, counters
 
     def draw() -> None:
         # Taken, not borrowed: a workspace that an error left half used must not be used again.

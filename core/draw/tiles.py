@@ -19,11 +19,18 @@ DONE = -1
 _SLAB = 640  # new splats between two fills
 
 
+def plan_tiles(size: tuple[int, int]) -> tuple[Array, Array]:
+    """Rows of x, y, width, height and sprites drawn, and the order in which to take them.
+
+    The tiles that were busiest in the last frame of this size come first, so that no thread ends on one.
+    """
+    areas = _areas(size)
+    return areas, (-areas[:, 4]).argsort()
+
+
 @lru_cache(8)
-def tile_areas(size: tuple[int, int]) -> Array:
-    """Rows of x, y, width and height. The middle comes first, as it usually takes longest."""
-    areas = np.array([(x, y, width, height) for y, height in _divide(size[1]) for x, width in _divide(size[0])])
-    return areas[np.argsort(np.hypot(*(areas[:, :2] + areas[:, 2:] / 2 - np.divide(size, 2)).T), kind="stable")]
+def _areas(size: tuple[int, int]) -> Array:
+    return np.array([(x, y, width, height, 0) for y, height in _divide(size[1]) for x, width in _divide(size[0])])
 
 
 def _divide(length: int) -> list[tuple[int, int]]:
@@ -35,20 +42,28 @@ def _divide(length: int) -> list[tuple[int, int]]:
 
 @kernel
 def draw_tiles(
-    views: Array, images: Images, areas: Array, opaque: float, counters: Array, space: Workspace, retry: int
+    views: Array,
+    images: Images,
+    plan: tuple[Array, Array],
+    opaque: float,
+    counters: Array,
+    space: Workspace,
+    retry: int,
 ) -> int:
     """Draw tile `retry`, if it is one, and then those that `counters[0]` hands out; `counters[1]` adds up sprites.
 
     Returns DONE, or the number of a tile that needs a larger workspace.
     """
-    tile = space.tiles[0]
+    tile, (areas, order) = space.tiles[0], plan
     tile.with_depth, tile.with_layers = images.depth.size > 0, images.layers.size > 0
     tile.opaque = opaque
     number = retry if retry != DONE else fetch_add(counters, 1)
     while number < len(areas):
-        tile.x, tile.y, tile.width, tile.height = areas[number, 0], areas[number, 1], areas[number, 2], areas[number, 3]
+        area = areas[order[number]]
+        tile.x, tile.y, tile.width, tile.height = area[0], area[1], area[2], area[3]
         if not _draw_tile(tile, views, images, space):
             return number
+        area[4] = tile.drawn
         fetch_add(counters[1:], tile.drawn)
         number = fetch_add(counters, 1)
     tile.stage = IDLE
