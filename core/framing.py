@@ -9,15 +9,17 @@ from .camera import Camera
 from .lod.scan import Scan
 from .splats import upright
 
-_FLOATERS = 1  # per cent of splats on each side that the frame need not hold
-_MARGIN = 1.12
+_FLOATERS = 1  # per cent of splats on each side that may be floaters
+_SLACK = 0.15  # of the rest's size: those within this, such as the tip of a leaf, belong to the scan
+_MARGIN = 1.08
 
 
 def _main_part(scan: Scan) -> NDArray[np.float64]:
-    """Positions of sampled splats, with the far floaters that captures have drawn in."""
+    """Positions of sampled splats, without the far floaters that captures have."""
     points = scan.sample(20_000).astype(float) if scan.count else np.zeros((1, 3))
     low, high = np.percentile(points, [_FLOATERS, 100 - _FLOATERS], axis=0, method="nearest")
-    return np.asarray(np.clip(points, low, high))
+    slack = _SLACK * (high - low).max()
+    return np.asarray(points[((points >= low - slack) & (points <= high + slack)).all(axis=1)])
 
 
 def middle(scan: Scan) -> NDArray[np.float64]:
