@@ -23,18 +23,22 @@ def _main_part(scan: Scan) -> NDArray[np.float64]:
 
 
 def middle(scan: Scan) -> NDArray[np.float64]:
-    points = _main_part(scan)
+    return _middle_of(_main_part(scan))
+
+
+def _middle_of(points: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray((points.min(axis=0) + points.max(axis=0)) / 2)
 
 
 def frame_scan(scan: Scan, size: tuple[int, int], fov_y: float = 0.7, turn: float = 0.5, tilt: float = 0.3) -> Camera:
     """The nearest view of the whole upright scan from `turn` radians right of its front and `tilt` above it."""
-    target = middle(scan)
+    points = _main_part(scan)
+    target = _middle_of(points)
     to_stored = upright(scan.up)[:3, :3].T
     back = to_stored @ (math.sin(turn) * math.cos(tilt), -math.cos(turn) * math.cos(tilt), math.sin(tilt))
     up = to_stored[:, 2]
     aim = Camera.look_at(back, (0, 0, 0), up, fov_y, size)
-    seen = (_main_part(scan) - target) @ aim.view[:3, :3].T
+    seen = (points - target) @ aim.view[:3, :3].T
     padding = 3 * scan.largest_deviation if scan.count < 100 else 0  # a scan of a few splats is as big as they are
     needed = (_MARGIN * abs(seen[:, :2]) + padding) * aim.focal / aim.centre - seen[:, 2:]
     distance = float(needed.max()) or 1.0

@@ -4,12 +4,11 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..jit import Record, inline, step
-from ..simd import LANES, WHOLE, Lanes, as_ints, lane_bits, load, maximum, minimum, spread, where
+from ..simd import LANES, ROUNDER, Lanes, as_ints, lane_bits, load, maximum, minimum, spread, where
 from .workspace import CLEAR, LIMIT
 
 Area = tuple[np.float32, np.float32, np.float32, np.float32]
 
-_ROUND = 1.5 * WHOLE
 _NOWHERE = 4 << 16  # a box whose first row is a block after its last
 
 
@@ -25,9 +24,9 @@ def pack_box(area: Area, validity: Lanes, left: Lanes, right: Lanes, top: Lanes,
 
     Coordinates count from the centre of the tile's first pixel. Where `validity` is negative there are none.
     """
-    # Rounded as `simd.rounded` does it, but left as floats, which keep their order however far out they are.
-    left, right = maximum(left, 0.0) + _ROUND, minimum(right, area[2]) + _ROUND
-    top, bottom = maximum(top, 0.0) + _ROUND, minimum(bottom, area[3]) + _ROUND
+    # Rounded, but left as floats, which keep their order however far out they are.
+    left, right = maximum(left, 0.0) + ROUNDER, minimum(right, area[2]) + ROUNDER
+    top, bottom = maximum(top, 0.0) + ROUNDER, minimum(bottom, area[3]) + ROUNDER
     box = as_ints(left) & 255 | as_ints(right) << 8 & 0xFF00 | as_ints(top) << 16 | as_ints(bottom) << 24
     return where(minimum(validity, minimum(right - left, bottom - top)) >= 0.0, box, _NOWHERE)
 

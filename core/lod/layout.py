@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from ..jit import Array, Record, inline
-from ..simd import WHOLE, Lanes, as_floats, as_ints, field, gather
+from ..simd import WHOLE, Lanes, as_floats, as_ints, field, gather, rounded
 from ..splats import SH_DC
 
 # `shape` is the covariance's Cholesky factor by rows, in steps of a power of two that `levels` holds in its low
@@ -58,9 +58,7 @@ def unpack_nodes(nodes: Array, rows: Array, at: int) -> tuple[Lanes, Lanes, Lane
 
 @inline
 def _rounded(x: float, largest: int) -> int:
-    """By the bits, as `simd.rounded` does it."""
-    whole = as_ints(np.float32(x) + np.float32(1.5 * WHOLE)) - as_ints(1.5 * WHOLE)
-    return int(max(min(whole, largest), -largest))
+    return int(max(min(rounded(np.float32(x)), largest), -largest))
 
 
 @inline

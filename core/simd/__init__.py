@@ -6,6 +6,7 @@ stands for the same value in every lane. LLVM maps a vector to the host's regist
 
 from .lanes import LANES, Lanes
 from .maths import (
+    ROUNDER,
     WHOLE,
     absolute,
     as_floats,
@@ -40,7 +41,8 @@ from .memory import (
 )
 
 __all__ = [
-    "LANES", "WHOLE", "Lanes", "absolute", "as_floats", "as_ints", "clamp", "fetch_add", "field", "gather", "lane",
-    "lane_bits", "lane_numbers", "leading_zeros", "load", "load_repeated", "local_copy", "locate", "log2", "maximum",
-    "minimum", "pad", "prefetch", "rounded", "scatter", "spread", "sqrt", "store", "store_run", "table_at", "where",
+    "LANES", "ROUNDER", "WHOLE", "Lanes", "absolute", "as_floats", "as_ints", "clamp", "fetch_add", "field", "gather",
+    "lane", "lane_bits", "lane_numbers", "leading_zeros", "load", "load_repeated", "local_copy", "locate", "log2",
+    "maximum", "minimum", "pad", "prefetch", "rounded", "scatter", "spread", "sqrt", "store", "store_run", "table_at",
+    "where",
 ]  # fmt: skip

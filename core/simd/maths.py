@@ -3,6 +3,7 @@
 from itertools import product
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -14,6 +15,7 @@ from .lanes import FLOATS, INTS, LANES, MASK, Lanes, Vector, common, shuffle, wi
 # Many Arm cores take four times as long to convert between integers and floats as to add, so these use the bits.
 WHOLE = 2.0**23  # the float whose low bits count in ones
 _WHOLE_BITS = 0x4B000000
+ROUNDER = np.float32(1.5 * WHOLE)  # adding it leaves the nearest integer in a float's low bits
 
 
 def _llvm(name: str) -> Any:
@@ -125,8 +127,8 @@ def clamp(x: Lanes, low: Lanes, high: Lanes) -> Lanes:
 
 @inline
 def rounded(x: Lanes) -> Lanes:
-    """The nearest integers, for x within 2 ** 22."""
-    return as_ints(x + 1.5 * WHOLE) - (_WHOLE_BITS + (1 << 22))
+    """The nearest integers, for x within 2 ** 22. It may be a float32 scalar too."""
+    return as_ints(x + ROUNDER) - (_WHOLE_BITS + (1 << 22))
 
 
 @inline
