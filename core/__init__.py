@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .camera import Camera
+from .look import Look
 from .options import Options
 from .splats import SplatFileError, Splats
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Camera",
     "Frame",
+    "Look",
     "Options",
     "Placement",
     "Scan",

@@ -12,6 +12,9 @@ class Options:
     exact: bool = False  # every splat, whatever `pixels` and `budget` say
     pixels: float = 2.5  # a merged splat stands in for parts that reach no further on screen; 0 draws every splat
     budget: int | None = None  # at most this many splats are chosen
+    by_distance: float = 0.0  # at 0, detail goes where it removes most error; at 1, by distance alone
+    show_levels: bool = False  # colour the splats by their level of detail
+    wait: bool = True  # for the parts of a streamed scan that the frame needs; or else see `Frame.pending`
     reduction: float = 1.0  # the frame stands for one this many times as wide, and looks like it scaled down
     depth: bool = False  # fill Frame.depth
     layers: bool = False  # fill Frame.layers

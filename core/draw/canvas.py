@@ -54,6 +54,8 @@ def write_nothing(tile: Record, images: Images) -> None:
         for x in range(len(row)):
             for channel in range(4):
                 row[x, channel] = 0
+        if tile.with_layers:
+            images.layers[:, y, left:right] = 0
 
 
 @step
@@ -86,8 +88,8 @@ def _write_depths(tile: Record, images: Images) -> None:
             alpha = 1 - canvas[CLEAR + at]
             if alpha > 0 and tile.with_depth:
                 images.depth[tile.y + y, tile.x + x] = canvas[DEPTH + at] / alpha
-            if alpha > 0 and tile.with_layers:
-                gain = images.rgba[tile.y + y, tile.x + x, 3] / alpha
+            if tile.with_layers:
+                gain = images.rgba[tile.y + y, tile.x + x, 3] / max(alpha, 1e-30)
                 _write_layers(tile.layers[x >> 2], at, gain, images.layers[:, tile.y + y, tile.x + x])
 
 
@@ -96,7 +98,7 @@ def _write_layers(planes: Array, at: int, gain: float, pixel: Array) -> None:
     for layer in range(LAYERS):
         first = at + layer * LAYER_PLANES * PLANE
         alpha = planes[first + 3 * PLANE]
-        if alpha > 0:
-            for channel in range(4):
-                pixel[layer, channel] = planes[first + channel * PLANE] * gain
-            pixel[layer, 4], pixel[layer, 5] = planes[first + 4 * PLANE], math.sqrt(planes[first + 5 * PLANE] / alpha)
+        for channel in range(4):
+            pixel[layer, channel] = planes[first + channel * PLANE] * gain
+        pixel[layer, 4] = planes[first + 4 * PLANE] * (alpha > 0)
+        pixel[layer, 5] = math.sqrt(planes[first + 5 * PLANE] / max(alpha, 1e-30))

@@ -35,6 +35,7 @@ class Frame:
     layers: Floats | None
     drawn: int  # splats blended; one that lies in several tiles counts in each
     chosen: int | None  # splats in the frame under `Options.budget`, hidden ones included
+    pending: int  # without `Options.wait`, parts of streamed scans that are still loading; draw again to refine
 
 
 def render(
@@ -44,13 +45,15 @@ def render(
     *,
     limit: Floats | None = None,
     out: Floats | None = None,
+    out_layers: Floats | None = None,
 ) -> Frame:
     """Draw a scan, or several placements in one depth order.
 
-    `limit` (H, W) is the planar depth of opaque surfaces, which hide the splats beyond them. `out` becomes the `rgba`.
+    `limit` (H, W) is the planar depth of opaque surfaces, which hide the splats beyond them.
+    `out` becomes the frame's `rgba`, and `out_layers` its `layers`.
     """
     placements = [Placement(scene)] if isinstance(scene, Scan) else list(scene)  # holds the tables that views point to
-    views, images = make_views(placements, camera, options), _make_images(camera.size, options, limit, out)
+    views, images = make_views(placements, camera, options), _make_images(camera.size, options, limit, out, out_layers)
     chosen = None if options.exact or options.budget is None else fit_budget(views, camera.size, int(options.budget))
     counters = np.zeros(2, np.int64)
     job = views, images, plan_tiles(camera.size), _EXACT_OPAQUE if options.exact else _OPAQUE, counters
@@ -65,20 +68,26 @@ def render(
 
     together(draw, options.threads)
     depth, layers = images.depth if options.depth else None, images.layers if options.layers else None
-    return Frame(images.rgba, depth, layers, int(counters[1]), chosen)
+    return Frame(images.rgba, depth, layers, int(counters[1]), chosen, 0)
 
 
-def _make_images(size: tuple[int, int], options: Options, limit: Floats | None, out: Floats | None) -> Images:
+def _make_images(
+    size: tuple[int, int], options: Options, limit: Floats | None, out: Floats | None, out_layers: Floats | None
+) -> Images:
     shape = size[1], size[0]
     if limit is not None and np.shape(limit) != shape:
         raise ValueError(f"limit must have the frame's shape {shape}, not {np.shape(limit)}")
-    if out is not None and not (out.shape == (*shape, 4) and out.dtype == np.float32 and out.flags.carray):
-        raise ValueError(f"out must be a contiguous, writable float32 array of shape {(*shape, 4)}")
-    rgba, nothing = np.empty((*shape, 4), np.float32) if out is None else out, np.empty((0, 0), np.float32)
+    rgba, nothing = _image("out", out, (*shape, 4)), np.empty((0, 0), np.float32)
     return Images(
         rgba,
         rgba.reshape(-1, 4),
         np.full(shape, np.inf, np.float32) if options.depth else nothing,
-        np.zeros((LAYERS, *(shape if options.layers else (0, 0)), LAYER_PLANES), np.float32),
+        _image("out_layers", out_layers, (LAYERS, *(shape if options.layers else (0, 0)), LAYER_PLANES)),
         nothing if limit is None else np.require(limit, np.float32, ("C", "A", "W")),
     )
+
+
+def _image(name: str, given: Floats | None, shape: tuple[int, ...]) -> Floats:
+    if given is not None and not (given.shape == shape and given.dtype == np.float32 and given.flags.carray):
+        raise ValueError(f"{name} must be a contiguous, writable float32 array of shape {shape}")
+    return np.empty(shape, np.float32) if given is None else given

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..lod.scan import Scan
+from ..look import Look
 
 _IDENTITY = (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)
 
@@ -16,6 +17,7 @@ class Placement:
 
     scan: Scan
     matrix: ArrayLike = _IDENTITY
+    look: Look = Look()  # noqa: RUF009 (it is frozen)
 
     def __post_init__(self) -> None:
         if self.matrix is not _IDENTITY and not (np.shape(self.matrix) == (4, 4) and np.isfinite(self.matrix).all()):

@@ -44,7 +44,7 @@ def project(tile: Record, view: Record, splats: Array, count: int, sprites: Arra
 @inline
 def _to_screen(view: Record, rows: Array, at: int, screen: Array) -> None:
     centre, factor, unit, opacity = unpack_geometry(table_at(view.splats, SPLAT), rows, at)
-    opacity *= simd.where(load(rows, at) < view.nodes[1], view.merged_gain, 1.0)
+    opacity *= simd.where(load(rows, at) < view.nodes[1], view.merged_gain * view.opacity, view.opacity)
     x, y, depth = to_camera(view, centre)
     scale = 1.0 / divisor(view, depth)
     x, y = x * scale, y * scale

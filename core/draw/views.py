@@ -8,6 +8,7 @@ import numpy as np
 from ..camera import Camera
 from ..jit import Array, Record, inline, kernel
 from ..lod.merge import Tables
+from ..look import AS_CAPTURED
 from ..matrices import gram_matrix, largest_eigenvalue, least_squares
 from ..options import Options
 from ..simd import Lanes, maximum
@@ -33,6 +34,9 @@ VIEW = np.dtype(
         ("centre", "f4", 2),
         ("zoom", "f4"),  # the most pixels that a stored unit spans at depth 1
         ("pixels", "f4"),  # nodes that are smaller on screen are merged
+        ("graded", "?"),
+        ("colour", "f4", (3, 4)),
+        ("opacity", "f4"),
         # The rule.
         ("dilation", "f4"),  # px^2 added with no change of opacity
         ("blur", "f4"),  # px^2 added with the opacity scaled to match
@@ -47,6 +51,7 @@ VIEW = np.dtype(
 )
 
 
+_LOOK = np.dtype([("graded", "?"), ("colour", "f4", (3, 4)), ("opacity", "f4")])
 _LENS = np.dtype(
     [(name, "f8", 2) for name in ("focal", "centre", "frame")]
     + [(name, "f8") for name in ("near", "far", "perspective", "pixels", "reduction")]
@@ -65,13 +70,14 @@ def make_views(placements: Sequence[Placement], camera: Camera, options: Options
         camera.view @ np.array([placement.matrix for placement in placements], float).reshape(-1, 4, 4),
         np.array([scan.locations for scan in scans], np.int64).reshape(-1, 3, 3),
         np.array(rules).reshape(-1, 6),
+        np.array([(p.look.colour != AS_CAPTURED, p.look.colour, p.look.opacity) for p in placements], _LOOK),
         np.array([(*lens, pixels, options.reduction)], _LENS),
     )
     return views[:count]
 
 
 @kernel
-def _describe(views: Array, matrices: Array, locations: Array, rules: Array, lenses: Array) -> int:
+def _describe(views: Array, matrices: Array, locations: Array, rules: Array, looks: Array, lenses: Array) -> int:
     lens, count = lenses[0], 0
     for i in range(len(views)):
         view = views[count]
@@ -85,6 +91,9 @@ def _describe(views: Array, matrices: Array, locations: Array, rules: Array, len
         view.perspective, view.near, view.far = lens.perspective, max(lens.near, -_FARTHEST), min(lens.far, _FARTHEST)
         view.least_divisor = lens.near if lens.perspective else 1.0
         set_rule(view, rules[i], lens)
+        view.graded, view.opacity = looks[i].graded, looks[i].opacity
+        for k in range(12):
+            view.colour[k >> 2, k & 3] = looks[i].colour[k >> 2, k & 3]
         count += _set_pose(view, matrices[i], lens) and view.nodes[1] > 0
     return count
 

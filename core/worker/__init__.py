@@ -1,8 +1,10 @@
 """Loading and drawing in a second process, so that the caller never loads Numba, never stalls and survives a crash."""
 
 from .client import Worker, WorkerError
-from .jobs import ALL_DEGREES, Draw, Drawn, Export, Exported, Open, Opened, Placed, Release, Source
+from .export import Export, Exported
+from .jobs import ALL_DEGREES, Draw, Drawn, Placed, Release, Source
 from .memory import SharedArray
+from .opening import Open, Opened
 
 __all__ = [
     "ALL_DEGREES",

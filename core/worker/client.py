@@ -13,9 +13,10 @@ from collections.abc import Mapping
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar
 
-from .jobs import Answer, Draw, Drawn, Export, Exported, Failed, Job, Open, Opened, Progress, Ready, Release
+from .export import Export
+from .jobs import Failed, Job, Progress
 from .memory import SharedArray, unmap
 
 T = TypeVar("T")
@@ -34,7 +35,7 @@ class Worker:
         self._environment = dict(environment or {})
         self._lock = threading.RLock()
         self._process: subprocess.Popen[bytes] | None = None
-        self._queue: deque[tuple[Job, Future[Any]]] = deque()
+        self._queue: deque[tuple[Job[Any], Future[Any]]] = deque()
         self._running: Future[Any] | None = None  # the job in hand, or the start-up
         self._exports: list[Future[Any]] = []
 
@@ -52,15 +53,7 @@ class Worker:
         shared.allocate()
         return shared
 
-    @overload
-    def submit(self, job: Open) -> Future[Opened]: ...
-    @overload
-    def submit(self, job: Draw) -> Future[Drawn]: ...
-    @overload
-    def submit(self, job: Release) -> Future[None]: ...
-    @overload
-    def submit(self, job: Export) -> Future[Exported]: ...
-    def submit(self, job: Job) -> Future[Any]:
+    def submit(self, job: Job[T]) -> Future[T]:
         future: Future[Any] = Future()
         with self._lock:
             if self._process and self._process.poll() is not None:
@@ -115,7 +108,7 @@ class Worker:
             )
         self._running, self.progress = Future(), "Starting the renderer"
 
-    def _receive(self, future: Future[Any], message: Progress | Ready | Failed | Answer) -> None:
+    def _receive(self, future: Future[Any], message: object) -> None:
         if isinstance(message, Progress):
             self.progress = message.text
             return

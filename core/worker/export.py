@@ -1,7 +1,9 @@
 """Placed scans as one file."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..edit.transform import bake
 from ..formats import write
@@ -9,23 +11,40 @@ from ..formats.errors import MAX_SPLATS, dropped_notes, short_name
 from ..formats.reader import Reader
 from ..formats.writer import format_of
 from ..splats import SplatFileError, Splats, upright
-from .jobs import Export, Exported, Source
+from .jobs import Job, Placed, Source
+
+if TYPE_CHECKING:
+    from .library import Library
 
 _TOO_MANY = "the scans and their copies are too many splats to merge. Export fewer at a time"
 _MIXED_RULES = "Only some scans were trained antialiased, so fine detail will look different. Export them apart."
 
 
-def export(job: Export, report: Callable[[str], None]) -> Exported:
-    try:
-        merged, notes = _merge(job, report)
-        report(f"Writing {len(merged):,} splats to {job.path.name}")
-        return Exported(len(merged), notes + write(merged, job.path, spz_version=job.spz_version))
-    except MemoryError as error:
-        raise SplatFileError(f"Nothing was exported: {_TOO_MANY}.") from error
-    except OSError as error:
-        raise SplatFileError(f"{job.path}: {error.strerror}. Nothing was exported.") from error
-    except ValueError as error:
-        raise SplatFileError(f"Nothing was exported: {error}.") from error
+@dataclass(frozen=True)
+class Exported:
+    count: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Export(Job[Exported]):
+    """Write placed scans as one, from their files rather than from the compact form that is drawn."""
+
+    placements: tuple[Placed, ...]
+    path: Path
+    spz_version: int = 3
+
+    def run(self, library: "Library") -> Exported:
+        try:
+            merged, notes = _merge(self, library.report)
+            library.report(f"Writing {len(merged):,} splats to {self.path.name}")
+            return Exported(len(merged), notes + write(merged, self.path, spz_version=self.spz_version))
+        except MemoryError as error:
+            raise SplatFileError(f"Nothing was exported: {_TOO_MANY}.") from error
+        except OSError as error:
+            raise SplatFileError(f"{self.path}: {error.strerror}. Nothing was exported.") from error
+        except ValueError as error:
+            raise SplatFileError(f"Nothing was exported: {error}.") from error
 
 
 def _merge(job: Export, report: Callable[[str], None]) -> tuple[Splats, list[str]]:

@@ -1,19 +1,35 @@
-"""What the two processes say to each other."""
+"""What the two processes say to each other.
 
+A job is made in the caller's process and run in the worker's, so it imports what needs Numba only in `run`.
+"""
+
+import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
+import splatlod
 from numpy.typing import NDArray
 
 from ..camera import Camera
-from ..formats import Node
 from ..formats.reader import Reader
+from ..look import Look
 from ..options import Options
-from ..splats import Axis, Splats
+from ..splats import Splats
 from .memory import SharedArray
 
+if TYPE_CHECKING:
+    from .library import Library
+
 ALL_DEGREES = 4
+
+Answer = TypeVar("Answer")
+
+
+class Job(Generic[Answer]):
+    def run(self, library: "Library") -> Answer:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -28,32 +44,24 @@ class Source:
         return reader.read(self.path, self.mesh).limited_to(self.degree)
 
 
-@dataclass(frozen=True)
-class Open:
-    """Load a file's scans, and keep them for later frames."""
-
-    path: Path
-    samples: int
-    degree: int = ALL_DEGREES
-
-
-@dataclass(frozen=True, eq=False)
-class Opened:
-    nodes: list[Node]  # a glTF's tree; other files have none
-    points: dict[int | None, NDArray[np.float32]]  # by mesh: distinct stored positions, shuffled, no floaters
-    up: Axis  # of the file as a whole, outside any node
-    count: int  # of splats, those of a shared mesh counted once
-    notes: list[str]
-
-
 @dataclass(frozen=True, eq=False)
 class Placed:
     source: Source
     matrix: NDArray[np.float64]  # (4, 4), stored coordinates to a world whose up is +Z
+    look: Look = Look()  # noqa: RUF009 (it is frozen)
 
 
 @dataclass(frozen=True)
-class Draw:
+class Drawn:
+    drawn: int
+    chosen: int | None
+    pending: int
+    seconds: float  # of drawing alone
+    problems: tuple[str, ...]  # why each scan that is missing from the frame could not be read
+
+
+@dataclass(frozen=True)
+class Draw(Job[Drawn]):
     """Draw a frame into `out`: its layers if the options ask for them, or else its rgba."""
 
     placements: tuple[Placed, ...]
@@ -62,38 +70,25 @@ class Draw:
     out: SharedArray
     limit: SharedArray | None = None
 
+    def run(self, library: "Library") -> Drawn:
+        placements, problems = library.place(self.placements)
+        start = time.perf_counter()
+        limit, out = self.limit.array if self.limit else None, self.out.array
+        if self.options.layers:
+            frame = splatlod.render(placements, self.camera, self.options, limit=limit, out_layers=out)
+        else:
+            frame = splatlod.render(placements, self.camera, self.options, limit=limit, out=out)
+        return Drawn(frame.drawn, frame.chosen, frame.pending, time.perf_counter() - start, problems)
+
 
 @dataclass(frozen=True)
-class Drawn:
-    drawn: int
-    seconds: float  # of drawing alone
-    problems: tuple[str, ...]  # why each scan that is missing from the frame could not be read
-
-
-@dataclass(frozen=True)
-class Release:
+class Release(Job[None]):
     """Free every scan but these."""
 
     keep: frozenset[Source]
 
-
-@dataclass(frozen=True)
-class Export:
-    """Write placed scans as one, from their files rather than from the compact form that is drawn."""
-
-    placements: tuple[Placed, ...]
-    path: Path
-    spz_version: int = 3
-
-
-@dataclass(frozen=True)
-class Exported:
-    count: int
-    notes: list[str]
-
-
-Job = Open | Draw | Release | Export
-Answer = Opened | Drawn | Exported | None
+    def run(self, library: "Library") -> None:
+        library.release(self.keep)
 
 
 @dataclass(frozen=True)
