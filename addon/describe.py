@@ -5,16 +5,11 @@ from collections.abc import Callable, Iterator
 import bpy
 import numpy as np
 from numpy.typing import NDArray
-from splatlod import Camera
 from splatlod.worker import Placed, Source
 
 from . import scans
 
 Instance = bpy.types.DepsgraphObjectInstance
-
-
-class Unsupported(Exception):
-    """The scene asks for a picture that scans cannot be drawn in."""
 
 
 def mesh_instances(depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], bool]) -> Iterator[Instance]:
@@ -25,40 +20,19 @@ def mesh_instances(depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], b
 
 
 def placements(depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], bool]) -> tuple[Placed, ...]:
+    return tuple(placed for _, placed in placed_instances(depsgraph, shown))
+
+
+def placed_instances(
+    depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], bool]
+) -> Iterator[tuple[Instance, Placed]]:
+    """Every copy of a scan, with the instance that shows it, which is valid only until the next is asked for."""
     known: dict[int, tuple[Source, list[NDArray[np.float64]]]] = {}
-    placed: list[Placed] = []
     for instance in mesh_instances(depsgraph, shown):
         mesh = instance.object.data
         if scan := scans.shown_by(instance.object):
             if mesh.as_pointer() not in known:
                 known[mesh.as_pointer()] = scans.source_of(scan), scans.copies(mesh)
             source, copies = known[mesh.as_pointer()]
-            placed += (Placed(source, np.array(instance.matrix_world) @ copy) for copy in copies)
-    return tuple(placed)
-
-
-def in_cycles(scene: bpy.types.Scene) -> bool:
-    return str(scene.render.engine) == "CYCLES"
-
-
-def frame_size(render: bpy.types.RenderSettings) -> tuple[int, int]:
-    percentage = render.resolution_percentage
-    return max(render.resolution_x * percentage // 100, 1), max(render.resolution_y * percentage // 100, 1)
-
-
-def clip_end(depsgraph: bpy.types.Depsgraph) -> float:
-    return getattr(depsgraph.scene_eval.camera.data, "clip_end", 100.0)  # any object can be the camera
-
-
-def render_camera(depsgraph: bpy.types.Depsgraph, size: tuple[int, int]) -> Camera:
-    scene = depsgraph.scene_eval
-    camera = scene.camera.evaluated_get(depsgraph)
-    if isinstance(camera.data, bpy.types.Camera) and camera.data.type not in ("PERSP", "ORTHO") and in_cycles(scene):
-        raise Unsupported(f'The camera "{camera.name}" is panoramic or custom. Scans need perspective or orthographic.')
-    if scene.render.use_multiview:
-        raise Unsupported("Scans cannot be rendered with Stereoscopy.")
-    projection = camera.calc_matrix_camera(
-        depsgraph, x=size[0], y=size[1], scale_x=scene.render.pixel_aspect_x, scale_y=scene.render.pixel_aspect_y
-    )
-    # A camera's scale changes nothing in Blender's picture.
-    return Camera.from_matrices(np.linalg.inv(np.array(camera.matrix_world.normalized())), np.array(projection), size)
+            for copy in copies:
+                yield instance, Placed(source, np.array(instance.matrix_world) @ copy)

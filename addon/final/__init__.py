@@ -13,7 +13,7 @@ import bpy
 from splatlod.worker import WorkerError
 
 from .. import describe, hooks, scans, session
-from . import borrowed, main_thread, splice
+from . import borrowed, cameras, main_thread, settings, splice
 from .layers import Layers
 
 # For each scene that is rendering, the layers of every (scene, view layer) that its compositor shows.
@@ -88,7 +88,7 @@ def _failing_loudly() -> Iterator[None]:
     """Blender ignores a handler's exception, and would write the frame without its scan."""
     try:
         yield
-    except (WorkerError, describe.Unsupported) as error:
+    except (WorkerError, cameras.Unsupported) as error:
         _fail(str(error))
     except Exception as error:  # noqa: BLE001
         traceback.print_exc()
@@ -114,6 +114,7 @@ def _show(reason: str) -> None:
 
 
 def register(undo: ExitStack) -> None:
+    settings.register(undo)
     hooks.add_handler(undo, _start, "render_init")
     hooks.add_handler(undo, _start_frame, "render_pre")
     hooks.add_handler(undo, _draw, "frame_change_post")

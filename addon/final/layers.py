@@ -7,6 +7,7 @@ from splatlod import Options
 from splatlod.worker import Draw, WorkerError
 
 from .. import describe, session
+from . import cameras
 
 NAME = ".Splat LOD"  # starts the name of all that a render adds; the dot keeps it out of lists
 COUNT = 3
@@ -24,7 +25,7 @@ class Layers:
     """
 
     def __init__(self, render: bpy.types.RenderSettings) -> None:
-        self._size = describe.frame_size(render)
+        self._size = cameras.frame_size(render)
         self._border = _border(render, self._size)
         rows, columns = self._border
         self._cropped = render.use_border and render.use_crop_to_border
@@ -40,7 +41,7 @@ class Layers:
 
     def draw(self, depsgraph: bpy.types.Depsgraph) -> None:
         try:
-            self._fill(self._layers(depsgraph), EMPTY * describe.clip_end(depsgraph))
+            self._fill(self._layers(depsgraph), EMPTY * cameras.clip_end(depsgraph))
         except Exception:
             # A window's render goes on, and must not pass for a good frame.
             self._fill(np.broadcast_to(np.float32([*MISSING, 0, 0]), (COUNT, *self._size[::-1], 6)), 0)
@@ -51,7 +52,7 @@ class Layers:
         shape = (COUNT, *self._size[::-1], 6)
         if not placements:
             return np.zeros(shape, np.float32)
-        worker, camera = session.worker(), describe.render_camera(depsgraph, self._size)
+        worker, camera = session.worker(), cameras.render_camera(depsgraph, self._size)
         out = worker.share("layers", shape)
         drawn = worker.wait(worker.submit(Draw(placements, camera, Options(exact=True, layers=True), out)))
         if drawn.problems:

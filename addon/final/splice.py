@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import bpy
 from mathutils import Vector
 
-from .. import describe, hooks, scans
-from . import merge, nodes
+from .. import hooks, scans
+from . import cameras, merge, nodes, settings
 from .borrowed import borrow, node_trees
 from .layers import NAME, Layers
 
@@ -28,6 +28,7 @@ def into(scene: bpy.types.Scene) -> dict[tuple[str, str], Layers]:
     borrow(scene.render, compositor_device="CPU")  # the GPU compositor crashes a machine that has no OpenGL
     output = scene.render.image_settings
     view = (output if output.color_management == "OVERRIDE" else scene).view_settings.view_transform
+    view = "Standard" if settings.of(scene).use_view_transform else view
     showing = _scenes_with_scans()
     sources = [source for source in _sources(nodes.tree_of(scene)) if source.scene in showing]
     looks = {shown: merge.Look(shown.render.engine, view, shown.render.film_transparent) for shown in showing}
@@ -140,7 +141,7 @@ def _merge_after(source: bpy.types.CompositorNodeRLayers, layers: Layers, look: 
     scene, tree = source.scene, nodes.tree_holding(source)
     borrow(scene.render, film_transparent=True)
     borrow(scene.view_layers[source.layer], use_pass_z=True, use_pass_environment=True)
-    if describe.in_cycles(scene) and not look.transparent:
+    if cameras.in_cycles(scene) and not look.transparent:
         borrow(scene.cycles, film_transparent_glass=False)  # type: ignore[attr-defined]
     passes = {socket.name: nodes.Value(socket) for socket in source.outputs if socket.enabled}
     flat = (*(scene.world.color[:] if scene.world else (0, 0, 0)), 1)
