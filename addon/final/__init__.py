@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 import bpy
 from splatlod.worker import WorkerError
 
-from .. import describe, hooks, scans, session
+from .. import hooks, scans, session
 from . import borrowed, cameras, main_thread, settings, splice
 from .layers import Layers
 
