@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 import bpy
 import numpy as np
 from numpy.typing import NDArray
+from splatlod import Look
 from splatlod.worker import Placed, Source
 
-from . import scans
+from . import scans, settings
 
 Instance = bpy.types.DepsgraphObjectInstance
 
@@ -34,5 +35,10 @@ def placed_instances(
             if mesh.as_pointer() not in known:
                 known[mesh.as_pointer()] = scans.source_of(scan), scans.copies(mesh)
             source, copies = known[mesh.as_pointer()]
+            look = look_of(instance)
             for copy in copies:
-                yield instance, Placed(source, np.array(instance.matrix_world) @ copy)
+                yield instance, Placed(source, np.array(instance.matrix_world) @ copy, look)
+
+
+def look_of(instance: Instance) -> Look:
+    return Look(levels=settings.levels(instance.object))

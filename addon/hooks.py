@@ -13,6 +13,16 @@ def add_classes(undo: ExitStack, *classes: type[Any]) -> None:
         undo.callback(bpy.utils.unregister_class, cls)
 
 
+def add_property(undo: ExitStack, owner: type[bpy.types.ID], name: str, definition: object) -> None:
+    setattr(owner, name, definition)
+    undo.callback(delattr, owner, name)
+
+
+def tag_owner(settings: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    """A property's `update`. Without it, a change from a script reaches neither the depsgraph nor the screen."""
+    settings.id_data.update_tag()
+
+
 def add_handler(undo: ExitStack, handler: Callable[..., None], *events: str) -> None:
     bpy.app.handlers.persistent(handler)
     for event in events:
@@ -25,8 +35,12 @@ def add_menu_entry(undo: ExitStack, menu: type[bpy.types.Menu], operator: str, t
     def draw(shown: bpy.types.Menu, context: bpy.types.Context) -> None:
         shown.layout.operator(operator, text=text)
 
-    menu.append(draw)
-    undo.callback(menu.remove, draw)
+    add_to_layout(undo, menu, draw)
+
+
+def add_to_layout(undo: ExitStack, owner: Any, draw: Callable[[Any, bpy.types.Context], None]) -> None:
+    owner.append(draw)
+    undo.callback(owner.remove, draw)
 
 
 def add_drawing(undo: ExitStack, draw: Callable[[], None], stage: str) -> None:

@@ -1,11 +1,11 @@
-"""The scan's panel in Properties > Object Data."""
+"""The scan's panel in Properties > Object Data, and the scene's in Properties > Render."""
 
 from contextlib import ExitStack
 
 import bpy
 from mathutils import Matrix
 
-from . import hooks, scans
+from . import hooks, scans, settings
 from .operators import Result
 
 
@@ -29,27 +29,69 @@ class OBJECT_OT_gaussian_splat_turn_over(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class SPLATLOD_PT_scan(bpy.types.Panel):
-    bl_label = "Gaussian Splat"
+class _Panel(bpy.types.Panel):
     bl_space_type = "PROPERTIES"
     bl_region_type = "WINDOW"
+
+
+def _split(layout: bpy.types.UILayout) -> bpy.types.UILayout:
+    layout.use_property_split, layout.use_property_decorate = True, False
+    return layout
+
+
+class SPLATLOD_PT_top(_Panel):
+    """Only a panel without a header goes above a mesh's many others, and it takes its children with it."""
+
+    bl_label = ""
     bl_context = "data"
-    bl_options = {"HIDE_HEADER"}  # puts it above a mesh's many panels  # noqa: RUF012
+    bl_options = {"HIDE_HEADER"}  # noqa: RUF012
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         return scans.file_of(context.mesh) is not None
 
     def draw(self, context: bpy.types.Context) -> None:
-        file = scans.file_of(context.mesh)
-        box = self.layout.box()
-        box.label(text=self.bl_label)
-        row = box.row()
+        pass
+
+
+class SPLATLOD_PT_scan(_Panel):
+    bl_label = "Gaussian Splat"
+    bl_context = "data"
+    bl_parent_id = "SPLATLOD_PT_top"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, file = _split(self.layout), scans.file_of(context.mesh)
+        row = layout.row()
         row.enabled = not file.packed_file
         row.prop(file, "filepath", text="Packed" if file.packed_file else "File")
-        box.prop(scans.settings_of(context.mesh), "degree")
-        box.operator(OBJECT_OT_gaussian_splat_turn_over.bl_idname)
+        layout.prop(scans.settings_of(context.mesh), "degree")
+        if context.object:
+            own = settings.of(context.object)
+            layout.prop(own, "display")
+            levels = layout.column(align=True)
+            levels.prop(own, "finest_level")
+            levels.prop(own, "coarsest_level", text="Coarsest")
+            layout.operator(OBJECT_OT_gaussian_splat_turn_over.bl_idname)
+
+
+class SPLATLOD_PT_scene(_Panel):
+    bl_label = "Gaussian Splats"
+    bl_context = "render"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return bool(scans.meshes())
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, own = _split(self.layout), settings.of(context.scene)
+        row = layout.row(heading="Viewport Budget")
+        row.prop(own, "use_budget", text="")
+        number = row.row()
+        number.active = own.use_budget
+        number.prop(own, "budget", text="")
+        layout.prop(own, "by_distance")
+        layout.prop(own, "show_levels")
 
 
 def register(undo: ExitStack) -> None:
-    hooks.add_classes(undo, OBJECT_OT_gaussian_splat_turn_over, SPLATLOD_PT_scan)
+    hooks.add_classes(undo, OBJECT_OT_gaussian_splat_turn_over, SPLATLOD_PT_top, SPLATLOD_PT_scan, SPLATLOD_PT_scene)

@@ -34,14 +34,10 @@ DEGREE: dict[str, Any] = {
 }
 
 
-def _changed(settings: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
-    settings.id_data.update_tag()
-
-
 class SPLATLOD_PG_scan(bpy.types.PropertyGroup):
     file: PointerProperty(type=bpy.types.Image, name="File", description="The scan's file")  # type: ignore[valid-type]
-    mesh: IntProperty(name="glTF Mesh", default=WHOLE_FILE, min=WHOLE_FILE, options=set(), update=_changed)  # type: ignore[valid-type]
-    degree: IntProperty(**DEGREE, options=set(), update=_changed)  # type: ignore[valid-type]
+    mesh: IntProperty(name="glTF Mesh", default=WHOLE_FILE, min=WHOLE_FILE, options=set(), update=hooks.tag_owner)  # type: ignore[valid-type]
+    degree: IntProperty(**DEGREE, options=set(), update=hooks.tag_owner)  # type: ignore[valid-type]
 
 
 def settings_of(mesh: bpy.types.Mesh) -> Any:
@@ -139,5 +135,4 @@ def _fit(stored: NDArray[np.float64], now: NDArray[np.float64]) -> NDArray[np.fl
 def register(undo: ExitStack) -> None:
     hooks.add_classes(undo, SPLATLOD_PG_scan)
     # On the mesh, because Geometry Nodes instances keep a mesh's properties and lose an object's.
-    bpy.types.Mesh.splat_lod = PointerProperty(type=SPLATLOD_PG_scan)  # type: ignore[attr-defined]
-    undo.callback(delattr, bpy.types.Mesh, "splat_lod")
+    hooks.add_property(undo, bpy.types.Mesh, "splat_lod", PointerProperty(type=SPLATLOD_PG_scan))
