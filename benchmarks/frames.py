@@ -20,7 +20,7 @@ import splatlod
 from splatlod import Camera, Options, Scan
 from splatlod.cli.render import point
 from splatlod.demo import demo_splats
-from splatlod.draw import frame
+from splatlod.draw import tiles
 from splatlod.draw.workspace import STAGES
 from splatlod.framing import frame_scan
 from splatlod.splats import upright
@@ -58,7 +58,7 @@ def stage_shares(scan: Scan, views: Sequence[Camera]) -> dict[str, float]:
     """Watch one thread draw. Outside the tiles it holds the GIL and cannot be sampled, so that share is timed."""
     one_thread, samples, in_tiles, stop = Options(threads=1), Counter[int](), [], threading.Event()
     draw_all(scan, views, one_thread)
-    stage, draw_tiles = frame._per_thread.space.tiles["stage"], vars(frame)["draw_tiles"]
+    stage, draw_tiles = tiles._per_thread.space.tiles["stage"], vars(tiles)["draw_tiles"]
 
     def watch() -> None:
         while not stop.wait(0.0002):
@@ -77,9 +77,9 @@ def stage_shares(scan: Scan, views: Sequence[Camera]) -> dict[str, float]:
         in_tiles.append(time.perf_counter() - start)
         return result
 
-    vars(frame)["draw_tiles"] = timed
+    vars(tiles)["draw_tiles"] = timed
     whole = seconds(partial(draw_all, scan, views, one_thread), 1)
-    vars(frame)["draw_tiles"] = draw_tiles
+    vars(tiles)["draw_tiles"] = draw_tiles
     shared, busy = sum(in_tiles) / whole, samples.total() - samples[0]
     return {name: shared * samples[i] / busy for i, name in enumerate(STAGES) if i} | {"serial": 1 - shared}
 

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from .draw.frame import Frame, render
     from .draw.placement import Placement
     from .formats import read, write
-    from .lod.scan import Scan, build, load
+    from .lod.loading import load
+    from .lod.scan import Scan, build
 
 __all__ = [
     "Camera",
@@ -35,7 +36,8 @@ _HOMES = {
     ".draw.frame": ("Frame", "render"),
     ".draw.placement": ("Placement",),
     ".formats": ("read", "write"),
-    ".lod.scan": ("Scan", "build", "load"),
+    ".lod.scan": ("Scan", "build"),
+    ".lod.loading": ("load",),
 }
 
 

@@ -23,6 +23,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.rule not in (None, *get_args(Rule)):
             raise ValueError(f"rule must be one of {', '.join(get_args(Rule))}, not {self.rule!r}")
+        if not 0 <= self.by_distance <= 1:
+            raise ValueError(f"by_distance must lie between 0 and 1, not {self.by_distance!r}")
         for name, least in (("pixels", 0), ("budget", 1), ("reduction", 1), ("threads", 1)):
             value = getattr(self, name)
             if value is not None and not least <= value < float("inf"):

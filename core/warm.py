@@ -31,4 +31,4 @@ def warm_up(report: Callable[[int, int], object] = lambda done, total: None) -> 
     ones = np.ones((1, 4), np.float32)
     with event.install_listener("numba:compile", _Progress(report)):
         scan = build(Splats(ones[:, :3], ones[:, :3], ones, ones[:, 0], ones[:, None, :3]))
-        render(scan, Camera.look_at((0, 0, 0), (1, 1, 1), (0, 0, 1), size=(1, 1)), Options(threads=1))
+        render(scan, Camera.look_at((0, 0, 0), (1, 1, 1), (0, 0, 1), size=(1, 1)), Options(budget=1, threads=1))

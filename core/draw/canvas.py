@@ -7,6 +7,7 @@ import numpy as np
 
 from ..jit import Array, Record, inline, step
 from ..simd import LANES, lane_numbers, load, minimum, prefetch, scatter, spread, store, where
+from ..splats import Floats
 from .workspace import BLUE, CLEAR, DEPTH, GREEN, LAYER_PLANES, LAYERS, LIMIT, PLANE, RED, ROWS
 
 
@@ -18,6 +19,36 @@ class Images(NamedTuple):
     depth: Array
     layers: Array
     limit: Array
+    horizon: bool  # `depth` is that of the splat that finished each pixel, not the mean
+
+
+def make_images(
+    size: tuple[int, int],
+    depth: bool = False,
+    layers: bool = False,
+    horizon: bool = False,
+    limit: Floats | None = None,
+    out: Floats | None = None,
+    out_layers: Floats | None = None,
+) -> Images:
+    shape = size[1], size[0]
+    if limit is not None and np.shape(limit) != shape:
+        raise ValueError(f"limit must have the frame's shape {shape}, not {np.shape(limit)}")
+    rgba, nothing = _image("out", out, (*shape, 4)), np.empty((0, 0), np.float32)
+    return Images(
+        rgba,
+        rgba.reshape(-1, 4),
+        np.full(shape, np.inf, np.float32) if depth else nothing,
+        _image("out_layers", out_layers, (LAYERS, *(shape if layers else (0, 0)), LAYER_PLANES)),
+        nothing if limit is None else np.require(limit, np.float32, ("C", "A", "W")),
+        horizon,
+    )
+
+
+def _image(name: str, given: Floats | None, shape: tuple[int, ...]) -> Floats:
+    if given is not None and not (given.shape == shape and given.dtype == np.float32 and given.flags.carray):
+        raise ValueError(f"{name} must be a contiguous, writable float32 array of shape {shape}")
+    return np.empty(shape, np.float32) if given is None else given
 
 
 @step
@@ -86,7 +117,9 @@ def _write_depths(tile: Record, images: Images) -> None:
         for x in range(tile.width):
             canvas, at = tile.canvas[x >> 2], 4 * y + (x & 3)
             alpha = 1 - canvas[CLEAR + at]
-            if alpha > 0 and tile.with_depth:
+            if tile.with_horizon:
+                images.depth[tile.y + y, tile.x + x] = canvas[DEPTH + at] if alpha > 1 - tile.opaque else np.inf
+            elif alpha > 0 and tile.with_depth:
                 images.depth[tile.y + y, tile.x + x] = canvas[DEPTH + at] / alpha
             if tile.with_layers:
                 gain = images.rgba[tile.y + y, tile.x + x, 3] / max(alpha, 1e-30)

@@ -123,7 +123,9 @@ def _paint(tile: Record, sprite: Record, strip: int, at: int, alpha: Lanes, extr
     _accumulate(canvas, RED + at, share, red)
     _accumulate(canvas, GREEN + at, share, green)
     _accumulate(canvas, BLUE + at, share, blue)
-    if extras and tile.with_depth:
+    if extras and tile.with_horizon:
+        store(canvas, DEPTH + at, simd.where(clear >= tile.opaque, depth, load(canvas, DEPTH + at)))
+    elif extras and tile.with_depth:
         _accumulate(canvas, DEPTH + at, share, depth * opacity)
     if extras and tile.with_layers:
         add_to_layers(tile.layers[strip], at, share, (red, green, blue, opacity), depth)

@@ -8,6 +8,7 @@ from .. import simd
 from ..jit import Array, Record, inline, step
 from ..lod.layout import SPLAT, unpack_geometry
 from ..simd import LANES, Lanes, absolute, load, minimum, prefetch, scatter, sqrt, store, table_at
+from .detail import tint
 from .falloff import PEAK, SLOPE
 from .occlusion import Area, pack_box, shows, tile_area
 from .order import ROW, make_key
@@ -38,6 +39,8 @@ def project(tile: Record, view: Record, splats: Array, count: int, sprites: Arra
         simd.pad(tile.kept, kept)
         for at in range(0, kept, LANES):
             shade(view, tile.kept, at, load(tile.screen[_OPACITY], at), sprites, fresh)
+        if view.tinted:
+            tint(view, tile.kept, kept, sprites, fresh)
         tile.waiting += kept
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from ..jit import Array, Record, inline
+from ..jit import Record, inline
 from ..lod.layout import MOST_OPACITY
 
 _FILTER = 0.3  # px^2 that training adds to every splat
@@ -22,7 +22,8 @@ RULES = {
 
 
 @inline
-def set_rule(view: Record, rule: Array, lens: Record) -> None:
+def set_rule(view: Record, lens: Record) -> None:
+    rule = view.rule
     compensated, slopes, centres = rule[0], rule[4], rule[5]
     view.cutoff, view.floor, view.ceiling = rule[1], rule[2], rule[3]
     # A reduced frame has the full frame's filter, shrunk with it, and then the blur that scaling down would add.

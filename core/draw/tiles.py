@@ -1,22 +1,46 @@
 """Drawing a frame tile by tile. Each tile walks the trees by itself, so threads share nothing but a counter."""
 
 import math
+import threading
 from functools import lru_cache
 
 import numpy as np
 
 from ..jit import Array, Record, inline, kernel
 from ..simd import LANES, fetch_add
+from ..threads import together
 from .canvas import Images, clear_canvas, write_canvas, write_nothing
+from .extents import outline
 from .fill import fill
 from .occlusion import close_finished, open_all
 from .order import BEYOND, ROW, depth_of, take_nearer
 from .project import project
-from .walk import FULL, find_clusters, list_splats, next_placement, queue_nodes
-from .workspace import CANVAS, FILL, IDLE, LARGEST_TILE, PROJECT, SORT, WALK, Workspace
+from .walk import FULL, find_clusters, list_splats, next_placement, queue_roots
+from .workspace import CANVAS, FILL, IDLE, LARGEST_TILE, PROJECT, SORT, WALK, Workspace, make_workspace
 
 DONE = -1
 _SLAB = 640  # new splats between two fills
+_CAPACITY, _LARGEST_KEPT = 1 << 16, 1 << 20  # sprites that a workspace holds
+
+_per_thread = threading.local()
+
+
+def draw(views: Array, images: Images, opaque: float, threads: int | None) -> int:
+    """Returns how many sprites were blended. A pixel is finished once it lets less than `opaque` through."""
+    boxes, counters = np.empty((len(views), 4), np.float32), np.zeros(2, np.int64)
+    outline(views, boxes, np.empty(LANES, np.int32))
+    job = views, boxes, images, plan_tiles(images.rgba.shape[1::-1]), opaque, counters
+
+    def take_tiles() -> None:
+        # Taken, not borrowed: a workspace that an error left half used must not be used again.
+        space, retry = vars(_per_thread).pop("space", None) or make_workspace(_CAPACITY), DONE
+        while (retry := draw_tiles(*job, space, retry)) != DONE:
+            space = make_workspace(4 * len(space.keys))
+        if len(space.keys) <= _LARGEST_KEPT:
+            _per_thread.space = space
+
+    together(take_tiles, threads)
+    return int(counters[1])
 
 
 def plan_tiles(size: tuple[int, int]) -> tuple[Array, Array]:
@@ -43,6 +67,7 @@ def _divide(length: int) -> list[tuple[int, int]]:
 @kernel
 def draw_tiles(
     views: Array,
+    boxes: Array,
     images: Images,
     plan: tuple[Array, Array],
     opaque: float,
@@ -56,12 +81,12 @@ def draw_tiles(
     """
     tile, (areas, order) = space.tiles[0], plan
     tile.with_depth, tile.with_layers = images.depth.size > 0, images.layers.size > 0
-    tile.opaque = opaque
+    tile.with_horizon, tile.opaque = images.horizon, opaque
     number = retry if retry != DONE else fetch_add(counters, 1)
     while number < len(areas):
         area = areas[order[number]]
         tile.x, tile.y, tile.width, tile.height = area[0], area[1], area[2], area[3]
-        if not _draw_tile(tile, views, images, space):
+        if not _draw_tile(tile, views, boxes, images, space):
             return number
         area[4] = tile.drawn
         fetch_add(counters[1:], tile.drawn)
@@ -71,15 +96,13 @@ def draw_tiles(
 
 
 @inline
-def _draw_tile(tile: Record, views: Array, images: Images, space: Workspace) -> bool:
+def _draw_tile(tile: Record, views: Array, boxes: Array, images: Images, space: Workspace) -> bool:
     tile.queued = tile.waiting = tile.drawn = 0
     tile.stage = WALK
-    if len(views) > len(space.queue):
-        return False
     open_all(tile)
     for placement in range(len(views)):
-        tile.opened[0] = 0
-        queue_nodes(tile, space.queue, views[placement], placement, 1)
+        if _meets(tile, boxes[placement]) and not queue_roots(tile, space.queue, views[placement], placement):
+            return False
     tile.stage = CANVAS
     if not tile.queued:
         write_nothing(tile, images)
@@ -99,6 +122,12 @@ def _draw_tile(tile: Record, views: Array, images: Images, space: Workspace) -> 
     tile.stage = CANVAS
     write_canvas(tile, images)
     return True
+
+
+@inline
+def _meets(tile: Record, box: Array) -> bool:
+    across = (box[1] >= tile.x - 1) & (box[0] <= tile.x + tile.width + 1)
+    return bool(across & (box[3] >= tile.y - 1) & (box[2] <= tile.y + tile.height + 1))
 
 
 @inline

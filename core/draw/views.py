@@ -1,26 +1,43 @@
 """What the kernels know of each placement as one camera sees it."""
 
 import math
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from ..camera import Camera
 from ..jit import Array, Record, inline, kernel
+from ..lod.layout import degree_of, most_at
 from ..lod.merge import Tables
-from ..look import AS_CAPTURED
+from ..look import AS_CAPTURED, COARSEST
 from ..matrices import gram_matrix, largest_eigenvalue, least_squares
 from ..options import Options
-from ..simd import Lanes, maximum
-from .placement import Placement
+from ..simd import Lanes, locate, maximum
 from .rules import RULES, set_rule
+from .scene import Part, Scene
 
 _FARTHEST = 1e15  # the square of a depth must fit a float32
 
+# What does not depend on the camera or the matrix, in the order that `_describe` gives it.
+_PART: list[Any] = [
+    *[(table, "i8", 3) for table in (*Tables._fields, "roots", "horizon")],  # for `table_at`
+    ("degree", "i4"),
+    ("rule", "f4", 6),
+    ("graded", "?"),
+    ("colour", "f4", (3, 4)),
+    ("opacity", "f4"),
+    ("tinted", "?"),
+    ("level", "i4"),  # of the forest's original splats
+    ("plain", "?"),  # a node's worth is its size alone; or else `detail.worth` uses the next four, and the horizon
+    ("least_opened", "f4"),  # in splats, less one
+    ("most_merged", "f4"),
+    ("by_distance", "i4"),  # of 256
+    ("grain", "f4"),
+]
 VIEW = np.dtype(
     [
-        *[(table, "i8", 3) for table in Tables._fields],  # for `table_at`
-        ("degree", "i8"),
+        *_PART,
+        ("cells", "f4", 2),  # of the horizon, to a pixel
         # Positions are taken from `origin`, the eye in stored coordinates, so that a far scan keeps its precision.
         ("origin", "f4", 3),
         ("matrix", "f4", (3, 4)),  # from there to camera space, with x and y times the focal length
@@ -33,11 +50,8 @@ VIEW = np.dtype(
         ("far", "f4"),
         ("centre", "f4", 2),
         ("zoom", "f4"),  # the most pixels that a stored unit spans at depth 1
-        ("pixels", "f4"),  # nodes that are smaller on screen are merged
-        ("graded", "?"),
-        ("colour", "f4", (3, 4)),
-        ("opacity", "f4"),
-        # The rule.
+        ("pixels", "f4"),  # nodes that are worth less are merged
+        # From the rule.
         ("dilation", "f4"),  # px^2 added with no change of opacity
         ("blur", "f4"),  # px^2 added with the opacity scaled to match
         ("merged_gain", "f4"),  # of a merged splat's opacity
@@ -49,52 +63,48 @@ VIEW = np.dtype(
     ],
     align=True,
 )
-
-
-_LOOK = np.dtype([("graded", "?"), ("colour", "f4", (3, 4)), ("opacity", "f4")])
+_PART_OF_VIEW = VIEW[[field[0] for field in _PART]]
 _LENS = np.dtype(
     [(name, "f8", 2) for name in ("focal", "centre", "frame")]
     + [(name, "f8") for name in ("near", "far", "perspective", "pixels", "reduction")]
 )
 
 
-def make_views(placements: Sequence[Placement], camera: Camera, options: Options) -> Array:
-    """One VIEW for each placement that can show anything."""
-    scans = [placement.scan for placement in placements]
-    rules = [RULES[options.rule or ("antialiased" if scan.antialiased else "classic")] for scan in scans]
-    pixels = 0 if options.exact else options.pixels
+def make_views(scene: Scene, camera: Camera, options: Options) -> Array:
+    """One VIEW for each forest of each placement that can show anything."""
+    parts = [part for part in scene.parts if len(part.forest.roots)]
+    placed = [part.group.matrices for part in parts]
+    views = np.array([_describe(part, options) for part in parts], _PART_OF_VIEW).view(VIEW).repeat([*map(len, placed)])
     lens = camera.focal, camera.centre, camera.size, camera.near, camera.far, not camera.orthographic
-    views = np.empty(len(scans), VIEW)
-    count = _describe(
-        views,
-        camera.view @ np.array([placement.matrix for placement in placements], float).reshape(-1, 4, 4),
-        np.array([scan.locations for scan in scans], np.int64).reshape(-1, 3, 3),
-        np.array(rules).reshape(-1, 6),
-        np.array([(p.look.colour != AS_CAPTURED, p.look.colour, p.look.opacity) for p in placements], _LOOK),
-        np.array([(*lens, pixels, options.reduction)], _LENS),
+    lenses = np.array([(*lens, 0 if options.exact else options.pixels, options.reduction)], _LENS)
+    return views[: _aim(views, np.concatenate([np.empty((0, 4, 4)), *placed]), lenses)]
+
+
+def _describe(part: Part, options: Options) -> tuple[object, ...]:
+    (scan, look, _), forest = part
+    rule = RULES[options.rule or ("antialiased" if scan.antialiased else "classic")]
+    finest, coarsest = (0, COARSEST) if options.exact else look.levels
+    least_opened, most_merged = most_at(finest - forest.level), most_at(coarsest - forest.level)
+    plain = options.exact or not (least_opened or most_merged < most_at(COARSEST) or options.by_distance)
+    grain = scan.grain(forest.level) if options.by_distance else 1.0
+    return (
+        *(*forest.locations, locate(forest.roots), (0, 0, 0), degree_of(forest.tables.harmonics.shape[1]), rule),
+        *(look.colour != AS_CAPTURED, look.colour, look.opacity, options.show_levels, forest.level),
+        *(plain, least_opened, most_merged, round(256 * options.by_distance), grain),
     )
-    return views[:count]
 
 
 @kernel
-def _describe(views: Array, matrices: Array, locations: Array, rules: Array, looks: Array, lenses: Array) -> int:
+def _aim(views: Array, matrices: Array, lenses: Array) -> int:
+    """Complete the views, and move to the front those that are not scaled to nothing. Returns how many they are."""
     lens, count = lenses[0], 0
     for i in range(len(views)):
+        views[count] = views[i]
         view = views[count]
-        for k in range(3):
-            view.splats[k], view.harmonics[k], view.nodes[k] = (
-                locations[i, 0, k],
-                locations[i, 1, k],
-                locations[i, 2, k],
-            )
-        view.degree = int(math.sqrt(view.harmonics[2] / 3 + 1)) - 1
         view.perspective, view.near, view.far = lens.perspective, max(lens.near, -_FARTHEST), min(lens.far, _FARTHEST)
         view.least_divisor = lens.near if lens.perspective else 1.0
-        set_rule(view, rules[i], lens)
-        view.graded, view.opacity = looks[i].graded, looks[i].opacity
-        for k in range(12):
-            view.colour[k >> 2, k & 3] = looks[i].colour[k >> 2, k & 3]
-        count += _set_pose(view, matrices[i], lens) and view.nodes[1] > 0
+        set_rule(view, lens)
+        count += _set_pose(view, matrices[i], lens)
     return count
 
 
@@ -134,11 +144,6 @@ def to_camera(view: Record, position: tuple[Lanes, Lanes, Lanes]) -> tuple[Lanes
         m[1, 3] + x * m[1, 0] + y * m[1, 1] + z * m[1, 2],
         m[2, 3] + x * m[2, 0] + y * m[2, 1] + z * m[2, 2],
     )
-
-
-@inline
-def size_on_screen(view: Record, size: Lanes, depth: Lanes) -> Lanes:
-    return size * view.zoom / divisor(view, depth)
 
 
 @inline

@@ -6,12 +6,12 @@ small on screen is a cluster: the splats that stand for it are listed with no mo
 
 from .. import simd
 from ..jit import Array, Record, inline, step
-from ..lod.layout import MOST_CHILDREN, NODE, SPLAT
+from ..lod.layout import MOST_CHILDREN, NODE, ROOT, SPLAT
 from ..simd import LANES, Lanes, minimum, prefetch, store, store_run, table_at, where
+from .detail import worth
 from .extents import Extent, measure
 from .occlusion import Area, pack_box, shows, tile_area
 from .order import ROW, make_key, pop, push
-from .views import size_on_screen, to_camera
 from .workspace import BATCH, ROUND, SPARE
 
 FULL = -1  # in place of a count: the workspace is too small
@@ -29,6 +29,20 @@ _GIVES, _PLACEMENT = 31, 40
 @inline
 def next_placement(queue: Array) -> int:
     return int(queue[0, 1] >> _PLACEMENT)
+
+
+@step
+def queue_roots(tile: Record, queue: Array, view: Record, placement: int) -> bool:
+    """Returns False if the queue is too small."""
+    roots = table_at(view.roots, ROOT)
+    if tile.queued + len(roots) > len(queue):
+        return False
+    for start in range(0, len(roots), MOST_CHILDREN * ROUND):
+        some = roots[start : start + MOST_CHILDREN * ROUND]
+        for i, root in enumerate(some):
+            tile.opened[i] = root.row
+        queue_nodes(tile, queue, view, placement, len(some))
+    return True
 
 
 @step
@@ -51,9 +65,10 @@ def queue_nodes(tile: Record, queue: Array, view: Record, placement: int, count:
 def _likely_splats(view: Record, area: Area, extent: Extent) -> Lanes:
     """About how many splats each node gives as a cluster, or 0 if it is too large to be one."""
     likely = minimum(extent.splats, 1.0 + extent.span * extent.span * (1 / (view.pixels * view.pixels + 1e-9)))
+    likely = simd.maximum(likely, extent.splats * (1 / max(view.most_merged, 1)))
     inside = minimum(minimum(extent.left, extent.top), minimum(area[2] - extent.right, area[3] - extent.bottom)) > 0.0
     small = (extent.span <= where(inside, _SPAN, _EDGE_SPAN)) & (likely <= _MANY)
-    return where(extent.size < view.pixels, 1.0, where(small | (extent.splats <= _FEW), likely, 0.0))
+    return where(extent.worth < view.pixels, 1.0, where(small | (extent.splats <= _FEW), likely, 0.0))
 
 
 @step
@@ -106,8 +121,7 @@ def list_splats(view: Record, lists: Array, count: int) -> int:
             return FULL
         simd.pad(level, count)
         for at in range(0, count, LANES):
-            x, y, z, size = simd.gather(nodes, level, at, 0)
-            store(is_merged, at, where(size_on_screen(view, size, to_camera(view, (x, y, z))[2]) < view.pixels, -1, 0))
+            store(is_merged, at, where(worth(view, level, at) < view.pixels, -1, 0))
         found = 0
         for i in range(count):
             row, merged = level[i] & ROW, is_merged[i]

@@ -62,7 +62,7 @@ TILE = np.dtype(
         ("stage", "u4"),  # the index in STAGES of what is being done, for a profiler on another thread to read
         ("nearest_limit", "f4"),  # sprites before this depth need no test against LIMIT
         ("opaque", "f4"),  # a pixel that lets less light through is finished
-        *[(name, "?") for name in ("with_depth", "with_layers")],
+        *[(name, "?") for name in ("with_depth", "with_layers", "with_horizon")],
     ],
     align=True,
 )

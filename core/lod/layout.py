@@ -16,10 +16,12 @@ from ..splats import SH_DC
 SPLAT = np.dtype([("centre", "f4", 3), ("shape", "u2", 6), ("colour", "u2", 3), ("levels", "u2")])
 # `middle` and `extents` bound a node's splats: the half sides of the box round their centres, then their largest
 # deviation, each as the top half of a float32. Its children are rows `first` onwards: nodes, or for a leaf original
-# splats. It is merged while its `size` is small on screen. `count` is how many splats it holds, up to 65535.
+# splats. It is merged while its `size`, no less than any under it, is small on screen.
+# `count` is how many splats it holds, up to 65535.
 NODE = np.dtype(
     [("middle", "f4", 3), ("size", "f4"), ("extents", "u2", 4), ("first", "u4"), ("children", "u2"), ("count", "u2")]
 )
+ROOT = np.dtype([("row", "i4")])
 
 MOST_CHILDREN = 8
 HIGHEST_DEGREE = 3
@@ -39,6 +41,22 @@ def harmonic_bytes(degree: int) -> int:
     Coefficient 0, which SPLAT holds as a colour, gives its first byte to the code of the row's step.
     """
     return 4 * math.ceil(3 * (degree + 1) ** 2 / 4) if degree else 0
+
+
+def degree_of(row_bytes: int) -> int:
+    return math.isqrt(row_bytes // 3 + 1) - 1
+
+
+@inline
+def level_of(count: Lanes) -> Lanes:
+    """The level of a node with so many splats: 1 up to 8, and one more for each fourfold. It may be a float32 too."""
+    level = (as_ints(count) - 1 >> 23) - 126 >> 1
+    return level + (level - 1 >> 31 & 1)
+
+
+def most_at(level: int) -> int:
+    """The most splats that a merged one stands for at a level; level 0 is the original splats."""
+    return 2 << 2 * min(level, 8) if level > 0 else 0
 
 
 @inline

@@ -86,7 +86,7 @@ def _merge_nodes(
         _pack(tables, row, node, merged.sh[i], growth, layers / growth)
         entry = tables.nodes[row]
         entry.first, entry.children = first_row, count
-        entry["size"] = moments.size(node, merged.sh[i], layers, growth, count)
+        entry["size"] = node["size"] = moments.size(node, merged.sh[i], layers, growth, count)
         _bound(entry, node)
 
 

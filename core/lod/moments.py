@@ -29,6 +29,7 @@ PART = np.dtype(
         ("high", "f4", 3),
         ("deviation", "f4"),
         ("count", "f4"),
+        ("size", "f8"),
     ]
 )
 
@@ -63,7 +64,7 @@ def take_splat(source: tuple[Array, ...], row: int, part: Record, sh: Array) -> 
             u, v = rotation[i], rotation[j]
             part.covariance[entry] = a * u[0] * v[0] + b * u[1] * v[1] + c * u[2] * v[2]
             entry += 1
-    part.colour_variance = 0
+    part.colour_variance = part["size"] = 0
     part.weight = max(opacities[row, 0] * area(part.covariance), 1e-60)
     part.radius, part.deviation, part["count"] = math.sqrt(a + b + c), min(math.sqrt(max(a, b, c)), 1e8), 1
     own = harmonics[row]
@@ -74,12 +75,12 @@ def take_splat(source: tuple[Array, ...], row: int, part: Record, sh: Array) -> 
 @inline
 def combine(parts: Array, part_sh: Array, node: Record, sh: Array) -> None:
     """The Gaussian with the weighted mean and second moments of the parts."""
-    node.weight = node.radius = node.colour_variance = node.deviation = node["count"] = 0
+    node.weight = node.radius = node.colour_variance = node.deviation = node["count"] = node["size"] = 0
     node["mean"][:], node.covariance[:], node.low[:], node.high[:], sh[:] = 0, 0, np.inf, -np.inf, 0
     for part in parts:
         node.weight += part.weight
         node["count"] += part["count"]
-        node.deviation = max(node.deviation, part.deviation)
+        node.deviation, node["size"] = max(node.deviation, part.deviation), max(node["size"], part["size"])
         for i in range(3):
             node["mean"][i] += part.weight * part["mean"][i]
             node.low[i], node.high[i] = min(node.low[i], part.low[i]), max(node.high[i], part.high[i])
@@ -115,10 +116,14 @@ def widening(node: Record, layers: float) -> float:
 
 @inline
 def size(node: Record, sh: Array, layers: float, growth: float, parts: int) -> float:
-    """The radius, scaled by how much the merge shows for each splat that it saves."""
+    """The radius, scaled by how much the merge shows for each splat that it saves.
+
+    It is no less than any part's, so that a merge that loses little does not keep that part from being opened.
+    """
     contrast = (node.colour_variance + _LEAST_CONTRAST**2) / (_USUAL_CONTRAST**2 + _LEAST_CONTRAST**2)
     brightness = max(0.5 + SH_DC * (sh[0] + sh[1] + sh[2]) / 3, 0.0)
     # Each factor is 1 for a mid-grey, opaque node of four parts.
     loss = contrast * math.sqrt((brightness + 0.2) / 0.6) * min(layers, 1.0) * 3 / max(parts - 1, 0.5)
     deviation = math.sqrt(growth * largest_eigenvalue(node.covariance))
-    return float(max(node.radius * math.sqrt(math.sqrt(loss)), deviation / MERGED_DEVIATION))
+    size = max(node.radius * math.sqrt(math.sqrt(loss)), deviation / MERGED_DEVIATION, node["size"])
+    return float(min(size, 1e15))

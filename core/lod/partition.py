@@ -37,18 +37,17 @@ class Level:
     children: Array  # 0 for a leaf
 
 
-def partition(splats: Splats, threads: int | None) -> tuple[Array, list[Level]]:
-    """The splats' rows in tree order, and the levels from the root down."""
+def partition(splats: Splats, runs: Array, threads: int | None) -> tuple[Array, list[Level]]:
+    """The splats' rows in tree order, and the levels from the roots down. `runs` are the roots' counts."""
     points = np.empty((2, len(splats)), _POINT)
     in_chunks(partial(_make_points, splats.positions, splats.scales, points[0]), len(splats), 1 << 16, threads)
-    levels = list(_descend(points, threads))
+    levels = list(_descend(points, runs, threads))
     return points[0]["row"].copy(), levels
 
 
-def _descend(points: Array, threads: int | None) -> Iterator[Level]:
+def _descend(points: Array, counts: Array, threads: int | None) -> Iterator[Level]:
     source, target = points
-    counts = np.array([len(source)] if len(source) else [], np.uint32)
-    starts = np.zeros_like(counts)
+    starts = np.cumsum(counts, dtype=np.uint32) - counts
     while len(counts):
         cells, children = np.zeros((2, len(counts), MOST_CHILDREN), np.uint32), np.zeros_like(counts)
         task = partial(_split, source, target, starts, counts, cells, children)

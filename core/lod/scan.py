@@ -1,70 +1,80 @@
 """A scan that is ready to draw."""
 
-import os
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ..formats import read
-from ..simd import locate
+from ..jit import Array
 from ..splats import Axis, Floats, Splats
-from .layout import HIGHEST_DEGREE
-from .merge import Tables, merge
-from .partition import partition
+from .forest import Forest, grow
+from .layout import degree_of
 
 
-@dataclass(frozen=True, eq=False)
+class Facts(NamedTuple):
+    """What a scan keeps of its `Splats`, beside the splats."""
+
+    up: Axis
+    antialiased: bool
+    dropped: int
+
+    @staticmethod
+    def of(splats: Splats) -> "Facts":
+        return Facts(splats.up, splats.antialiased, splats.dropped)
+
+
 class Scan:
     """Splats with their levels of detail, in the coordinates that their file stores."""
 
-    tables: Tables
-    degree: int
-    up: Axis
-    antialiased: bool
-    dropped: int = 0  # rows of its file that were not finite
+    def __init__(self, forests: list[Forest], facts: Facts) -> None:
+        self._forests = forests
+        self.up, self.antialiased, self.dropped = facts
+
+    @property
+    def forests(self) -> list[Forest]:
+        """Between them, they hold each part of the scan once."""
+        return self._forests
 
     @property
     def count(self) -> int:
         """The number of original splats."""
-        return len(self.tables.splats) - len(self.tables.nodes)
+        return sum(len(forest.originals) for forest in self._forests)
+
+    @property
+    def degree(self) -> int:
+        return max(degree_of(forest.tables.harmonics.shape[1]) for forest in self._forests)
 
     @property
     def nbytes(self) -> int:
-        return sum(table.nbytes for table in self.tables)
+        return sum(forest.nbytes for forest in self._forests)
 
     @property
     def largest_deviation(self) -> float:
-        return float(self.tables.nodes["extents"][:1, 2:].copy().view(np.float32).sum())
-
-    @cached_property
-    def locations(self) -> list[tuple[int, int, int]]:
-        """Where kernels find the tables."""
-        return [locate(table) for table in self.tables]
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return Scan, (self.tables, self.degree, self.up, self.antialiased, self.dropped)  # a copy has its own locations
+        extents = np.concatenate([forest.tables.nodes["extents"][forest.roots] for forest in self._forests])
+        return float(extents[:, 2:].copy().view(np.float32).max(initial=0))
 
     def sample(self, count: int) -> Floats:
         """The positions of up to `count` splats, taken evenly from all parts of the scan."""
-        picks = np.linspace(0, self.count - 1, min(count, self.count)).astype(np.int64)
-        positions: Floats = self.tables.splats["centre"][len(self.tables.nodes) + picks]
-        return positions
+        return _evenly([forest.originals["centre"] for forest in self._forests], count)
+
+    def grain(self, level: int) -> float:
+        """The size of a typical leaf in the forests of a level."""
+        return self._grain
+
+    @cached_property
+    def _grain(self) -> float:
+        sizes = _evenly([forest.tables.nodes["size"] for forest in self._forests], 1001)
+        return float(np.median(sizes)) if len(sizes) else 1.0  # three nodes in four are leaves
+
+
+def _evenly(columns: list[Array], count: int) -> Floats:
+    """Up to `count` evenly spaced rows of the columns put end to end."""
+    starts = np.cumsum([0, *map(len, columns)])
+    picks = np.linspace(0, starts[-1] - 1, min(count, starts[-1])).astype(np.int64)
+    shares = np.split(picks, np.searchsorted(picks, starts[1:-1]))
+    return np.concatenate([column[rows - start] for column, rows, start in zip(columns, shares, starts, strict=False)])
 
 
 def build(splats: Splats, threads: int | None = None) -> Scan:
     """Give splats their levels of detail. The result does not depend on `threads`."""
-    arrays: dict[str, Any] = {
-        name: np.require(getattr(splats, name), np.float32, ("C", "A", "W"))  # one kind of array, one compilation
-        for name in ("positions", "scales", "rotations", "opacities", "sh")
-    }
-    splats = replace(splats, **arrays)
-    degree = min(splats.degree, HIGHEST_DEGREE)
-    tables = merge(splats, degree, *partition(splats, threads), threads)
-    return Scan(tables, degree, splats.up, splats.antialiased, splats.dropped)
-
-
-def load(path: str | os.PathLike[str]) -> Scan:
-    """Read a file and build its scan."""
-    return build(read(path))
+    return Scan([grow(splats, threads=threads)], Facts.of(splats))

@@ -32,6 +32,7 @@ from .memory import (
     load_repeated,
     local_copy,
     locate,
+    look_up,
     pad,
     prefetch,
     scatter,
@@ -43,6 +44,6 @@ from .memory import (
 __all__ = [
     "LANES", "ROUNDER", "WHOLE", "Lanes", "absolute", "as_floats", "as_ints", "clamp", "fetch_add", "field", "gather",
     "lane", "lane_bits", "lane_numbers", "leading_zeros", "load", "load_repeated", "local_copy", "locate", "log2",
-    "maximum", "minimum", "pad", "prefetch", "rounded", "scatter", "spread", "sqrt", "store", "store_run", "table_at",
-    "where",
+    "look_up", "maximum", "minimum", "pad", "prefetch", "rounded", "scatter", "spread", "sqrt", "store",
+    "store_run", "table_at", "where",
 ]  # fmt: skip

@@ -150,6 +150,21 @@ def scatter(typing: Any, table: Any, rows: Any, at: Any, word: Any, vectors: Any
 
 
 @intrinsic
+def look_up(typing: Any, table: Any, indices: Any) -> Any:
+    """The floats at these flat indices of a contiguous table."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        single, found = ir.VectorType(ir.FloatType(), 1), ir.Constant(FLOATS.ir, ir.Undefined)
+        for number in map(_WORD, range(LANES)):
+            offset = builder.mul(builder.zext(builder.extract_element(values[1], number), _INDEX), _INDEX(4))
+            value = builder.load(_address(context, builder, table, values[0], offset, single), align=4, typ=single)
+            found = builder.insert_element(found, builder.extract_element(value, _WORD(0)), number)
+        return found
+
+    return FLOATS(table, INTS), emit
+
+
+@intrinsic
 def lane(typing: Any, x: Any, number: Any) -> Any:
     """One of a vector's floats, as a float64."""
 

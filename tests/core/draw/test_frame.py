@@ -91,7 +91,7 @@ def test_a_copy_of_a_scan_outlives_the_first():
     scan = splatlod.build(cloud(1))
     expected = splatlod.render(scan, oblique()).rgba
     copies = copy.deepcopy(scan), pickle.loads(pickle.dumps(scan))
-    scan.tables.splats[:] = 0
+    scan.forests[0].tables.splats[:] = 0
     assert all(np.array_equal(splatlod.render(other, oblique()).rgba, expected) for other in copies)
 
 

@@ -13,7 +13,7 @@ ROUNDNESS = 0.9  # by which a merged splat is drawn fainter
 
 
 def originals_under(scan, row):
-    nodes = scan.tables.nodes
+    nodes = scan.forests[0].tables.nodes
     if row >= len(nodes):
         return [row]
     first = int(nodes["first"][row])
@@ -25,7 +25,7 @@ def originals_under(scan, row):
 def test_each_node_owns_one_run_and_bounds_it():
     splats = cloud(0, 3000)
     scan = splatlod.build(splats)
-    nodes, centres = scan.tables.nodes, scan.tables.splats["centre"]
+    nodes, centres = scan.forests[0].tables.nodes, scan.forests[0].tables.splats["centre"]
     halves = (nodes["extents"][:, :3].astype(np.uint32) << 16).view(np.float32)
     assert np.array_equal(np.unique(centres[originals_under(scan, 0)], axis=0), np.unique(splats.positions, axis=0))
     assert nodes["children"].max() == 8
@@ -67,7 +67,7 @@ def test_a_merged_splat_widens_to_hold_the_weight_of_its_parts():
 
 def test_the_tree_is_the_same_for_any_thread_count():
     one, many = (splatlod.build(cloud(3, 70_000, 1), threads=n) for n in (1, 5))
-    assert all(a.tobytes() == b.tobytes() for a, b in zip(one.tables, many.tables, strict=True))
+    assert all(a.tobytes() == b.tobytes() for a, b in zip(one.forests[0].tables, many.forests[0].tables, strict=True))
 
 
 @pytest.mark.parametrize(("degree", "most"), [(0, 56), (3, 118)])
