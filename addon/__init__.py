@@ -2,13 +2,13 @@
 
 from contextlib import ExitStack
 
-from . import exporter, final, importer, panel, scans, session, settings, viewport
+from . import exporter, final, importer, panel, preferences, scans, session, settings, status, viewport
 
 _registered = ExitStack()
 
 
 def register() -> None:
-    for module in (session, scans, settings, importer, exporter, panel, viewport, final):
+    for module in (preferences, session, status, scans, settings, importer, exporter, panel, viewport, final):
         module.register(_registered)
 
 

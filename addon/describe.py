@@ -11,22 +11,21 @@ from splatlod.worker import Placed, Source
 from . import scans, settings
 
 Instance = bpy.types.DepsgraphObjectInstance
+Filter = Callable[[Instance], bool]
 
 
-def mesh_instances(depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], bool]) -> Iterator[Instance]:
+def mesh_instances(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Iterator[Instance]:
     """Each one is valid only until the next is asked for. Curves and text come as meshes too."""
     for instance in depsgraph.object_instances:
         if instance.object.type == "MESH" and instance.show_self and shown(instance):
             yield instance
 
 
-def placements(depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], bool]) -> tuple[Placed, ...]:
+def placements(depsgraph: bpy.types.Depsgraph, shown: Filter) -> tuple[Placed, ...]:
     return tuple(placed for _, placed in placed_instances(depsgraph, shown))
 
 
-def placed_instances(
-    depsgraph: bpy.types.Depsgraph, shown: Callable[[Instance], bool]
-) -> Iterator[tuple[Instance, Placed]]:
+def placed_instances(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Iterator[tuple[Instance, Placed]]:
     """Every copy of a scan, with the instance that shows it, which is valid only until the next is asked for."""
     known: dict[int, tuple[Source, list[NDArray[np.float64]]]] = {}
     for instance in mesh_instances(depsgraph, shown):

@@ -28,7 +28,7 @@ class IMPORT_SCENE_OT_gaussian_splat(WorkerOperator):
     bl_idname = "import_scene.gaussian_splat"
     bl_label = "Import Gaussian Splat"
     bl_options = {"UNDO"}  # noqa: RUF012
-    escapable = True
+    writes = False
 
     filepath: StringProperty(subtype="FILE_PATH", options=UNSAVED)  # type: ignore[valid-type]
     directory: StringProperty(subtype="DIR_PATH", options=UNSAVED)  # type: ignore[valid-type]
@@ -49,6 +49,7 @@ class IMPORT_SCENE_OT_gaussian_splat(WorkerOperator):
         if not self._paths():
             self.report({"ERROR"}, "Choose a file to import.")
             return {"CANCELLED"}
+        session.resume()
         self._jobs = {path: session.worker().submit(Open(path, scans.SAMPLES, self.degree)) for path in self._paths()}
         return self.follow(context, list(self._jobs.values()))
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+from splatlod.worker import Cancelled
 
 from . import session
 
@@ -13,9 +14,10 @@ UNSAVED: set[Any] = {"HIDDEN", "SKIP_SAVE"}
 
 
 class WorkerOperator(bpy.types.Operator):
-    """Hands jobs to the worker. A window stays usable meanwhile, and shows their progress."""
+    """Hands jobs to the worker. A window stays usable meanwhile, shows their progress, and takes Esc."""
 
-    escapable = False
+    writes = True  # so after Esc it waits to hear whether the job stopped in time
+    _escaped = False
 
     def finish(self, context: bpy.types.Context) -> Result:
         """Take the jobs' results, waiting for any that are not done."""
@@ -30,24 +32,24 @@ class WorkerOperator(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
-        if event.type == "ESC" and self.escapable:
-            self.cancel(context)
-            return {"CANCELLED"}
-        if event.type == "TIMER":
-            if all(job.done() for job in self._followed):
-                self.cancel(context)
-                return self.finish(context)
-            context.workspace.status_text_set((session.progress() or self.bl_label) + ". Esc cancels" * self.escapable)
+        if event.type == "ESC" and event.value == "PRESS" and not self._escaped:
+            self._escaped = True
+            session.worker().cancel(*self._followed)
+            return {"RUNNING_MODAL"} if self.writes else self._end(context)
+        if event.type == "TIMER" and all(job.done() for job in self._followed):
+            ended = self._end(context)
+            return ended if all(isinstance(j.exception(), Cancelled) for j in self._followed) else self.finish(context)
         return {"PASS_THROUGH"}
 
     def cancel(self, context: bpy.types.Context) -> None:
-        if not hasattr(self, "_timer"):  # the file browser was closed
-            return
-        for job in self._followed:
-            job.cancel()
+        if hasattr(self, "_timer"):  # or else the file browser was closed
+            if session.started() and not self.writes:
+                session.worker().cancel(*self._followed)
+            self._end(context)
+
+    def _end(self, context: bpy.types.Context) -> Result:
         context.window_manager.event_timer_remove(self._timer)
-        if context.workspace:
-            context.workspace.status_text_set(None)
+        return {"CANCELLED"}
 
     def tell(self, done: str, notes: list[str]) -> None:
         """One report, since the status bar shows only the last."""

@@ -4,9 +4,11 @@ from contextlib import ExitStack
 
 import bpy
 from mathutils import Matrix
+from splatlod.worker import Drawn
 
-from . import hooks, scans, settings
+from . import hooks, scans, settings, status
 from .operators import Result
+from .viewport import views
 
 
 class OBJECT_OT_gaussian_splat_turn_over(bpy.types.Operator):
@@ -62,8 +64,11 @@ class SPLATLOD_PT_scan(_Panel):
     def draw(self, context: bpy.types.Context) -> None:
         layout, file = _split(self.layout), scans.file_of(context.mesh)
         row = layout.row()
-        row.enabled = not file.packed_file
+        row.enabled, row.alert = not file.packed_file, scans.is_missing(file)
         row.prop(file, "filepath", text="Packed" if file.packed_file else "File")
+        if scans.is_missing(file):
+            _warn(layout, "The file is missing")
+            layout.operator("file.find_missing_files", icon="VIEWZOOM")
         layout.prop(scans.settings_of(context.mesh), "degree")
         if context.object:
             own = settings.of(context.object)
@@ -91,6 +96,31 @@ class SPLATLOD_PT_scene(_Panel):
         number.prop(own, "budget", text="")
         layout.prop(own, "by_distance")
         layout.prop(own, "show_levels")
+        if frames := [view.drawn for view in views.every() if view.drawn]:
+            _draw_figures(layout, max(frames, key=lambda drawn: drawn.drawn), own.budget)
+        status.draw(self, context)
+
+
+def _draw_figures(layout: bpy.types.UILayout, drawn: Drawn, budget: int) -> None:
+    column = layout.column(align=True)
+    figures = {
+        "Splats Drawn": f"{drawn.drawn:,}",
+        "Frame Time": f"{1000 * drawn.seconds:.0f} ms",
+        "Memory": f"{drawn.nbytes / 2**20:,.0f} MB",
+    }
+    for name, figure in figures.items():
+        row = column.split(factor=0.4)
+        row.alignment = "RIGHT"
+        row.label(text=name)
+        row.row().label(text=figure)
+    if drawn.chosen and drawn.chosen > budget:
+        _warn(layout, "Over budget: the coarsest levels", f"allowed have {drawn.chosen:,} splats")
+
+
+def _warn(layout: bpy.types.UILayout, *lines: str) -> None:
+    column = layout.box().column(align=True)
+    for number, line in enumerate(lines):
+        column.label(text=line, icon="BLANK1" if number else "ERROR")
 
 
 def register(undo: ExitStack) -> None:

@@ -4,11 +4,12 @@
 - `mesh.splat_lod.mesh` picks one mesh of a glTF, as stored. Where it is absent or -1, the scan is the whole file.
 - `mesh.splat_lod.degree` is the highest degree of harmonics that is used. Where it is absent, all are.
 - The point attribute `splat_lod_position` is where each vertex lies in the file's own coordinates.
-  No two are the same, and they are in random order.
+  No two are the same, and they are in random order. Other vertices, such as those of the corner marks, hold zero.
 """
 
 import os
 from contextlib import ExitStack, suppress
+from itertools import product
 from pathlib import Path
 from typing import Any, cast
 
@@ -22,6 +23,7 @@ from . import hooks, session
 
 SAMPLES = 1024
 FITTED = 64  # the first samples alone place a copy, so that what is joined to it later does not
+ARM = 0.08  # of a side of the box
 STORED_POSITION = "splat_lod_position"
 WHOLE_FILE = -1
 LISTS = (".json", ".gltf")  # such a file may list others beside it, which Blender does not pack with it
@@ -55,14 +57,28 @@ def new_file(path: Path) -> bpy.types.Image:
 
 def new_mesh(name: str, points: NDArray[np.float32], file: bpy.types.Image, source: Source) -> bpy.types.Mesh:
     mesh = bpy.data.meshes.new(name)
-    mesh.vertices.add(len(points))
-    mesh.vertices.foreach_set("co", points.ravel())
-    stored = cast(bpy.types.FloatVectorAttribute, mesh.attributes.new(STORED_POSITION, "FLOAT_VECTOR", "POINT"))
-    stored.data.foreach_set("vector", points.ravel())
+    set_samples(mesh, points)
     settings = settings_of(mesh)
     settings.file, settings.degree = file, source.degree
     settings.mesh = WHOLE_FILE if source.mesh is None else source.mesh
     return mesh
+
+
+def set_samples(mesh: bpy.types.Mesh, points: NDArray[np.float32]) -> None:
+    """Blender draws a mesh's loose edges in place of its points, so all that shows is a mark at each corner."""
+    marks = _corner_marks(points.min(axis=0), points.max(axis=0))
+    corners = range(len(points), len(points) + len(marks), 4)
+    mesh.clear_geometry()
+    mesh.from_pydata(np.vstack([points, marks]), [(at, at + arm) for at in corners for arm in (1, 2, 3)], [])
+    stored = cast(bpy.types.FloatVectorAttribute, mesh.attributes.new(STORED_POSITION, "FLOAT_VECTOR", "POINT"))
+    stored.data.foreach_set("vector", np.vstack([points, 0 * marks]).ravel())
+
+
+def _corner_marks(low: NDArray[np.float32], high: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Each corner of a box, followed by the ends of its three arms."""
+    corners = np.array(list(product(*zip(low, high, strict=True))))[:, None]
+    arms = ARM * (low + high - 2 * corners) * np.eye(4, 3, -1)
+    return np.asarray(corners + arms, np.float32).reshape(-1, 3)
 
 
 def file_of(data: bpy.types.ID | None) -> bpy.types.Image | None:
@@ -93,6 +109,10 @@ def source_of(mesh: bpy.types.Mesh) -> Source:
 
 def path_of(file: bpy.types.Image) -> Path:
     return Path(os.path.normpath(bpy.path.abspath(file.filepath, library=file.library)))
+
+
+def is_missing(file: bpy.types.Image) -> bool:
+    return not (file.packed_file or os.path.exists(path_of(file)))  # noqa: PTH110 (it never raises)
 
 
 def _readable_path(file: bpy.types.Image) -> Path:

@@ -13,8 +13,9 @@ from splatlod.worker import Worker
 from . import hooks
 
 T = TypeVar("T")
-POLL_SECONDS = 0.004
+POLL_SECONDS, SLOW_POLL_SECONDS = 0.004, 0.05  # for a frame, and for a job that reports its progress
 
+paused = False  # the user has stopped the viewports from loading scans
 _worker: Worker | None = None
 _watched: list[Future[Any]] = []
 _shown_progress = ""
@@ -43,9 +44,25 @@ def watch(future: Future[T]) -> Future[T]:
     return future
 
 
-def viewports() -> Iterator[bpy.types.Area]:
+def pause() -> None:
+    global paused
+    paused = True
+    worker().cancel()
+
+
+def resume(*_: object) -> None:
+    global paused
+    paused = False
+
+
+def areas(kind: str) -> Iterator[bpy.types.Area]:
     for window in bpy.context.window_manager.windows:
-        yield from (area for area in window.screen.areas if area.type == "VIEW_3D")
+        yield from (area for area in window.screen.areas if area.type == kind)
+
+
+def redraw(kind: str = "VIEW_3D") -> None:
+    for area in areas(kind):
+        area.tag_redraw()
 
 
 def close() -> None:
@@ -62,14 +79,24 @@ def _poll() -> float | None:
     worker().poll()
     waiting = [future for future in _watched if not future.done()]
     if len(waiting) < len(_watched) or progress() != _shown_progress:
-        for area in viewports():
-            area.tag_redraw()
+        redraw()
+    if progress() != _shown_progress:
+        _redraw_status_bars()
     _watched[:], _shown_progress = waiting, progress()
-    return POLL_SECONDS if waiting else None
+    return (SLOW_POLL_SECONDS if progress() else POLL_SECONDS) if waiting else None
+
+
+def _redraw_status_bars() -> None:
+    """Python cannot reach their areas, but setting their text redraws them."""
+    for window in bpy.context.window_manager.windows:
+        with bpy.context.temp_override(window=window):
+            window.workspace.status_text_set_internal(None)
 
 
 def register(undo: ExitStack) -> None:
     if sys.platform != "win32":
         # Otherwise writing to a worker that has just died ends Blender 4.
         undo.callback(signal.signal, signal.SIGPIPE, signal.signal(signal.SIGPIPE, signal.SIG_IGN))
+    hooks.add_handler(undo, resume, "load_post")
+    undo.callback(resume)
     undo.callback(close)

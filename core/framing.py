@@ -1,28 +1,36 @@
-"""A camera that shows a whole scan."""
+"""The main part of a scan, and a camera that shows it."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .camera import Camera
-from .lod.scan import Scan
-from .splats import upright
+from .splats import Floats, upright
 
-_FLOATERS = 1  # per cent of splats on each side that may be floaters
+if TYPE_CHECKING:
+    from .lod.scan import Scan
+
+_FAR = 3.0  # a splat this many times as far out as nine in ten are is sky or a floater, however many there are
+_FLOATERS = 1  # per cent of the others on each side that may be floaters too
 _SLACK = 0.15  # of the rest's size: those within this, such as the tip of a leaf, belong to the scan
 _MARGIN = 1.08
 
 
-def _main_part(scan: Scan) -> NDArray[np.float64]:
-    """Positions of sampled splats, without the far floaters that captures have."""
-    points = scan.sample(20_000).astype(float) if scan.count else np.zeros((1, 3))
+def without_floaters(points: Floats) -> Floats:
+    reach = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    points = points[reach <= _FAR * np.percentile(reach, 90)]
     low, high = np.percentile(points, [_FLOATERS, 100 - _FLOATERS], axis=0, method="nearest")
     slack = _SLACK * (high - low).max()
     return np.asarray(points[((points >= low - slack) & (points <= high + slack)).all(axis=1)])
 
 
-def middle(scan: Scan) -> NDArray[np.float64]:
+def _main_part(scan: "Scan") -> NDArray[np.float64]:
+    return without_floaters(scan.sample(20_000)).astype(float) if scan.count else np.zeros((1, 3))
+
+
+def middle(scan: "Scan") -> NDArray[np.float64]:
     return _middle_of(_main_part(scan))
 
 
@@ -30,7 +38,7 @@ def _middle_of(points: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray((points.min(axis=0) + points.max(axis=0)) / 2)
 
 
-def frame_scan(scan: Scan, size: tuple[int, int], fov_y: float = 0.7, turn: float = 0.5, tilt: float = 0.3) -> Camera:
+def frame_scan(scan: "Scan", size: tuple[int, int], fov_y: float = 0.7, turn: float = 0.5, tilt: float = 0.3) -> Camera:
     """The nearest view of the whole upright scan from `turn` radians right of its front and `tilt` above it."""
     points = _main_part(scan)
     target = _middle_of(points)

@@ -1,10 +1,10 @@
-"""The depth of the scene's surfaces. The viewport's own depth buffer will not do: it holds the grid, or nothing."""
+"""The depth of the scene's surfaces. The viewport's own depth buffer will not do: it holds wires too, or nothing."""
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import cast
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 import bpy
@@ -17,12 +17,20 @@ from numpy.typing import NDArray
 from ..describe import Instance
 from . import changes, shaders
 
-VERTEX = """void main() {
-    vec4 seen = model_view * vec4(position, 1.0);
+SELECTED, IN_FRONT = 1, 2
+HEAVY = 100_000  # corners. Taking such a mesh's triangles would slow every step of its editing or animation
+
+VERTEX = f"""void main() {{
+    vec4 seen = given.view * (model * vec4(position, 1.0));
+    gl_Position = given.projection * seen;
     depth = -seen.z;
-    gl_Position = projection * seen;
-}"""
-FRAGMENT = "void main() { result = vec4(depth); }"
+    if ((marks & {IN_FRONT}) != 0) {{
+        gl_Position.z = mix(-gl_Position.w, gl_Position.z, 1e-3);
+        depth = -1e30;
+    }}
+}}"""
+# The last bit of a depth says whether its object is selected.
+FRAGMENT = f"void main() {{ result = vec4(intBitsToFloat((floatBitsToInt(depth) & ~1) | (marks & {SELECTED}))); }}"
 TOP_ROW_FIRST = Matrix.Diagonal((1, -1, 1, 1))
 
 
@@ -32,64 +40,91 @@ class Surface:
     revision: int
 
 
-Occluder = tuple[Surface, Matrix]
+@dataclass(frozen=True)
+class Occluder:
+    surface: Surface
+    matrix: Matrix
+    in_front: bool
+    selected: bool = field(compare=False)  # it hides no more for that
+
 
 # Shared by instances and viewports, and gone when no viewport shows them.
 _surfaces: WeakValueDictionary[tuple[int, int], Surface] = WeakValueDictionary()
+_corners: dict[int, int] = {}  # of each object when last taken, since a mesh in edit mode does not tell
 
 
 @cache
 def shader() -> gpu.types.GPUShader:
-    constants = {"model_view": "MAT4", "projection": "MAT4"}
-    return shaders.create(VERTEX, FRAGMENT, passed=("FLOAT", "depth"), constants=constants)
+    return shaders.create(
+        VERTEX,
+        FRAGMENT,
+        inputs={"position": "VEC3"},
+        passed={"depth": "FLOAT"},
+        constants={"model": "MAT4", "marks": "INT"},
+        given="mat4 view; mat4 projection;",
+    )
 
 
-def gather(instances: Iterable[Instance]) -> list[Occluder]:
-    return [
-        (_surface(instance), instance.matrix_world.copy())
-        for instance in instances
-        if instance.object.display_type not in ("WIRE", "BOUNDS") and _has_faces(instance.object)
-    ]
+class Depth:
+    """Planar depth, top row first, and infinite where there is no surface."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        self.size = size
+        self.texture = gpu.types.GPUTexture(size, format="R32F")
+        self._nearest = gpu.types.GPUTexture(size, format="DEPTH_COMPONENT32F")
+
+    def draw(self, occluders: Iterable[Occluder], view: Matrix, projection: Matrix) -> None:
+        program, given = shader(), shaders.block(view, TOP_ROW_FIRST @ projection)
+        target = self._target()
+        with target.bind(), shaders.state(blend="NONE", depth_test="LESS_EQUAL", depth_mask=True):
+            target.clear(color=(math.inf,) * 4, depth=1.0)
+            program.bind()
+            program.uniform_block("given", given)
+            for occluder in occluders:
+                if batch := occluder.surface.batch:
+                    program.uniform_float("model", occluder.matrix)
+                    program.uniform_int("marks", SELECTED * occluder.selected | IN_FRONT * occluder.in_front)
+                    batch.draw(program)
+
+    def read(self, out: NDArray[np.float32]) -> None:
+        target = self._target()
+        with target.bind():
+            target.read_color(0, 0, *self.size, 1, 0, "FLOAT", data=shaders.buffer(out))
+
+    def _target(self) -> Any:
+        """Made afresh, since a frame buffer belongs to one graphics context, and textures to all."""
+        return gpu.types.GPUFrameBuffer(color_slots=self.texture, depth_slot=self._nearest)
 
 
-def draw_depth(occluders: list[Occluder], view: Matrix, projection: Matrix, out: NDArray[np.float32]) -> None:
-    """Fills `out` (H, W) with planar depth, top row first, and inf where there is no surface."""
-    height, width = out.shape
-    colour = gpu.types.GPUTexture((width, height), format="R32F")
-    depth = gpu.types.GPUTexture((width, height), format="DEPTH_COMPONENT32F")
-    target = gpu.types.GPUFrameBuffer(color_slots=colour, depth_slot=depth)
-    with target.bind(), shaders.state(blend="NONE", depth_test="LESS_EQUAL", depth_mask=True):  # type: ignore[func-returns-value, attr-defined]
-        target.clear(color=(math.inf,) * 4, depth=1.0)
-        shader().bind()
-        shader().uniform_float("projection", TOP_ROW_FIRST @ projection)
-        for surface, matrix in occluders:
-            if surface.batch:
-                shader().uniform_float("model_view", view @ matrix)
-                surface.batch.draw(shader())
-        target.read_color(0, 0, width, height, 1, 0, "FLOAT", data=gpu.types.Buffer("FLOAT", out.size, out.ravel()))
+def is_solid(owner: bpy.types.Object) -> bool:
+    has_faces = bool(cast(bpy.types.Mesh, owner.data).loops) or owner.mode == "EDIT"
+    return has_faces and owner.display_type not in ("WIRE", "BOUNDS")
 
 
-def _has_faces(owner: bpy.types.Object) -> bool:
-    return bool(cast(bpy.types.Mesh, owner.data).loops) or owner.mode == "EDIT"
-
-
-def _surface(instance: Instance) -> Surface:
-    mesh = cast(bpy.types.Mesh, instance.object.data)
+def occluder_of(instance: Instance, *, hurried: bool) -> Occluder | None:
+    """None for a heavy mesh that has changed, if there is no time for it."""
+    owner, mesh = instance.object, cast(bpy.types.Mesh, instance.object.data)
     key = mesh.as_pointer(), len(mesh.loops)
     surface = _surfaces.get(key)
-    reshaped = max(changes.reshaped_at(owner) for owner in (instance.object, instance.parent) if owner)
-    if not surface or surface.revision < reshaped:
-        surface = _surfaces[key] = Surface(_triangles(instance.object), changes.revision)
-    return surface
+    if not surface or surface.revision < max(changes.reshaped_at(o) for o in (owner, instance.parent) if o):
+        if hurried and (len(mesh.loops) or _corners.get(owner.original.session_uid, 0)) > HEAVY:
+            return None
+        surface = _surfaces[key] = Surface(_triangles(owner), changes.revision)
+    selected = (instance.parent or owner).original.select_get()
+    return Occluder(surface, instance.matrix_world.copy(), owner.show_in_front, selected)
 
 
 def _triangles(owner: bpy.types.Object) -> gpu.types.GPUBatch | None:
-    mesh = owner.to_mesh()  # `owner.data` is empty in edit mode
-    positions, corners = (
-        np.empty((len(mesh.vertices), 3), np.float32),
-        np.empty((len(mesh.loop_triangles), 3), np.int32),
-    )
-    mesh.vertices.foreach_get("co", positions.ravel())
-    mesh.loop_triangles.foreach_get("vertices", corners.ravel())
+    mesh: Any = owner.to_mesh()  # `owner.data` is empty in edit mode
+    positions, corners = np.empty((len(mesh.vertices), 3), np.float32), np.empty(len(mesh.loops), np.int32)
+    triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
+    _corners[owner.original.session_uid] = len(corners)
+    if len(triangles):
+        # These three are copied as blocks, where the triangles' `vertices` would be fetched one by one.
+        mesh.attributes["position"].data.foreach_get("vector", positions.ravel())
+        mesh.attributes[".corner_vert"].data.foreach_get("value", corners)
+        mesh.loop_triangles.foreach_get("loops", triangles.ravel().view(np.uint32))
     owner.to_mesh_clear()
-    return batch_for_shader(shader(), "TRIS", {"position": positions}, indices=corners) if len(corners) else None  # type: ignore[dict-item]
+    if not len(triangles):
+        return None
+    return batch_for_shader(shader(), "TRIS", {"position": positions}, indices=corners[triangles])  # type: ignore[dict-item]

@@ -1,29 +1,60 @@
-"""Shaders that Blender can compile for OpenGL, Metal and Vulkan, and the state that they draw in."""
+"""Shaders that Blender can compile for OpenGL, Metal and Vulkan, and what they draw with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import gpu
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 
 def create(
-    vertex: str, fragment: str, *, passed: tuple[Any, str], constants: dict[str, Any], sampler: str | None = None
+    vertex: str,
+    fragment: str,
+    *,
+    inputs: Mapping[str, Any],
+    passed: Mapping[str, Any],
+    constants: Mapping[str, Any] = {},
+    given: str = "",
+    samplers: Sequence[str] = (),
+    results: Sequence[str] = ("result",),
 ) -> gpu.types.GPUShader:
-    """The vertex stage takes `position` and hands on `passed`, a type and a name. The fragment stage sets `result`."""
-    interface = gpu.types.GPUStageInterfaceInfo("splat_lod")
-    interface.smooth(*passed)
-    info = gpu.types.GPUShaderCreateInfo()
+    """The mappings are from names to types. `given` declares the vec4 and mat4 fields of a block of that name."""
+    interface, info = gpu.types.GPUStageInterfaceInfo("splat_lod"), gpu.types.GPUShaderCreateInfo()
+    for slot, (name, kind) in enumerate(inputs.items()):
+        info.vertex_in(slot, kind, name)
+    for name, kind in passed.items():
+        interface.smooth(kind, name)
     for name, kind in constants.items():
         info.push_constant(kind, name)
-    if sampler:
-        info.sampler(0, "FLOAT_2D", sampler)
-    info.vertex_in(0, "VEC3", "position")
+    for slot, name in enumerate(samplers):
+        info.sampler(slot, "FLOAT_2D", name)
+    for slot, name in enumerate(results):
+        info.fragment_out(slot, "VEC4", name)
+    if given:
+        info.typedef_source(f"struct Given {{ {given} }};")
+        info.uniform_buf(0, "Given", "given")
+    if "gl_FragDepth" in fragment and hasattr(info, "depth_write"):  # earlier Blenders need no telling
+        info.depth_write("ANY")
     info.vertex_out(interface)
-    info.fragment_out(0, "VEC4", "result")
     info.vertex_source(vertex)
     info.fragment_source(fragment)
     return gpu.shader.create_from_info(info)
+
+
+def block(*fields: ArrayLike) -> gpu.types.GPUUniformBuf:
+    """The values of `given`, in its order. The caller keeps it until it has drawn."""
+    return gpu.types.GPUUniformBuf(np.concatenate([np.ravel(field, "F") for field in fields], dtype=np.float32))
+
+
+def buffer(values: NDArray[np.float32]) -> gpu.types.Buffer:
+    """Shares the array's memory."""
+    return gpu.types.Buffer("FLOAT", values.size, values.ravel())
+
+
+def texture(values: NDArray[np.float32], kind: Any) -> gpu.types.GPUTexture:
+    return gpu.types.GPUTexture(values.shape[1::-1], format=kind, data=buffer(values))
 
 
 @contextmanager

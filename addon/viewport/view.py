@@ -1,40 +1,29 @@
 """One viewport's latest frame, and the next one."""
 
-import math
-from concurrent.futures import Future
-from dataclasses import dataclass
-from typing import cast
+import time
+from dataclasses import dataclass, replace
+from typing import Any
 
 import bpy
-import numpy as np
-from mathutils import Matrix
-from splatlod import Camera, Options
-from splatlod.worker import Draw, Drawn, Placed, SharedArray, WorkerError
+from splatlod.worker import Cancelled, Drawn, WorkerError
 
-from .. import describe, session
-from . import changes, occluders
-from .overlay import Overlay, backdrop
+from .. import preferences, session
+from ..final import settings as render_settings
+from . import changes, frames, occluders, overlay, shading
+from .frames import Eye, Frame, Sight
+from .overlay import Overlay
+from .pace import Pace
+from .survey import Survey
 
-MOVING_SECONDS = 1 / 30  # a changing view is drawn smaller to fit this
-MOST_REDUCTION = 4.0
-
-
-@dataclass(frozen=True)
-class Sight:
-    """All that a frame depends on."""
-
-    content: tuple[object, ...]
-    view: Matrix
-    projection: Matrix
-    size: tuple[int, int]
+SETTLE_SECONDS = 0.1  # a view that has been still for this long has stopped
+STREAM_SECONDS = 0.3  # between frames while parts of a scan arrive, which leaves the worker time to decode them
 
 
 @dataclass(frozen=True)
-class Request:
+class Wish:
     sight: Sight
-    reduction: float
-    pixels: SharedArray
-    answer: Future[Drawn]
+    coarseness: float
+    shapes: object  # those of the survey, if they cut the frame. A frame that is not cut stays right as they move
 
 
 class View:
@@ -42,74 +31,116 @@ class View:
 
     def __init__(self, slot: int) -> None:
         self.slot = slot  # names this view's shared memory
+        self.survey = Survey()
         self.problems: tuple[str, ...] = ()
-        self._state: tuple[object, ...] = ()
-        self._content: tuple[object, ...] = ()
-        self._placements: tuple[Placed, ...] = ()
-        self._occluders: list[occluders.Occluder] = []
-        self._pending: Request | None = None
-        self._shown: Request | None = None
+        self.frame: Frame | None = None  # the one on the screen
+        self.drawn: Drawn | None = None
+        self.scene_colour: Any = None  # Blender's frame buffer for what the view transform applies to
+        self._pace = Pace()
+        self._sight: Sight | None = None
+        self._moved_at = self._received_at = 0.0
+        self._asked: Wish | None = None
+        self._pending: Frame | None = None
         self._overlay: Overlay | None = None
-        self._moving_reduction = 1.0
+        self._depth: occluders.Depth | None = None
+        self._depth_of: tuple[object, ...] = ()
+        self._spare = 0  # which of two sets of arrays the worker may draw into
         self._failed = False
 
-    def draw(self, context: bpy.types.Context) -> None:
-        space = cast(bpy.types.SpaceView3D, context.space_data)
+    @property
+    def is_final(self) -> bool:
+        return not (self._pending or self._is_moving or self._scene_is_changing or (self.drawn and self.drawn.pending))
+
+    @property
+    def _is_moving(self) -> bool:
+        return time.monotonic() < self._moved_at + SETTLE_SECONDS
+
+    @property
+    def _scene_is_changing(self) -> bool:
+        return time.monotonic() < self.survey.changed_at + SETTLE_SECONDS
+
+    def draw(self, context: bpy.types.Context) -> float | None:
+        """Returns the seconds after which it must be drawn again, if nothing else happens."""
         if self._pending and self._pending.answer.done():
             self._receive(self._pending)
-        if not self._pending:
-            self._follow_scene(context.view_layer, space)
-            self._refresh(context.region, context.region_data)
+        still_changing = self._scene_is_changing
+        self.survey.follow(context.view_layer, context.space_data, hurried=still_changing)
+        sight = self._look(context)
+        moving, changing = self._is_moving, still_changing or self._scene_is_changing
+        if not sight.placements:
+            self.frame, self.drawn, self._overlay, self._asked, self.problems = None, None, None, None, ()
+            return None
+        surfaces = self._surfaces(sight.eye) if shading.opacity(context.space_data.shading) == 1 else None  # type: ignore[attr-defined]
+        if not (self._pending or session.paused):
+            self._refresh(sight, surfaces, moving=moving, changing=changing)
         if self._overlay:
-            self._overlay.draw(context.region_data, backdrop(space.shading, context.scene.world))
+            self._show(self._overlay, context, sight, surfaces, moving=moving)
+        if self._pending or session.paused:
+            return None
+        return SETTLE_SECONDS if moving or changing else STREAM_SECONDS if self.drawn and self.drawn.pending else None
 
-    def _receive(self, request: Request) -> None:
-        self._pending, self._shown = None, request
+    def _look(self, context: bpy.types.Context) -> Sight:
+        region, view = context.region, context.region_data
+        eye = Eye(view.view_matrix.copy(), view.window_matrix.copy(), (region.width, region.height))
+        sight = Sight(self.survey.splats, eye, frames.options_of(context.scene, wait=False), changes.files)
+        if sight != self._sight:
+            self._sight, self._moved_at = sight, time.monotonic()
+        return sight
+
+    def _surfaces(self, eye: Eye) -> occluders.Depth | None:
+        found = self.survey.occluders
+        if not found:
+            self._depth, self._depth_of = None, ()
+        elif not (self._depth_of and self._depth_of[0] is found and self._depth_of[1] == eye):
+            self._depth = self._depth if self._depth and self._depth.size == eye.size else occluders.Depth(eye.size)
+            self._depth.draw(found, eye.view, eye.projection)
+            self._depth_of = found, eye
+        return self._depth
+
+    def _refresh(self, sight: Sight, surfaces: occluders.Depth | None, *, moving: bool, changing: bool) -> None:
+        asked, shapes = self._asked, self.survey.shapes if surfaces else None
+        if moving or (changing and not (asked and asked.shapes is shapes)):
+            shapes = None
+        wish = Wish(sight, self._pace.coarseness if moving else 1.0, shapes)
+        streams = self.drawn and self.drawn.pending and time.monotonic() >= self._received_at + STREAM_SECONDS
+        if not asked or (asked.sight != sight if moving else asked != wish) or streams:
+            memory = f"{self.slot}-{self._spare}"
+            self._asked = wish
+            self._pending = frames.request(sight, memory, wish.coarseness, surfaces if shapes else None)
+            session.watch(self._pending.answer)
+
+    def _receive(self, frame: Frame) -> None:
+        self._pending, self._received_at = None, time.monotonic()
         try:
-            drawn = request.answer.result()
+            self.drawn = frame.answer.result()
+        except Cancelled:
+            self._asked = None
         except WorkerError as error:
             if self._failed:
-                self._overlay, self.problems = None, (str(error),)
+                self.frame, self.drawn, self._overlay, self.problems = None, None, None, (str(error),)
             else:
-                self._shown, self._failed = None, True  # one more try, with a new worker
-            return
-        self._failed = False
-        self._overlay = Overlay(request.pixels.array, request.sight.projection @ request.sight.view)
-        self.problems = drawn.problems
-        fitting = request.reduction * math.sqrt(drawn.seconds / MOVING_SECONDS)
-        self._moving_reduction = min(max(fitting, 1.0), MOST_REDUCTION)
+                self._asked, self._failed = None, True  # one more try, with a new worker
+        else:
+            self.frame, self._overlay, self.problems = frame, Overlay.of(frame), self.drawn.problems
+            self._spare, self._failed = 1 - self._spare, False
+            if self._asked:
+                self._pace.learn(self._asked.coarseness, self.drawn.seconds, preferences.get().frame_time / 1000)
 
-    def _refresh(self, region: bpy.types.Region, view: bpy.types.RegionView3D) -> None:
-        sight = Sight(self._content, view.view_matrix.copy(), view.window_matrix.copy(), (region.width, region.height))
-        if not self._placements:
-            self._shown, self._overlay, self.problems = None, None, ()
-        elif not self._shown or self._shown.sight != sight:
-            self._request(sight, self._moving_reduction)
-        elif self._shown.reduction > 1:
-            self._request(sight, 1.0)
-
-    def _follow_scene(self, layer: bpy.types.ViewLayer, space: bpy.types.SpaceView3D) -> None:
-        filters = bool(space.local_view), space.use_local_collections, space.show_object_viewport_mesh
-        state = changes.revision, layer.as_pointer(), *filters
-        if state == self._state:
-            return
-
-        def shown(instance: describe.Instance) -> bool:
-            return (instance.parent or instance.object).original.visible_get(viewport=space)
-
-        depsgraph = layer.depsgraph
-        self._state, self._placements = state, describe.placements(depsgraph, shown)
-        self._occluders = occluders.gather(describe.mesh_instances(depsgraph, shown)) if self._placements else []
-        # Most changes, such as selecting or moving a light, leave this as it was.
-        self._content = *((placed.source, placed.matrix.tobytes()) for placed in self._placements), *self._occluders
-
-    def _request(self, sight: Sight, reduction: float) -> None:
-        worker = session.worker()
-        width, height = (math.ceil(side / reduction) for side in sight.size)
-        camera = Camera.from_matrices(np.array(sight.view), np.array(sight.projection), (width, height))
-        pixels, limit = worker.share(f"view-{self.slot}", (height, width, 4)), None
-        if self._occluders:
-            limit = worker.share(f"limit-{self.slot}", (height, width))
-            occluders.draw_depth(self._occluders, sight.view, sight.projection, limit.array)
-        answer = worker.submit(Draw(self._placements, camera, Options(reduction=reduction), pixels, limit))
-        self._pending = Request(sight, reduction, pixels, session.watch(answer))
+    def _show(
+        self,
+        shown: Overlay,
+        context: bpy.types.Context,
+        sight: Sight,
+        surfaces: occluders.Depth | None,
+        *,
+        moving: bool,
+    ) -> None:
+        setting = shading.setting(context, sight.eye, surfaces.texture if surfaces else None)
+        if setting.grid and not moving:  # reading it back would hold up a moving view
+            setting = replace(setting, buffered=overlay.buffered_depth(sight.eye.size))
+        if render_settings.of(context.scene).use_view_transform and self.scene_colour:
+            shown.draw(sight, setting, overlay.SRGB_CURVE, dimming=True)
+            with self.scene_colour.bind():
+                shown.draw(sight, setting, overlay.SRGB_CURVE)
+        else:
+            shown.draw(sight, setting)

@@ -1,6 +1,6 @@
 """Loading and drawing in a second process, so that the caller never loads Numba, never stalls and survives a crash."""
 
-from .client import Worker, WorkerError
+from .client import Cancelled, Worker, WorkerError
 from .export import Export, Exported
 from .jobs import ALL_DEGREES, Draw, Drawn, Placed, Release, Source
 from .memory import SharedArray
@@ -8,6 +8,7 @@ from .opening import Open, Opened
 
 __all__ = [
     "ALL_DEGREES",
+    "Cancelled",
     "Draw",
     "Drawn",
     "Export",

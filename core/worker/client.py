@@ -16,14 +16,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .export import Export
-from .jobs import Failed, Job, Progress
+from .jobs import Cancel, Failed, Job, Progress
 from .memory import SharedArray, unmap
 
 T = TypeVar("T")
+_CANCELLED = "Cancelled."
 
 
 class WorkerError(Exception):
     """A job could not be done. The message is fit for the user."""
+
+
+class Cancelled(WorkerError):
+    """A job was stopped by `Worker.cancel`."""
 
 
 class Worker:
@@ -32,11 +37,13 @@ class Worker:
     def __init__(self, environment: Mapping[str, str] | None = None) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="splatlod-"))  # deleted on closing
         self.progress = ""  # what a slow job is doing
-        self._environment = dict(environment or {})
+        self.environment = dict(environment or {})  # if it changes, an idle process is started again
+        self._started_with: dict[str, str] = {}
         self._lock = threading.RLock()
         self._process: subprocess.Popen[bytes] | None = None
         self._queue: deque[tuple[Job[Any], Future[Any]]] = deque()
         self._running: Future[Any] | None = None  # the job in hand, or the start-up
+        self._start_up: Future[Any] | None = None
         self._exports: list[Future[Any]] = []
 
     @property
@@ -58,6 +65,8 @@ class Worker:
         with self._lock:
             if self._process and self._process.poll() is not None:
                 self._lost()
+            if self.environment != self._started_with and not self._running:
+                self._stop("")
             if not self._process:
                 self._start()
             self._queue.append((job, future))
@@ -65,6 +74,19 @@ class Worker:
                 self._exports.append(future)
             self.poll()
         return future
+
+    def cancel(self, *futures: Future[Any]) -> None:
+        """Stop these jobs, or all. Each then fails with Cancelled, unless it is past its last report of progress."""
+        with self._lock:
+            for entry in [entry for entry in self._queue if entry[1] in futures or not futures]:
+                self._queue.remove(entry)
+                entry[1].set_exception(Cancelled(_CANCELLED))
+            if self._running is self._start_up:
+                if not self._queue:  # compiling is all that is left
+                    self._stop(_CANCELLED)
+            elif self._running and (self._running in futures or not futures):
+                with suppress(OSError):  # `poll` finds out that it has died
+                    self._connection.send(Cancel())
 
     def poll(self) -> None:
         """Take in the replies that have come, and hand over the next job. Does not wait."""
@@ -100,13 +122,14 @@ class Worker:
     def _start(self) -> None:
         self._connection, theirs = multiprocessing.Pipe()
         # An embedded Python, such as Blender's, has packages that its executable does not find by itself.
-        environment = {**os.environ, **self._environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        environment = {**os.environ, **self.environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         with theirs:
             command = [sys.executable, "-P", "-m", __package__, str(theirs.fileno()), str(self.folder)]
             self._process = subprocess.Popen(
                 command, env=environment, stdin=subprocess.DEVNULL, **_handing_over(theirs.fileno())
             )
-        self._running, self.progress = Future(), "Starting the renderer"
+        self._running = self._start_up = Future()
+        self._started_with, self.progress = dict(self.environment), "Starting the renderer"
 
     def _receive(self, future: Future[Any], message: object) -> None:
         if isinstance(message, Progress):
@@ -115,6 +138,8 @@ class Worker:
         self._running, self.progress = None, ""
         if isinstance(message, Failed):
             future.set_exception(WorkerError(message.message))
+        elif isinstance(message, Cancel):
+            future.set_exception(Cancelled(_CANCELLED))
         else:
             future.set_result(message)
 

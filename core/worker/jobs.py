@@ -4,7 +4,7 @@ A job is made in the caller's process and run in the worker's, so it imports wha
 """
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -58,6 +58,7 @@ class Drawn:
     pending: int
     seconds: float  # of drawing alone
     problems: tuple[str, ...]  # why each scan that is missing from the frame could not be read
+    nbytes: int  # of the scans
 
 
 @dataclass(frozen=True)
@@ -69,16 +70,21 @@ class Draw(Job[Drawn]):
     options: Options
     out: SharedArray
     limit: SharedArray | None = None
+    depth: SharedArray | None = None  # gets the frame's depth
 
     def run(self, library: "Library") -> Drawn:
         placements, problems = library.place(self.placements)
         start = time.perf_counter()
         limit, out = self.limit.array if self.limit else None, self.out.array
-        if self.options.layers:
-            frame = splatlod.render(placements, self.camera, self.options, limit=limit, out_layers=out)
+        options = replace(self.options, depth=self.depth is not None)
+        if options.layers:
+            frame = splatlod.render(placements, self.camera, options, limit=limit, out_layers=out)
         else:
-            frame = splatlod.render(placements, self.camera, self.options, limit=limit, out=out)
-        return Drawn(frame.drawn, frame.chosen, frame.pending, time.perf_counter() - start, problems)
+            frame = splatlod.render(placements, self.camera, options, limit=limit, out=out)
+        if self.depth:
+            self.depth.array[...] = frame.depth
+        seconds, nbytes = time.perf_counter() - start, sum(scan.nbytes for scan in {one.scan for one in placements})
+        return Drawn(frame.drawn, frame.chosen, frame.pending, seconds, problems, nbytes)
 
 
 @dataclass(frozen=True)
@@ -99,6 +105,11 @@ class Progress:
 @dataclass(frozen=True)
 class Failed:
     message: str
+
+
+@dataclass(frozen=True)
+class Cancel:
+    """Asks for the job in hand to stop at its next report, and is the answer if it does."""
 
 
 @dataclass(frozen=True)

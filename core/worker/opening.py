@@ -9,13 +9,12 @@ import numpy as np
 from ..formats import Node, read_nodes
 from ..formats.errors import dropped_notes
 from ..formats.reader import Reader
+from ..framing import without_floaters
 from ..splats import Axis, Floats
 from .jobs import ALL_DEGREES, Job, Source
 
 if TYPE_CHECKING:
     from .library import Library
-
-FLOATER = 3.0  # a point this many times as far out as nine in ten are is left out of a scan's outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +48,4 @@ class Open(Job[Opened]):
 
 
 def _outline(samples: Floats) -> Floats:
-    points = np.random.default_rng(0).permutation(np.unique(samples, axis=0))
-    reach = np.linalg.norm(points - np.median(points, axis=0), axis=1)
-    near: Floats = points[reach <= FLOATER * np.percentile(reach, 90)]
-    return near
+    return np.random.default_rng(0).permutation(without_floaters(np.unique(samples, axis=0)))

@@ -6,12 +6,19 @@ from multiprocessing.connection import Connection
 
 from ..splats import SplatFileError
 from ..warm import warm_up
-from .jobs import Answer, Failed, Job, Progress, Ready
+from .jobs import Answer, Cancel, Failed, Job, Progress, Ready
 from .library import Library
+
+
+class _Cancelled(BaseException):
+    """Not an Exception, so that a job's own handlers let it through."""
 
 
 def serve(connection: Connection) -> None:
     def report(text: str) -> None:
+        if connection.poll():  # nothing but a Cancel is sent to a busy worker
+            connection.recv()
+            raise _Cancelled
         connection.send(Progress(text))
 
     library = Library(report)
@@ -19,12 +26,15 @@ def serve(connection: Connection) -> None:
         warm_up(lambda done, total: report(f"Preparing the renderer, {100 * done // total}%"))
         connection.send(Ready())
         while True:
-            connection.send(_answer(connection.recv(), library))
+            if not isinstance(job := connection.recv(), Cancel):  # one may come just after its job has ended
+                connection.send(_answer(job, library))
 
 
-def _answer(job: Job[Answer], library: Library) -> Answer | Failed:
+def _answer(job: Job[Answer], library: Library) -> Answer | Failed | Cancel:
     try:
         return job.run(library)
+    except _Cancelled:
+        return Cancel()
     except SplatFileError as error:
         return Failed(str(error))
     except Exception as error:  # noqa: BLE001 - the caller is told, and the loaded scans are kept

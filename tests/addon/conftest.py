@@ -12,6 +12,8 @@ import pytest
 import splatlod
 from PIL import Image
 
+from tests.addon.pictures import EYE, FOV, TARGET
+from tests.addon.window import Screen, open_window
 from tools import blender as blender_tools
 from tools.package import package, this_platform
 
@@ -22,6 +24,7 @@ PATIENCE = 600  # seconds; the first job compiles the renderer
 class Installation:
     def __init__(self, program, profile):
         self.program, self.environment = program, blender_tools.in_profile(profile)
+        self.environment["SPLATLOD_CACHE"] = str(profile / "scans")
 
     def run(self, *arguments):
         command = [self.program, "--offline-mode", "-b", *map(str, arguments)]
@@ -89,6 +92,22 @@ def headless(installed):
 def blender(headless):
     headless.reset()
     return headless
+
+
+@pytest.fixture(scope="module")
+def window(installed, tmp_path_factory):
+    with open_window(installed, tmp_path_factory.mktemp("screen")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def screen(window):
+    blender = window[0]
+    blender.reset()
+    blender.black_world()
+    screen = Screen(*window)
+    blender.look(EYE, TARGET, FOV)
+    return screen
 
 
 @pytest.fixture(scope="session")

@@ -163,6 +163,7 @@ def viewport():
 def bare_viewport():
     """Nothing but the scene, on black. Returns the picture's left, bottom, width and height."""
     space, region = viewport()["area"].spaces.active, viewport()["region"]
+    space.shading.type, space.shading.show_xray = "SOLID", False
     space.overlay.show_overlays = space.show_gizmo = False
     space.show_region_header = space.show_region_toolbar = False
     space.shading.background_type, space.shading.background_color, space.shading.light = "VIEWPORT", (0, 0, 0), "FLAT"
@@ -190,6 +191,29 @@ def worker_busy():
     return session.started() and session.worker().busy
 
 
+def is_final():
+    views = sys.modules[MODULE].viewport.views.every()
+    return not worker_busy() and all(view.is_final or not view.survey.splats for view in views)
+
+
+def redraw():
+    """Returns when the screen shows the present state."""
+    bpy.ops.wm.redraw_timer(type="DRAW_WIN_SWAP", iterations=2)
+
+
+class TEST_OT_mouse(bpy.types.Operator):
+    bl_idname, bl_label = "test.mouse", "Where Is the Mouse"
+
+    def invoke(self, context, event):
+        TEST_OT_mouse.position = event.mouse_x, event.mouse_y
+        return {"CANCELLED"}
+
+
+def mouse():
+    bpy.ops.test.mouse("INVOKE_DEFAULT")
+    return TEST_OT_mouse.position
+
+
 def answer():
     name, arguments, keywords = connection.recv()
     try:
@@ -209,4 +233,5 @@ connection = Connection(int(os.environ["STAGE_HANDLE"]))
 if bpy.app.background:
     while True:
         answer()
+bpy.utils.register_class(TEST_OT_mouse)
 bpy.app.timers.register(answer_in_window, first_interval=0.5, persistent=True)

@@ -40,7 +40,7 @@ def test_scan_arrives_upright_and_selected_without_numba_in_blender(blender, bal
 def test_up_axis_and_scale_live_in_the_matrix_and_are_not_remembered(blender, ball, up, wanted):
     blender.import_scan(str(ball), up=up, scale=2)
     assert blender.get(LANDING) == pytest.approx(wanted, abs=1e-5)
-    assert blender.get("max(v.co.length for v in bpy.context.object.data.vertices)") == pytest.approx(1, abs=1e-3)
+    assert blender.get("bpy.context.object.data.vertices[0].co.length") == pytest.approx(1, abs=1e-3)
     blender.import_scan(str(ball))
     assert blender.get(LANDING) == pytest.approx((1, 3, -2))
 

@@ -1,9 +1,7 @@
-"""A real window, on a virtual screen whose pixels are read from its frame buffer's file."""
+"""Drawing, in a real window."""
 
 import os
-import shutil
 import signal
-import subprocess
 import time
 from dataclasses import replace
 
@@ -13,86 +11,7 @@ import splatlod
 from PIL import Image
 
 from tests.addon.pictures import EYE, FOV, TARGET, error, expected, over, plant_reference
-
-WIDTH, HEIGHT = 1024, 640
-NO_SPLASH = "import bpy; bpy.context.preferences.view.show_splash = False; bpy.ops.wm.save_userpref()"
-PATIENCE = 120  # seconds; software OpenGL compiles EEVEE's shaders slowly
-
-
-class Screen:
-    def __init__(self, blender, folder, xdotool):
-        self.blender, self._file, self._xdotool = blender, folder / "Xvfb_screen0", xdotool
-        self._left, self._bottom, *self.size = blender.bare_viewport()
-
-    def press(self, key):
-        self._xdotool("mousemove", "300", "300", "sleep", "0.2", "mousemove", "310", "310", "key", key)
-
-    def whole(self):
-        return np.fromfile(self._file, np.uint8)[-WIDTH * HEIGHT * 4 :].reshape(HEIGHT, WIDTH, 4)[..., 2::-1]
-
-    def viewport(self):
-        top = HEIGHT - self._bottom - self.size[1]
-        return self.whole()[top : top + self.size[1], self._left : self._left + self.size[0]].astype(float)
-
-    def settles(self, measure, bound):
-        """Waits for a measure of the viewport's picture to come under a bound, and returns it."""
-        until(lambda: measure(self.viewport()) < bound and not self.blender.worker_busy())
-        time.sleep(0.3)
-        Image.fromarray(self.whole()).save(self._file.with_name(f"screenshot-{time.monotonic_ns()}.png"))
-        value = measure(self.viewport())
-        assert value < bound
-        return value
-
-    def shows(self, truth, bound=2):
-        return self.settles(lambda picture: error(picture, truth), bound)
-
-    def is_black(self):
-        self.settles(lambda picture: picture[50:-50, 50:-50].max(), 3)  # inside the handles and the redo panel
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (met := condition()) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    return met
-
-
-@pytest.fixture(scope="module")
-def window(installed, tmp_path_factory):
-    places = os.pathsep.join([str(installed.program.parent), os.environ["PATH"]])
-    xvfb, xdotool = (shutil.which(name, path=places) for name in ("Xvfb", "xdotool"))
-    if not (xvfb and xdotool):
-        pytest.skip("tests in a window need Xvfb and xdotool")
-    installed.run("--python-expr", NO_SPLASH)
-    folder = tmp_path_factory.mktemp("screen")
-    command = [xvfb, "-displayfd", "1", "-screen", "0", f"{WIDTH}x{HEIGHT}x24", "-fbdir", folder, "-nolisten", "tcp"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            display = f":{server.stdout.readline().strip()}"
-            options = "--window-geometry", "0", "0", str(WIDTH), str(HEIGHT)
-            with installed.start(*options, DISPLAY=display, WAYLAND_DISPLAY="") as remote:
-                yield (
-                    remote,
-                    folder,
-                    lambda *words: subprocess.run([xdotool, *words], env={"DISPLAY": display}, check=True),
-                )
-        finally:
-            server.terminate()
-
-
-@pytest.fixture
-def screen(window):
-    blender = window[0]
-    blender.reset()
-    blender.black_world()
-    screen = Screen(*window)
-    blender.look(EYE, TARGET, FOV)
-    return screen
-
-
-def drop(blender, path):
-    files = f"directory={str(path.parent)!r}, files=[{{'name': {path.name!r}}}]"
-    return blender.get(f"bpy.ops.import_scene.gaussian_splat('INVOKE_DEFAULT', True, {files})")
+from tests.addon.window import drop, until
 
 
 def rendering(blender):

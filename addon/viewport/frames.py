@@ -1,0 +1,67 @@
+"""Asking the worker for a viewport's frame."""
+
+import math
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+from splatlod import Camera, Options
+from splatlod.worker import Draw, Drawn, Placed, SharedArray
+
+from .. import preferences, session, settings
+from . import occluders
+from .pace import coarsened
+
+
+@dataclass(frozen=True)
+class Eye:
+    view: Matrix
+    projection: Matrix
+    size: tuple[int, int]
+
+    def camera(self, reduction: float = 1.0) -> Camera:
+        width, height = (math.ceil(side / reduction) for side in self.size)
+        return Camera.from_matrices(np.array(self.view), np.array(self.projection), (width, height))
+
+
+@dataclass(frozen=True)
+class Sight:
+    """All that a frame depends on, but for the surfaces that hide it."""
+
+    placements: tuple[Placed, ...]
+    eye: Eye
+    options: Options
+    files: int = 0  # changes when a file does
+
+
+@dataclass(frozen=True)
+class Frame:
+    sight: Sight
+    rgba: SharedArray
+    depth: SharedArray
+    answer: Future[Drawn]
+
+
+def options_of(scene: bpy.types.Scene, *, wait: bool) -> Options:
+    own = settings.of(scene)
+    return Options(
+        budget=own.budget if own.use_budget else None,
+        by_distance=own.by_distance,
+        show_levels=own.show_levels,
+        wait=wait,
+        threads=preferences.threads(),
+    )
+
+
+def request(sight: Sight, memory: str, coarseness: float, surfaces: occluders.Depth | None) -> Frame:
+    """`memory` names the arrays to draw into. Only a frame at full size can be cut by `surfaces`."""
+    worker, options = session.worker(), coarsened(sight.options, coarseness)
+    camera, limit = sight.eye.camera(options.reduction), None
+    shape = camera.size[::-1]
+    rgba, depth = worker.share(f"rgba-{memory}", (*shape, 4)), worker.share(f"depth-{memory}", shape)
+    if surfaces:
+        limit = depth  # the worker has read the one before it writes the other
+        surfaces.read(limit.array)
+    return Frame(sight, rgba, depth, worker.submit(Draw(sight.placements, camera, options, rgba, limit, depth)))

@@ -1,0 +1,44 @@
+"""What a viewport's shading and overlays mean for scans."""
+
+import bpy
+import gpu
+from mathutils import Color
+
+from .frames import Eye
+from .overlay import Setting
+
+LEAST_OPACITY = 0.5  # Wireframe's X-ray would otherwise leave nothing of a scan
+GRID_HAS_DEPTH = bpy.app.version >= (4, 4)
+
+
+def opacity(shading: bpy.types.View3DShading) -> float:
+    """Under 1 with X-ray, when meshes hide nothing either."""
+    if shading.type == "WIREFRAME" and shading.show_xray_wireframe:
+        return max(shading.xray_alpha_wireframe, LEAST_OPACITY)
+    return shading.xray_alpha if shading.type == "SOLID" and shading.show_xray else 1.0
+
+
+def setting(context: bpy.types.Context, eye: Eye, surfaces: gpu.types.GPUTexture | None) -> Setting:
+    space: bpy.types.SpaceView3D = context.space_data  # type: ignore[assignment]
+    overlay, has_floor = space.overlay, not context.region_data.is_orthographic_side_view
+    has_lines = overlay.show_floor or overlay.show_axis_x or overlay.show_axis_y
+    return Setting(
+        eye,
+        surfaces,
+        _backdrop(space.shading, context.scene.world),
+        opacity(space.shading),
+        outline=round(context.preferences.system.pixel_size)
+        * (overlay.show_overlays and overlay.show_outline_selected),
+        has_depth=overlay.show_overlays or space.shading.type in ("WIREFRAME", "SOLID"),
+        grid=GRID_HAS_DEPTH and overlay.show_overlays and has_lines and (has_floor or bool(eye.projection[3][2])),
+    )
+
+
+def _backdrop(shading: bpy.types.View3DShading, world: bpy.types.World | None) -> Color:
+    """The likeliest colour behind the scan, sRGB-encoded."""
+    if world and (shading.type == "RENDERED" or shading.background_type == "WORLD"):
+        background = world.node_tree and shading.type == "RENDERED" and world.node_tree.nodes.get("Background")
+        return Color(background.inputs[0].default_value[:3] if background else world.color).from_scene_linear_to_srgb()
+    if shading.background_type == "VIEWPORT":
+        return shading.background_color.from_scene_linear_to_srgb()
+    return Color(bpy.context.preferences.themes[0].view_3d.space.gradients.high_gradient)

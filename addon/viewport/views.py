@@ -1,0 +1,83 @@
+"""Blender's drawing callbacks, and a View for each region that they are called for."""
+
+from contextlib import ExitStack
+from itertools import count
+
+import blf
+import bpy
+import gpu
+
+from .. import hooks, session
+from . import occluders, overlay, sources
+from .view import View
+
+_views: dict[int, View] = {}  # by the address of their region
+
+
+def of(region: bpy.types.Region) -> View | None:
+    return _views.get(region.as_pointer())
+
+
+def every() -> list[View]:
+    return [view for area in session.areas("VIEW_3D") for region in area.regions if (view := of(region))]
+
+
+def _before_scene() -> None:
+    if not sources.in_use():
+        _views.clear()
+        return
+    region = bpy.context.region
+    if not of(region):
+        _add(region)
+    of(region).scene_colour = gpu.state.active_framebuffer_get()  # only now can Python get hold of it
+
+
+def _add(region: bpy.types.Region) -> None:
+    kept = every()
+    for closed in [address for address, view in _views.items() if view not in kept]:
+        del _views[closed]
+    taken = {view.slot for view in kept}
+    _views[region.as_pointer()] = View(next(slot for slot in count() if slot not in taken))
+
+
+def _after_scene() -> None:
+    if view := of(bpy.context.region):
+        before = view.drawn
+        wait = view.draw(bpy.context)
+        if wait is not None and not bpy.app.timers.is_registered(_redraw):
+            bpy.app.timers.register(_redraw, first_interval=wait)
+        if view.drawn is not before and view.is_final:
+            session.redraw("PROPERTIES")
+
+
+def _redraw() -> None:
+    session.redraw()
+
+
+def _draw_status() -> None:
+    view = of(bpy.context.region)
+    paused = "Scans are not being drawn. Resume in the status bar" if session.paused and view else ""
+    scale = bpy.context.preferences.system.ui_scale
+    blf.size(0, 12 * scale)
+    blf.color(0, 1.0, 0.75, 0.3, 1.0)
+    blf.enable(0, blf.SHADOW)
+    blf.shadow(0, 6, 0.0, 0.0, 0.0, 1.0)
+    for row, line in enumerate(filter(None, (paused or session.progress(), *(view.problems if view else ())))):
+        left = max((bpy.context.region.width - blf.dimensions(0, line)[0]) / 2, 10 * scale)
+        blf.position(0, left, (20 + 18 * row) * scale, 0)
+        blf.draw(0, line)
+    blf.disable(0, blf.SHADOW)
+
+
+def _forget(*_: object) -> None:
+    _views.clear()
+
+
+def register(undo: ExitStack) -> None:
+    hooks.add_handler(undo, _forget, "load_post")
+    hooks.add_drawing(undo, _before_scene, "PRE_VIEW")
+    hooks.add_drawing(undo, _after_scene, "POST_VIEW")
+    hooks.add_drawing(undo, _draw_status, "POST_PIXEL")
+    undo.callback(hooks.stop_timer, _redraw)
+    for release in (_forget, overlay.program.cache_clear, occluders.shader.cache_clear):
+        undo.callback(release)

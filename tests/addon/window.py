@@ -1,0 +1,101 @@
+"""A real window, on a virtual screen whose pixels are read from its frame buffer's file."""
+
+import os
+import shutil
+import subprocess
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.addon.pictures import error
+
+SIZE = 1024, 640
+NO_SPLASH = "import bpy; bpy.context.preferences.view.show_splash = False; bpy.ops.wm.save_userpref()"
+PATIENCE = float(os.environ.get("SPLATLOD_PATIENCE", 120))  # seconds; software OpenGL compiles EEVEE's shaders slowly
+
+
+class Screen:
+    def __init__(self, blender, folder, xdotool, size):
+        self.blender, self._file, self.xdotool, self._whole = blender, folder / "Xvfb_screen0", xdotool, size
+        self._left, bottom, *self.size = blender.bare_viewport()
+        self._top = size[1] - bottom - self.size[1]
+
+    def point_at(self, x, y):
+        """Moves the mouse to a pixel of the viewport's picture. Blender misses a first move into its window."""
+        x, y = self._left + int(x), self._top + int(y)
+        self.xdotool("mousemove", x + 9, y + 9, "sleep", "0.1", "mousemove", x, y)
+        assert until(lambda: self.blender.mouse() == (x, self._whole[1] - 1 - y))
+
+    def press(self, key):
+        self.xdotool("mousemove", "300", "300", "sleep", "0.2", "mousemove", "310", "310", "key", key)
+
+    def click(self, x, y, button=1, holding=None):
+        self.point_at(x, y)
+        self.xdotool(*(["keydown", holding, "click", button, "keyup", holding] if holding else ["click", button]))
+
+    def whole(self):
+        width, height = self._whole
+        return np.fromfile(self._file, np.uint8)[-width * height * 4 :].reshape(height, width, 4)[..., 2::-1]
+
+    def viewport(self):
+        return self.whole()[self._top :, self._left :][: self.size[1], : self.size[0]].astype(float)
+
+    def at_rest(self):
+        """Waits until the scans are at their final quality on the screen, and returns the viewport's picture."""
+        assert until(self.blender.is_final)
+        self.blender.redraw()
+        return self.viewport()
+
+    def settles(self, measure, bound):
+        """Waits for a measure of the viewport's final picture to come under a bound, and returns it."""
+        until(lambda: measure(self.viewport()) < bound and measure(self.at_rest()) < bound)
+        value = measure(self.viewport())
+        Image.fromarray(self.whole()).save(screenshot := self._file.with_name(f"screenshot-{time.monotonic_ns()}.png"))
+        assert value < bound, f"{value} in {screenshot}"
+        return value
+
+    def shows(self, truth, bound=2):
+        return self.settles(lambda picture: error(picture, truth), bound)
+
+    def is_black(self):
+        self.settles(lambda picture: picture[50:-50, 50:-50].max(), 3)  # inside the handles and the redo panel
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (met := condition()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return met
+
+
+@contextmanager
+def open_window(installed, folder, size=SIZE):
+    """Gives what a Screen is made of."""
+    places = os.pathsep.join([str(installed.program.parent), os.environ["PATH"]])
+    xvfb, xdotool = (shutil.which(name, path=places) for name in ("Xvfb", "xdotool"))
+    if not (xvfb and xdotool):
+        pytest.skip("tests in a window need Xvfb and xdotool")
+    installed.run("--python-expr", NO_SPLASH)
+    width, height = map(str, size)
+    command = [xvfb, "-displayfd", "1", "-screen", "0", f"{width}x{height}x24", "-fbdir", folder]
+    command += "-nolisten", "tcp", "-nocursor"
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            display = f":{server.stdout.readline().strip()}"
+
+            def send(*words):
+                subprocess.run([xdotool, *map(str, words)], env={"DISPLAY": display}, check=True)
+
+            options = "--window-geometry", "0", "0", width, height
+            with installed.start(*options, DISPLAY=display, WAYLAND_DISPLAY="") as remote:
+                yield remote, folder, send, size
+        finally:
+            server.terminate()
+
+
+def drop(blender, path):
+    files = f"directory={str(path.parent)!r}, files=[{{'name': {path.name!r}}}]"
+    return blender.get(f"bpy.ops.import_scene.gaussian_splat('INVOKE_DEFAULT', True, {files})")
