@@ -8,6 +8,7 @@ from .. import simd
 from ..jit import Array, Record, inline, step
 from ..lod.layout import NODE, level_of, unpack_nodes
 from ..simd import Lanes, as_floats, as_ints, clamp, maximum, rounded, table_at, where
+from .cuts import cut_worth
 from .order import ROW
 from .views import divisor, to_camera
 
@@ -34,7 +35,8 @@ def worth(view: Record, rows: Array, at: int) -> Lanes:
     if view.horizon[1]:
         led = where(z - size * view.stretch[2] > _horizon(view, x * scale, y * scale), 0.0, led)
     led = maximum(led, size * (1 / LEEWAY)) * view.zoom * scale
-    return where(count > view.most_merged, math.inf, where(count <= view.least_opened, -1.0, led))
+    led = where(count > view.most_merged, math.inf, where(count <= view.least_opened, -1.0, led))
+    return cut_worth(view, rows, at, led, size * view.zoom * scale) if view.cut else led
 
 
 @inline
@@ -50,7 +52,7 @@ def _horizon(view: Record, x: Lanes, y: Lanes) -> Lanes:
 @inline
 def largest_merged(view: Record) -> float:
     """No merged node's size is more pixels than this."""
-    return float(view.pixels if view.plain else 1e30 if view.least_opened else LEEWAY * view.pixels)
+    return float(1e30 if view.least_opened else (LEEWAY if view.horizon[1] or view.by_distance else 1) * view.pixels)
 
 
 @step

@@ -8,6 +8,7 @@ import numpy as np
 from ..jit import Array, Record, inline, kernel
 from ..lod.layout import MERGED_DEVIATION, NODE, ROOT, unpack_nodes
 from ..simd import LANES, Lanes, absolute, lane, maximum, minimum, sqrt, table_at
+from .cuts import span_along
 from .detail import largest_merged, worth
 from .views import divisor, to_camera
 
@@ -31,7 +32,8 @@ class Extent(NamedTuple):
 def measure(view: Record, rows: Array, at: int, corner_x: np.float32, corner_y: np.float32) -> Extent:
     middle, half, deviation, size, count = unpack_nodes(table_at(view.nodes, NODE), rows, at)
     x, y, z = to_camera(view, middle)
-    width, height, thickness = _along(view.matrix[0], half), _along(view.matrix[1], half), _along(view.matrix[2], half)
+    m = view.matrix
+    width, height, thickness = span_along(m[0], half), span_along(m[1], half), span_along(m[2], half)
     thickness += 1e-6 * (absolute(z) + thickness)  # more than the rounding of any splat's own depth
     nearest, farthest = maximum(z - thickness, view.near), z + thickness
     scales = 1.0 / divisor(view, farthest), 1.0 / divisor(view, nearest)
@@ -57,11 +59,6 @@ def outline(views: Array, boxes: Array, rows: Array) -> None:
                     left, right = min(left, lane(extent.left, i)), max(right, lane(extent.right, i))
                     top, bottom = min(top, lane(extent.top, i)), max(bottom, lane(extent.bottom, i))
         box[0], box[1], box[2], box[3] = left, right, top, bottom
-
-
-@inline
-def _along(row: Array, half: tuple[Lanes, Lanes, Lanes]) -> Lanes:
-    return half[0] * abs(row[0]) + half[1] * abs(row[1]) + half[2] * abs(row[2])
 
 
 @inline

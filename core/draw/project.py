@@ -8,6 +8,7 @@ from .. import simd
 from ..jit import Array, Record, inline, step
 from ..lod.layout import SPLAT, unpack_geometry
 from ..simd import LANES, Lanes, absolute, load, minimum, prefetch, scatter, sqrt, store, table_at
+from .cuts import drop_cut
 from .detail import tint
 from .falloff import PEAK, SLOPE
 from .occlusion import Area, pack_box, shows, tile_area
@@ -25,6 +26,8 @@ _X, _Y, _DEPTH, _OPACITY, _XX, _XY, _YY, _DETERMINANT = range(8)
 @step
 def project(tile: Record, view: Record, splats: Array, count: int, sprites: Array, keys: Array) -> None:
     """Leave a waiting sprite for each of the first `count` splats that may show."""
+    if view.cut:
+        count = drop_cut(view, splats, count)
     view = simd.local_copy(view)
     simd.pad(splats, count)
     for i in range(min(count, BATCH)):

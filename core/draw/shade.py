@@ -17,16 +17,16 @@ def shade(view: Record, rows: Array, at: int, opacity: Lanes, sprites: Array, ke
     if view.degree:
         shift = _harmonics(view, rows, at)
         red, green, blue = red + shift[0], green + shift[1], blue + shift[2]
-    red, green, blue = maximum(red, 0.0), maximum(green, 0.0), maximum(blue, 0.0)
-    if view.graded:
+    if view.graded:  # before colours are held to zero, as when a grade is baked
         own = red, green, blue
         red, green, blue = _grade(view.colour[0], own), _grade(view.colour[1], own), _grade(view.colour[2], own)
+    red, green, blue = maximum(red, 0.0), maximum(green, 0.0), maximum(blue, 0.0)
     scatter(sprites, keys, at, 8, (red * opacity, green * opacity, blue * opacity, opacity))
 
 
 @inline
 def _grade(row: Array, colour: Colour) -> Lanes:
-    return maximum(row[3] + colour[0] * row[0] + colour[1] * row[1] + colour[2] * row[2], 0.0)
+    return row[3] + colour[0] * row[0] + colour[1] * row[1] + colour[2] * row[2]
 
 
 @inline

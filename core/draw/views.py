@@ -1,22 +1,26 @@
 """What the kernels know of each placement as one camera sees it."""
 
 import math
+import weakref
 from typing import Any
 
 import numpy as np
 
 from ..camera import Camera
+from ..edit.crops import crop_table
 from ..jit import Array, Record, inline, kernel
 from ..lod.layout import degree_of, most_at
 from ..lod.merge import Tables
-from ..look import AS_CAPTURED, COARSEST
+from ..look import AS_CAPTURED, COARSEST, UNCLEANED
 from ..matrices import gram_matrix, largest_eigenvalue, least_squares
 from ..options import Options
 from ..simd import Lanes, locate, maximum
+from .marks import marks
 from .rules import RULES, set_rule
 from .scene import Part, Scene
 
 _FARTHEST = 1e15  # the square of a depth must fit a float32
+_NO_TABLE = 0, 0, 0
 
 # What does not depend on the camera or the matrix, in the order that `_describe` gives it.
 _PART: list[Any] = [
@@ -33,6 +37,9 @@ _PART: list[Any] = [
     ("most_merged", "f4"),
     ("by_distance", "i4"),  # of 256
     ("grain", "f4"),
+    ("cut", "?"),  # by crops or cleaning; `cuts` uses the rest
+    ("keeping", "?"),  # a crop keeps, and so all else goes
+    *[(table, "i8", 3) for table in ("crops", "marks")],
 ]
 VIEW = np.dtype(
     [
@@ -85,13 +92,24 @@ def _describe(part: Part, options: Options) -> tuple[object, ...]:
     rule = RULES[options.rule or ("antialiased" if scan.antialiased else "classic")]
     finest, coarsest = (0, COARSEST) if options.exact else look.levels
     least_opened, most_merged = most_at(finest - forest.level), most_at(coarsest - forest.level)
-    plain = options.exact or not (least_opened or most_merged < most_at(COARSEST) or options.by_distance)
+    by_distance = 0 if options.exact else round(256 * options.by_distance)
+    plain = not (least_opened or most_merged < most_at(COARSEST) or by_distance or look.cuts)
+    degree = min(look.degree, degree_of(forest.tables.harmonics.shape[1]))
     grain = scan.grain(forest.level) if options.by_distance else 1.0
     return (
-        *(*forest.locations, locate(forest.roots), (0, 0, 0), degree_of(forest.tables.harmonics.shape[1]), rule),
+        *(*forest.locations, locate(forest.roots), _NO_TABLE, degree, rule),
         *(look.colour != AS_CAPTURED, look.colour, look.opacity, options.show_levels, forest.level),
-        *(plain, least_opened, most_merged, round(256 * options.by_distance), grain),
+        *(plain, least_opened, most_merged, by_distance, grain),
+        *(_describe_cuts(part) if look.cuts else (False, False, _NO_TABLE, _NO_TABLE)),
     )
+
+
+def _describe_cuts(part: Part) -> tuple[object, ...]:
+    look = part.group.look
+    crops, marked = crop_table(look.crops), None if look.cleaning == UNCLEANED else marks(part.forest, look.cleaning)
+    # Both come from caches, and must last as long as the scene.
+    weakref.finalize(part.group.matrices, id, (crops, marked))
+    return True, crops["keeps"].any(), locate(crops), _NO_TABLE if marked is None else locate(marked)
 
 
 @kernel

@@ -1,0 +1,104 @@
+"""`mesh.splat_edit`: a scan's edits. Saved files hold these names and the numbers of these choices, so none may change.
+
+They are on the mesh, because Geometry Nodes instances keep a mesh's properties and lose an object's.
+"""
+# mypy: disable-error-code="valid-type"
+
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+from splatlod.worker import ALL_DEGREES
+
+from .. import hooks
+
+MODES = [
+    ("KEEP", "Keep", "Keep what is inside this or any other crop that keeps", 0),
+    ("REMOVE", "Remove", "Remove what is inside", 1),
+]
+FIXED: dict[str, Any] = {"options": set()}  # cannot be keyframed
+
+
+def _setting(kind: Any, name: str, description: str, **options: Any) -> Any:
+    return kind(name=name, description=description, update=hooks.tag_owner, **options)
+
+
+def _is_empty(crop: bpy.types.PropertyGroup, candidate: bpy.types.Object) -> bool:
+    return candidate.type == "EMPTY"
+
+
+class SPLATLOD_PG_crop(bpy.types.PropertyGroup):
+    object: _setting(
+        PointerProperty,
+        "Object",
+        "An empty. It crops as a sphere if it is displayed as one, and otherwise as a box",
+        type=bpy.types.Object,
+        poll=_is_empty,
+    )
+    mode: _setting(EnumProperty, "Mode", "What becomes of the splats inside", items=MODES)
+    enabled: _setting(BoolProperty, "Enabled", "Use this crop", default=True)
+
+
+class SPLATLOD_PG_erasure(bpy.types.PropertyGroup):
+    """As `splatlod.edit.cleaning.Erasure`."""
+
+    region: StringProperty()
+    restores: BoolProperty()
+    fingerprint: StringProperty()
+    number: IntProperty()  # in the name of the file that it was made on
+
+
+class SPLATLOD_PG_edits(bpy.types.PropertyGroup):
+    crops: CollectionProperty(type=SPLATLOD_PG_crop)
+    erasures: CollectionProperty(type=SPLATLOD_PG_erasure)
+    least_opacity: _setting(FloatProperty, "Least Opacity", "Leave out fainter splats", subtype="FACTOR", min=0, max=1)
+    use_largest_size: _setting(BoolProperty, "Limit Size", "Leave out splats above a size")
+    largest_size: _setting(
+        FloatProperty,
+        "Largest Size",
+        "Leave out splats of a greater radius, in the file's own units",
+        default=0.25,
+        min=0,
+        step=0.1,
+        precision=3,
+    )
+    exposure: _setting(FloatProperty, "Exposure", "In stops", min=-32, max=32, soft_min=-5, soft_max=5)
+    tint: _setting(
+        FloatVectorProperty, "Tint", "Multiplies the light", subtype="COLOR", default=(1, 1, 1), min=0, soft_max=1
+    )
+    saturation: _setting(FloatProperty, "Saturation", "0 is grey", subtype="FACTOR", default=1, min=0, soft_max=2)
+    opacity: _setting(FloatProperty, "Opacity", "Multiplies each splat's", subtype="FACTOR", default=1, min=0, max=1)
+    degree: _setting(
+        IntProperty,
+        "Highest Degree",
+        "How much of the colour's change with the view is shown; 0 shows none",
+        default=ALL_DEGREES,
+        min=0,
+        max=ALL_DEGREES,
+    )
+    use_sequence: _setting(BoolProperty, "Sequence", "Play numbered files, one a frame", **FIXED)
+    first_number: _setting(IntProperty, "First File", "The number in the first file's name", min=0, **FIXED)
+    last_number: _setting(IntProperty, "Last File", "The number in the last file's name", min=0, **FIXED)
+    number_step: _setting(IntProperty, "Step", "From one file's number to the next", default=1, min=1, **FIXED)
+    start_frame: _setting(IntProperty, "Start Frame", "The frame that shows the first file", default=1, **FIXED)
+    offset: _setting(IntProperty, "Offset", "Show the file that comes so many later")
+    loop: _setting(BoolProperty, "Loop", "Start again after the last file, and do not hold it", **FIXED)
+
+
+def of(mesh: bpy.types.Mesh) -> Any:
+    return mesh.splat_edit  # type: ignore[attr-defined]
+
+
+def register(undo: ExitStack) -> None:
+    hooks.add_classes(undo, SPLATLOD_PG_crop, SPLATLOD_PG_erasure, SPLATLOD_PG_edits)
+    hooks.add_property(undo, bpy.types.Mesh, "splat_edit", PointerProperty(type=SPLATLOD_PG_edits))

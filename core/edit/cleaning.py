@@ -1,0 +1,74 @@
+"""Leaving out faint, oversized and erased splats."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ..splats import Floats
+from .regions import Mask, holding
+
+_PIECES, _PIECE = 64, 4096  # a fingerprint reads so many pieces of so many bytes. Saved files hold its result
+
+
+@dataclass(frozen=True)
+class Erasure:
+    region: str  # from `regions`
+    restores: bool = False  # brings back what earlier erasures took there
+    fingerprint: str = ""  # of the file that it was made on; without one it suits any file
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    least_opacity: float = 0.0
+    largest_size: float = math.inf  # the length of a splat's three deviations, in stored units
+    erasures: tuple[Erasure, ...] = ()  # in the order that they were made
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.least_opacity <= 1 and self.largest_size >= 0):
+            raise ValueError("the least opacity must lie between 0 and 1, and the largest size may not be negative")
+
+    def passes(self, opacities: Floats, sizes: Floats) -> Mask:
+        return (opacities >= self.least_opacity) & (sizes <= self.largest_size)
+
+    def suited_to(self, path: Path) -> tuple["Cleaning", str]:
+        """Without the erasures that were made on other contents than this file's, and what to tell the user if any."""
+        now = fingerprint(path) if self.erasures else ""
+        suited = tuple(erasure for erasure in self.erasures if not now or erasure.fingerprint in ("", now))
+        if len(suited) == len(self.erasures):
+            return self, ""
+        problem = f"{path.name} has changed since parts of it were erased. Keep or discard the erasures, under Clean."
+        return replace(self, erasures=suited), problem
+
+
+def erase(erasures: Sequence[Erasure], positions: Floats, erased: Mask) -> None:
+    """Bring `erased` up to date with further erasures."""
+    for erasure in erasures:
+        erased[holding(erasure.region)(positions)] = not erasure.restores
+
+
+def sizes_of(scales: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", scales, scales)))
+
+
+def fingerprint(path: Path) -> str:
+    """Tells a file's contents from others, wherever it is copied. Empty if it cannot be read."""
+    try:
+        status = path.stat()
+        return _fingerprint(path, status.st_size, status.st_mtime_ns)
+    except OSError:
+        return ""
+
+
+@lru_cache(256)
+def _fingerprint(path: Path, size: int, modified: int) -> str:
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for piece in range(_PIECES):
+            file.seek(max(size - _PIECE, 0) * piece // (_PIECES - 1))
+            digest.update(file.read(_PIECE))
+    return digest.hexdigest()[:32]

@@ -1,0 +1,54 @@
+"""Bake a look into splats."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..look import AS_CAPTURED, Look
+from ..splats import SH_DC, Floats, Splats
+from ..threads import in_chunks
+from .cleaning import erase, sizes_of
+from .crops import spared
+from .regions import Mask
+
+_BLOCK = 16384  # splats
+
+
+def kept(splats: Splats, look: Look) -> Mask:
+    """Which splats the look's crops and cleaning leave."""
+    mask = np.ones(len(splats), np.bool_)
+
+    def work(start: int, stop: int) -> None:
+        some, erased = splats[start:stop], np.zeros(stop - start, np.bool_)
+        erase(look.cleaning.erasures, some.positions, erased)
+        passes = look.cleaning.passes(some.opacities, sizes_of(some.scales))
+        mask[start:stop] = passes & ~erased & spared(look.crops, some.positions)
+
+    in_chunks(work, len(splats) * look.cuts, _BLOCK)
+    return mask
+
+
+def cut(splats: Splats, look: Look) -> Splats:
+    """Without the splats and the harmonics that the look leaves out."""
+    limited = splats.limited_to(look.degree)
+    return limited[kept(splats, look)] if look.cuts else limited
+
+
+def apply(splats: Splats, look: Look) -> Splats:
+    """Splats that look by themselves as these do with the look. Its `levels` play no part."""
+    splats = cut(splats, look)
+    if look.opacity != 1:
+        splats = replace(splats, opacities=splats.opacities * np.float32(look.opacity))
+    return splats if look.colour == AS_CAPTURED else replace(splats, sh=_graded(splats.sh, np.array(look.colour)))
+
+
+def _graded(sh: Floats, colour: Floats) -> Floats:
+    graded = np.empty(sh.shape, np.float32)
+    matrix, shift = colour[:, :3].T.astype(np.float32), (colour @ (0.5, 0.5, 0.5, 1) - 0.5) / SH_DC
+
+    def work(start: int, stop: int) -> None:
+        np.matmul(sh[start:stop].reshape(-1, 3), matrix, out=graded[start:stop].reshape(-1, 3))
+        graded[start:stop, 0] += shift.astype(np.float32)
+
+    in_chunks(work, len(sh), 1024)
+    return graded

@@ -1,0 +1,89 @@
+"""Parts of a scan's stored space, as JSON text. Saved .blend files hold such text, so its keys may not change.
+
+A region names places and not rows, so it means the same in every build of the tree and at every level of detail.
+"""
+
+import base64
+import json
+import zlib
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..splats import Floats
+from .grid import cell_keys
+
+Mask = NDArray[np.bool_]
+Test = Callable[[Floats], Mask]
+
+_WIDEST = 16384  # pixels
+
+
+def behind(projection: ArrayLike, points: ArrayLike, radius: float = 0.0) -> str:
+    """All that shows inside a polygon on screen or, given a radius, under a brush that follows the points.
+
+    `projection` (4, 4) takes stored coordinates to pixels, and to a depth that is -1 to 1 between the clip planes.
+    """
+    matrix, path = np.asarray(projection, float).reshape(4, 4), np.asarray(points, float).reshape(-1, 2)
+    if not (len(path) and np.isfinite(matrix).all() and np.ptp(path, axis=0).max() + 2 * abs(radius) < _WIDEST):
+        raise ValueError(f"a stroke needs a finite projection, and points that span under {_WIDEST} pixels")
+    fields = {"projection": matrix.tolist(), "points": path.round().astype(int).tolist(), "radius": round(abs(radius))}
+    return json.dumps({"kind": "stroke", **fields}, separators=(",", ":"))
+
+
+def cells(positions: Floats, side: float) -> str:
+    """The cells of a grid that hold these positions."""
+    steps = np.diff(np.unique(cell_keys(positions, side)), prepend=0).astype("<i8")
+    return json.dumps({"kind": "cells", "side": side, "steps": base64.b64encode(zlib.compress(steps.data)).decode()})
+
+
+@lru_cache(256)
+def holding(region: str) -> Test:
+    """A function that says which positions lie in the region."""
+    match json.loads(region):
+        case {"kind": "stroke", "projection": projection, "points": points, "radius": radius}:
+            return _under_stroke(np.array(projection), np.array(points), radius)
+        case {"kind": "cells", "side": side, "steps": steps}:
+            return _in_cells(np.frombuffer(zlib.decompress(base64.b64decode(steps)), "<i8").cumsum(), side)
+    raise ValueError("an erasure was made by a later version of Splat LOD. Update it")
+
+
+def _in_cells(keys: NDArray[np.int64], side: float) -> Test:
+    padded = np.append(keys, -1)
+
+    def test(positions: Floats) -> Mask:
+        own = cell_keys(positions, side)
+        return np.asarray(padded[keys.searchsorted(own)] == own)
+
+    return test
+
+
+def _under_stroke(projection: NDArray[np.float64], points: NDArray[np.int64], radius: int) -> Test:
+    corner = points.min(axis=0) - radius
+    painted = _paint(points - corner, radius)
+    projection[:2] -= np.outer(corner, projection[3])
+
+    def test(positions: Floats) -> Mask:
+        x, y, depth, w = projection[:, :3] @ positions.T + projection[:, 3:]
+        held: Mask = (x >= 0) & (y >= 0) & (x < painted.shape[1] * w) & (y < painted.shape[0] * w) & (abs(depth) <= w)
+        rows, columns = ((axis[held] / w[held]).astype(np.intp) for axis in (y, x))
+        held[held] = painted.take(rows * painted.shape[1] + columns, mode="clip")
+        return held
+
+    return test
+
+
+def _paint(points: NDArray[np.int64], radius: int) -> Mask:
+    from PIL import Image, ImageDraw
+
+    image = Image.new("1", tuple((points.max(axis=0) + radius + 1).tolist()))
+    pen, path = ImageDraw.Draw(image), [(x, y) for x, y in points.tolist()]
+    if radius:
+        pen.line(path, 1, 2 * radius + 1)
+        for x, y in path:
+            pen.ellipse((x - radius, y - radius, x + radius, y + radius), 1)
+    else:
+        pen.polygon([*path, path[0]], 1)
+    return np.asarray(image)
