@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ..splats import Splats
 from . import reader, writer
-from .gltf import Gltf
 from .gltf_scene import Node
 
 __all__ = ["EXTENSIONS", "WRITE_EXTENSIONS", "Node", "read", "read_nodes", "read_placed", "write"]
@@ -27,7 +26,7 @@ def read(path: str | PathLike[str], mesh: int | None = None) -> Splats:
 
 def read_placed(path: str | PathLike[str]) -> Splats:
     """As `read`, but with the transforms of a glTF's nodes always baked."""
-    return reader.Reader().choose(Path(path), Gltf.placed)
+    return reader.Reader().read(Path(path), None, placed=True)
 
 
 def read_nodes(path: str | PathLike[str]) -> list[Node]:

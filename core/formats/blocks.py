@@ -5,7 +5,7 @@ NumPy releases the interpreter lock, so this is near the speed of a compiled ker
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -19,6 +19,27 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BLOCK = 16384  # splats; a multiple of compressed PLY's chunk
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Splats that are decoded when they are taken, so that a file need never be held whole."""
+
+    count: int  # of rows, some of which may prove not to be finite
+    take: Callable[[slice], Splats]  # the slice starts at a multiple of 256
+
+    @staticmethod
+    def of(splats: Splats) -> "Stored":
+        def take(rows: slice) -> Splats:
+            return replace(splats[rows], dropped=splats.dropped * (rows.start == 0))
+
+        return Stored(len(splats), take)
+
+    def whole(self) -> Splats:
+        return self.take(slice(0, self.count))
+
+    def then(self, change: Callable[[Splats], Splats]) -> "Stored":
+        return Stored(self.count, lambda rows: change(self.take(rows)))
 
 
 def on_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -76,6 +97,17 @@ def assemble(count: int, degree: int, decode: Callable[[slice, Splats], None]) -
         return _finite_rows(block)
 
     return _keep(splats, in_blocks(work, count))
+
+
+def defer(count: int, degree: int, decode: Callable[[slice, Splats], None]) -> Stored:
+    """As `assemble`, but for the rows that are asked for later."""
+    check_count(count)
+
+    def take(rows: slice) -> Splats:
+        start, stop, _ = rows.indices(count)
+        return assemble(stop - start, degree, lambda r, block: decode(slice(start + r.start, start + r.stop), block))
+
+    return Stored(count, take)
 
 
 def finite_only(splats: Splats) -> Splats:

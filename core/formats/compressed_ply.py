@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..splats import Splats
-from .blocks import assemble, in_blocks
+from .blocks import Stored, defer, in_blocks
 from .errors import damaged
 from .losses import Losses
 from .morton import morton_order
@@ -40,7 +40,7 @@ _RANGES = [  # lowest then highest, of positions, log scales and colours
 _VECTOR_BITS, _ROTATION_BITS, _COLOUR_BITS = (11, 10, 11), (2, 10, 10, 10), (8, 8, 8, 8)
 
 
-def decode(ply: Ply) -> Splats:
+def decode(ply: Ply) -> Stored:
     if any(ply.elements["vertex"].columns.get(name) != np.uint32 for name in _WORDS):
         raise damaged("it lacks the four packed columns of a compressed PLY")
     ranges, words = _ranges(ply), ply.table("vertex")
@@ -64,7 +64,7 @@ def decode(ply: Ply) -> Splats:
             harmonics -= 127.5  # writers round down, so a byte stands for the middle of its step
             np.multiply(harmonics, 1 / 32, out=block.sh.reshape(len(block), -1)[:, 3:])
 
-    return assemble(len(words), DEGREE_OF_REST[len(names) // 3], decode_block)
+    return defer(len(words), DEGREE_OF_REST[len(names) // 3], decode_block)
 
 
 def _ranges(ply: Ply) -> Array:

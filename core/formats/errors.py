@@ -44,6 +44,12 @@ def check_count(count: int) -> None:
         )
 
 
+def check_some(count: int, dropped: int) -> None:
+    if not count:
+        cause = f"none of its {dropped:,} splats is finite" if dropped else "it holds no splats"
+        raise SplatFileError(f"{cause}. Export the scan again.")
+
+
 def check_room(count: int, row_bytes: int, available: int) -> None:
     """Refuse a count of splats that the bytes present cannot hold."""
     if count * row_bytes > available:

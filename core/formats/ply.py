@@ -6,7 +6,7 @@ import numpy as np
 
 from ..splats import SplatFileError, Splats
 from . import compressed_ply
-from .blocks import assemble, block_by_block
+from .blocks import Stored, block_by_block, defer
 from .comments import apply_comments
 from .losses import Losses
 from .packing import (
@@ -31,17 +31,18 @@ _MAX_LOGIT = 30  # stands for an opacity of exactly 1, as not every reader takes
 _EXPORT_SPLATS = "Export the scan from its trainer as a Gaussian-splat PLY."
 
 
-def decode(data: memoryview) -> Splats:
+def decode(data: memoryview) -> Stored:
     ply = Ply(data)
     if "codebook_centers" in ply.elements:
         raise SplatFileError(f"it is a reduced PLY with codebooks, which cannot be read. {_EXPORT_SPLATS}")
     if "vertex" not in ply.elements or not ply.elements["vertex"].count:
         raise SplatFileError(f"it holds no splats, as it has no vertices. {_EXPORT_SPLATS}")
     compressed = "packed_position" in ply.elements["vertex"].columns
-    return apply_comments(compressed_ply.decode(ply) if compressed else _decode_plain(ply), ply.comments)
+    stored = compressed_ply.decode(ply) if compressed else _decode_plain(ply)
+    return stored.then(lambda splats: apply_comments(splats, ply.comments))
 
 
-def _decode_plain(ply: Ply) -> Splats:
+def _decode_plain(ply: Ply) -> Stored:
     _check_columns(ply)
     present = ply.elements["vertex"].columns.keys()
     rest = rest_names(ply.elements["vertex"])
@@ -65,7 +66,7 @@ def _decode_plain(ply: Ply) -> Splats:
         if "filter_3D" in present:
             _apply_mip_filter(block, stored["filter_3D"])
 
-    return assemble(len(table), DEGREE_OF_REST[len(rest) // 3], decode_block)
+    return defer(len(table), DEGREE_OF_REST[len(rest) // 3], decode_block)
 
 
 def _check_columns(ply: Ply) -> None:

@@ -1,63 +1,71 @@
 """Open a file of any format."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
 from ..splats import SplatFileError, Splats
-from . import ksplat, ply, sog, splat, spz, streamed_sog
-from .errors import reading
+from . import ksplat, ply, sog, splat, spz
+from .blocks import Stored
+from .errors import check_some, reading
 from .gltf import Gltf
 from .gltf_buffers import split_glb
 from .gltf_scene import Node
 from .recognise import recognise
-from .sources import Fetch, Json, contents, in_folder, parse_json
+from .sources import Json, Stamps, contents, in_folder, parse_json
+from .streamed_sog import Streamed, parse_index
 
-_DECODERS = {"ply": ply.decode, "spz": spz.decode, "splat": splat.decode, "ksplat": ksplat.decode}
+_DECODERS: dict[str, Callable[[memoryview], Splats | Stored]] = {
+    "ply": ply.decode,
+    "spz": spz.decode,
+    "splat": splat.decode,
+    "ksplat": ksplat.decode,
+}
 
 
 class Reader:
     """Keeps each glTF open for as long as it lives, so that one is parsed once however many meshes are read."""
 
     def __init__(self) -> None:
+        self.stamps: dict[Path, Stamps] = defaultdict(dict)  # for each file, of all that was read for it
         self._scenes: dict[Path, Gltf] = {}
 
-    def read(self, path: Path, mesh: int | None) -> Splats:
-        return self.choose(path, Gltf.splats if mesh is None else lambda scene: scene.mesh(mesh))
-
-    def choose(self, path: Path, wanted: Callable[[Gltf], Splats]) -> Splats:
-        """`wanted` says which splats to give, if the file is a glTF scene."""
+    def read(self, path: Path, mesh: int | None, placed: bool = False) -> Splats:
         with reading(path):
-            opened = self._scenes.get(path) or _open(path)
-            splats = wanted(self._scenes.setdefault(path, opened)) if isinstance(opened, Gltf) else opened
-            if not len(splats):
-                cause = f"none of its {splats.dropped:,} splats is finite" if splats.dropped else "it holds no splats"
-                raise SplatFileError(f"{cause}. Export the scan again.")
+            splats = self.open(path, mesh, placed).whole()
+            check_some(len(splats), splats.dropped)
             return splats
+
+    def open(self, path: Path, mesh: int | None, placed: bool = False) -> Stored | Streamed:
+        """Decodes no more than it must, so use it and its result under `reading`. `placed` bakes a glTF's nodes."""
+        opened = self._scenes.get(path) or _open(path, self.stamps[path])
+        if isinstance(opened, Gltf):
+            scene = self._scenes.setdefault(path, opened)
+            opened = scene.placed() if placed else scene.splats() if mesh is None else scene.mesh(mesh)
+        return Stored.of(opened) if isinstance(opened, Splats) else opened
 
 
 def read_nodes(path: Path) -> list[Node]:
     with reading(path):
-        data = contents(path)
+        data, fetch = contents(path, {}), in_folder(path.parent, {})
         kind = recognise(data, path.suffix.lower())
         if kind == "glb":
-            return Gltf(*split_glb(data), in_folder(path.parent)).nodes
+            return Gltf(*split_glb(data), fetch).nodes
         if kind == "json" and _is_gltf(document := parse_json(data)):
-            return Gltf(document, None, in_folder(path.parent)).nodes
+            return Gltf(document, None, fetch).nodes
         return []
 
 
-def _open(path: Path) -> Splats | Gltf:
-    data = contents(path)
+def _open(path: Path, stamps: Stamps) -> Splats | Stored | Streamed | Gltf:
+    data = contents(path, stamps)
     kind = recognise(data, path.suffix.lower())
-    return _DECODERS[kind](data) if kind in _DECODERS else _open_document(data, kind, in_folder(path.parent))
-
-
-def _open_document(data: memoryview, kind: str, fetch: Fetch) -> Splats | Gltf:
+    if kind in _DECODERS:
+        return _DECODERS[kind](data)
     if kind == "glb":
-        return Gltf(*split_glb(data), fetch)
-    document, fetch = sog.open_index(data, "", fetch)
+        return Gltf(*split_glb(data), in_folder(path.parent, stamps))
+    document, fetch = sog.open_index(data, "", in_folder(path.parent, stamps))
     if "tree" in document:
-        return streamed_sog.decode_level(streamed_sog.parse_index(document), 0, fetch)
+        return Streamed(parse_index(document), lambda read: fetch if kind == "zip" else in_folder(path.parent, read))
     if "means" in document:
         return sog.decode(document, fetch)
     if _is_gltf(document):

@@ -3,6 +3,7 @@
 import io
 import json
 import mmap
+import os
 import posixpath
 import zipfile
 import zlib
@@ -15,13 +16,28 @@ from .errors import cut_short, damaged
 
 Fetch = Callable[[str], memoryview]  # the contents of a file, by its name relative to the file that refers to it
 Json = dict[str, Any]
+Stamps = dict[str, list[int]]  # what tells whether each of some files has changed
 
 MAX_JSON_BYTES = 2**31  # a .gltf may hold its buffers as text
 MAX_ZIP_RATIO = 200  # for entries over a megabyte; images are compressed already, and JSON shrinks about 10 times
 
 
-def contents(path: Path) -> memoryview:
+def stamp(path: str | Path) -> list[int]:
+    """Empty for a file that is missing. Tools that copy a file keep its time of modification, but not of change."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 - a Path would take longer to make
+    except (OSError, ValueError):
+        return []
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def unchanged(stamps: Stamps) -> bool:
+    return all(stamp(path) == then for path, then in stamps.items())
+
+
+def contents(path: Path, stamps: Stamps) -> memoryview:
     """A file's bytes, mapped rather than copied. The mapping ends with the last view of it."""
+    stamps.setdefault(str(path), stamp(path))
     with path.open("rb") as file:
         if not path.stat().st_size:
             return memoryview(b"")
@@ -54,14 +70,15 @@ def _with_integers(value: Any) -> Any:
     return value
 
 
-def in_folder(folder: Path) -> Fetch:
+def in_folder(folder: Path, stamps: Stamps) -> Fetch:
     def fetch(name: str) -> memoryview:
-        path = (folder / _inside(name)).resolve()
-        if not path.is_relative_to(folder.resolve()):
+        path = folder / _inside(name)
+        if not path.resolve().is_relative_to(folder.resolve()):
             raise _outside(name)
         if not path.is_file():
+            stamps[str(path)] = stamp(path)
             raise SplatFileError(f"it needs {name!r}, which is missing. Download or copy the scan's whole folder.")
-        return contents(path)
+        return contents(path, stamps)
 
     return fetch
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..splats import SplatFileError, Splats
-from .blocks import assemble, block_by_block
+from .blocks import Stored, block_by_block, defer
 from .errors import cut_short
 from .losses import Losses
 from .packing import Piece, colours_of, set_rgba
@@ -13,7 +13,7 @@ from .packing import Piece, colours_of, set_rgba
 _ROW = np.dtype([("position", "<f4", 3), ("scale", "<f4", 3), ("rgba", "u1", 4), ("wxyz", "u1", 4)])
 
 
-def decode(data: memoryview) -> Splats:
+def decode(data: memoryview) -> Stored:
     table = np.frombuffer(data, _ROW, len(data) // _ROW.itemsize)
     # There is no signature, but in other kinds of file about half of what would be scales is negative.
     sample = table["scale"][:4096]
@@ -29,7 +29,7 @@ def decode(data: memoryview) -> Splats:
         block.rotations[:] = stored["wxyz"] - np.float32(128)
         set_rgba(block, stored["rgba"])
 
-    return assemble(len(table), 0, decode_block)
+    return defer(len(table), 0, decode_block)
 
 
 def encode(splats: Splats, losses: Losses) -> Iterator[Piece]:

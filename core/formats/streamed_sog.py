@@ -1,8 +1,9 @@
 """Streamed SOG: a lod-meta.json whose tree of boxes points into SOG chunks, at several levels of detail."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,10 @@ import numpy as np
 from ..splats import Splats, concatenate
 from . import sog
 from .errors import check_count, checking_fields, damaged, unknown_version
-from .sources import Fetch, Json
+from .packing import Array
+from .sources import Fetch, Json, Stamps
+
+MOST_LEVELS = 16
 
 
 class Run(NamedTuple):
@@ -28,6 +32,9 @@ class Leaf:
     runs: dict[int, Run]  # by level, 0 being the finest. Levels are alternatives; one that is absent has no splats
     errors: tuple[float, ...] | None  # by level, where the writer measured them
 
+    def count(self, level: int) -> int:
+        return self.runs[level].stop - self.runs[level].start if level in self.runs else 0
+
 
 @dataclass(frozen=True)
 class Index:
@@ -44,25 +51,43 @@ def parse_index(meta: Json) -> Index:
             raise unknown_version("streamed SOG", meta["version"], "version 1")
         leaves = [_leaf(node, meta) for node in _leaf_nodes(meta["tree"])]
         environment = str(meta["environment"]) if meta.get("environment") else None
-        return Index(int(meta["lodLevels"]), leaves, environment, meta.get("model") == "antialiased")
+        levels = int(meta["lodLevels"])
+        if not 0 < levels <= MOST_LEVELS:
+            raise damaged(f"it claims {levels:,} levels, and the limit is {MOST_LEVELS}")
+        if not all(0 <= level < levels for leaf in leaves for level in leaf.runs):
+            raise damaged(f"its tree names a level beyond the {levels} that it claims")
+        for level in range(levels):
+            check_count(sum(leaf.count(level) for leaf in leaves))
+        return Index(levels, leaves, environment, meta.get("model") == "antialiased")
 
 
-def decode_chunk(name: str, fetch: Fetch) -> Splats:
-    return sog.decode(*sog.open_index(fetch(name), name, fetch))
+@dataclass(frozen=True)
+class Streamed:
+    index: Index
+    files: Callable[[Stamps], Fetch]  # the way to its chunks, which notes what it reads
 
+    def check_present(self) -> None:
+        fetch = self.files({})
+        for name in dict.fromkeys(run.chunk for leaf in self.index.leaves for run in leaf.runs.values()):
+            fetch(name)
 
-def decode_level(index: Index, level: int, fetch: Fetch) -> Splats:
-    """Every splat of one level, and the environment."""
-    runs: dict[str, list[Run]] = defaultdict(list)
-    for leaf in index.leaves:
-        if level in leaf.runs:
-            runs[leaf.runs[level].chunk].append(leaf.runs[level])
-    check_count(sum(run.stop - run.start for group in runs.values() for run in group))
-    parts = [_take_runs(decode_chunk(name, fetch), group) for name, group in runs.items()]
-    if index.environment:
-        parts.append(decode_chunk(index.environment, fetch))
-    splats = concatenate(parts)
-    return replace(splats, antialiased=splats.antialiased or index.antialiased)
+    def whole(self) -> Splats:
+        """Every splat of the finest level, and the environment."""
+        runs: dict[str, list[Run]] = defaultdict(list)
+        for leaf in self.index.leaves:
+            if 0 in leaf.runs:
+                runs[leaf.runs[0].chunk].append(leaf.runs[0])
+        parts = [self.decode_runs(name, sorted(group), {})[0] for name, group in runs.items()]
+        if self.index.environment:
+            parts.append(self.decode_runs(self.index.environment, None, {})[0])
+        splats = concatenate(parts)
+        return replace(splats, antialiased=splats.antialiased or self.index.antialiased)
+
+    def decode_runs(self, name: str, runs: list[Run] | None, stamps: Stamps) -> tuple[Splats, Array | None]:
+        """Some runs of a chunk, given in the order that they lie, and how many splats each has. None is all of it."""
+        fetch = self.files(stamps)
+        chunk = sog.decode(*sog.open_index(fetch(name), name, fetch))
+        return (chunk, None) if runs is None else _take_runs(chunk, runs)
 
 
 def _leaf_nodes(root: Json) -> Iterator[Json]:
@@ -80,18 +105,25 @@ def _leaf(node: Json, meta: Json) -> Leaf:
         file, start, count = int(entry["file"]), int(entry["offset"]), int(entry["count"])
         if min(file, start, count) < 0:
             raise damaged("its tree holds a negative count")
-        runs[int(level)] = Run(str(meta["filenames"][file]), start, start + count)
+        if count:
+            runs[int(level)] = Run(str(meta["filenames"][file]), start, start + count)
     lowest, highest = (tuple(np.array(node["bound"][end], np.float64).reshape(3).tolist()) for end in ("min", "max"))
-    errors = tuple(map(float, node["errors"])) if meta.get("lodErrors") and "errors" in node else None
+    if not np.isfinite([*lowest, *highest]).all():
+        raise damaged("its tree holds a box with no bounds")
+    errors = None
+    if meta.get("lodErrors") and isinstance(node.get("errors"), list):  # JavaScript writes what is not finite as null
+        errors = tuple(np.array(node["errors"], np.float64).reshape(-1).tolist())
     return Leaf(lowest, highest, runs, errors)
 
 
-def _take_runs(chunk: Splats, runs: list[Run]) -> Splats:
-    stored = len(chunk) + chunk.dropped
-    wanted = np.zeros(stored, np.bool_)
-    for run in runs:
-        if run.stop > stored:
-            raise damaged(f"it asks for {run.stop:,} splats of {run.chunk!r}, which holds {stored:,}")
-        wanted[run.start : run.stop] = True
-    # Dropped rows shift the others, so such a chunk is taken whole. Its runs tile it in every known writer's files.
-    return chunk if wanted.all() or chunk.dropped else chunk[wanted]
+def _take_runs(chunk: Splats, runs: list[Run]) -> tuple[Splats, Array]:
+    stored, counts = len(chunk) + chunk.dropped, np.array([run.stop - run.start for run in runs])
+    if runs[-1].stop > stored:
+        raise damaged(f"it asks for {runs[-1].stop:,} splats of {runs[0].chunk!r}, which holds {stored:,}")
+    if any(run.stop > after.start for run, after in pairwise(runs)) or len(chunk) < len(runs):
+        raise damaged(f"its leaves share the splats of {runs[0].chunk!r}")
+    if chunk.dropped:
+        # Dropped rows shift the others, so it is all shared out. Its runs tile it in every known writer's files.
+        extra = np.cumsum(counts) * (len(chunk) - len(runs)) // counts.sum()
+        return chunk, 1 + np.diff(extra, prepend=0)
+    return chunk if counts.sum() == stored else chunk[np.r_[tuple(slice(run.start, run.stop) for run in runs)]], counts

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..formats.sources import Stamps
 from ..jit import Array
 from ..splats import Axis, Floats, Splats
 from .forest import Forest, grow
@@ -26,9 +27,14 @@ class Facts(NamedTuple):
 class Scan:
     """Splats with their levels of detail, in the coordinates that their file stores."""
 
-    def __init__(self, forests: list[Forest], facts: Facts) -> None:
+    def __init__(self, forests: list[Forest], facts: Facts, stamps: Stamps | None = None) -> None:
         self._forests = forests
+        self.stamps = stamps or {}  # of the files that it was read from
         self.up, self.antialiased, self.dropped = facts
+
+    @property
+    def facts(self) -> Facts:
+        return Facts(self.up, self.antialiased, self.dropped)
 
     @property
     def forests(self) -> list[Forest]:
@@ -73,6 +79,11 @@ def _evenly(columns: list[Array], count: int) -> Floats:
     picks = np.linspace(0, starts[-1] - 1, min(count, starts[-1])).astype(np.int64)
     shares = np.split(picks, np.searchsorted(picks, starts[1:-1]))
     return np.concatenate([column[rows - start] for column, rows, start in zip(columns, shares, starts, strict=False)])
+
+
+def joined(pieces: list[Scan], stamps: Stamps) -> Scan:
+    facts = pieces[0].facts._replace(dropped=sum(piece.dropped for piece in pieces))
+    return Scan([forest for piece in pieces for forest in piece.forests], facts, dict(stamps))
 
 
 def build(splats: Splats, threads: int | None = None) -> Scan:

@@ -121,3 +121,17 @@ def paint(placed, camera, rule="classic", limit=np.inf):
         alpha = alpha.clip(0, 1) * (distance <= 4) if rule == "threejs" else alpha.clip(0, 0.99) * (alpha >= 1 / 255)
         image += alpha[..., None] * ([*colour, 1, depth] - image)
     return image
+
+
+def moved(x, z):
+    matrix = np.eye(4)
+    matrix[[0, 2], 3] = x, z
+    return matrix
+
+
+def levels_shown(scene, camera, options):
+    """The level at each pixel, by the hue of the debug view; NaN where little shows."""
+    rgba = splatlod.render(scene, camera, replace(options, show_levels=True)).rgba
+    hues = np.array([(4, 0, 0), (4, 2, 0), (4, 4, 0), (0, 4, 0), (0, 4, 4), (0, 1, 4), (2, 0, 4), (4, 0, 3), (4, 4, 4)])
+    levels = (rgba[..., :3] @ (hues.T / np.linalg.norm(hues, axis=1))).argmax(axis=2)
+    return np.where(rgba[..., 3] > 0.5, levels, np.nan)

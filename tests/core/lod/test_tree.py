@@ -77,7 +77,7 @@ def test_bytes_for_each_splat(degree, most):
     assert scan.nbytes <= most * scan.count
 
 
-@pytest.mark.parametrize("options", [Options(), Options(exact=True)])
+@pytest.mark.parametrize("options", [Options(), Options(exact=True), Options(budget=300, by_distance=0.5)])
 @pytest.mark.parametrize(
     "splats",
     [
@@ -93,6 +93,11 @@ def test_odd_scans_build_and_draw(splats, options):
     rgba = draw(splats, front((200, 200)), options).rgba
     assert np.isfinite(rgba).all()
     assert rgba[..., 3].max() > 0.5
+
+
+@pytest.mark.parametrize("options", [Options(), Options(budget=9, by_distance=1)])
+def test_no_splats_build_and_draw(options):
+    assert not draw(make(np.zeros((0, 3))), front(), options).rgba.any()
 
 
 def test_an_outlier_costs_the_rest_no_detail():

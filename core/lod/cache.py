@@ -1,0 +1,83 @@
+"""The folder in which built scans are kept. Any number of processes may use, trim and clear it at once."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from platformdirs import user_cache_path
+
+GIGABYTE = 10**9
+DEFAULT_GB = 20
+_ENTRY, _DRAFT = ".splatlod-scan", ".splatlod-draft"  # the folder may be the user's, so nothing else is touched
+_ABANDONED = 3600  # seconds without a write, after which a draft's process is taken to have died
+
+
+class Cache:
+    """By default the folder is $SPLATLOD_CACHE or the system's usual one, and the limit is $SPLATLOD_CACHE_GB."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None, limit: float | None = None) -> None:
+        self.folder = Path(folder or os.environ.get("SPLATLOD_CACHE") or user_cache_path("splatlod", appauthor=False))
+        self.limit = gigabytes("SPLATLOD_CACHE_GB", DEFAULT_GB) if limit is None else limit  # bytes; 0 keeps nothing
+
+    def size(self) -> int:
+        return sum(status.st_size for status in self._files().values())
+
+    def clear(self) -> None:
+        """Scans that are open stay usable."""
+        for path in self._files():
+            _remove(path)
+
+    def open(self, name: str) -> BinaryIO:
+        path = self.folder / f"{name}{_ENTRY}"
+        with suppress(OSError):  # a folder that is only read is used all the same
+            os.utime(path)
+        return path.open("rb")
+
+    @contextmanager
+    def create(self, name: str) -> Iterator[BinaryIO]:
+        """The entry appears whole, or not at all."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        draft = self.folder / f"{uuid.uuid4().hex}{_DRAFT}"
+        try:
+            with draft.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())  # or a power cut could leave an entry of the right length with holes in it
+            draft.replace(self.folder / f"{name}{_ENTRY}")
+        finally:
+            _remove(draft)
+
+    def trim(self) -> None:
+        """Remove what was used longest ago, until the rest is within the limit."""
+        room = self.limit
+        for path, status in sorted(self._files().items(), key=lambda file: -file[1].st_mtime_ns):
+            if path.suffix == _DRAFT:
+                if time.time() - status.st_mtime > _ABANDONED:
+                    _remove(path)
+            elif status.st_size > self.limit or (room := room - status.st_size) < 0:
+                _remove(path)
+
+    def _files(self) -> dict[Path, os.stat_result]:
+        files = {}
+        for path in (*self.folder.glob(f"*{_ENTRY}"), *self.folder.glob(f"*{_DRAFT}")):
+            with suppress(OSError):  # another process was quicker
+                files[path] = path.stat()
+        return files
+
+
+def gigabytes(variable: str, default: float) -> float:
+    """An amount of bytes that the environment may set."""
+    text = os.environ.get(variable) or default
+    with suppress(ValueError):
+        if float(text) >= 0:
+            return float(text) * GIGABYTE
+    raise ValueError(f"${variable} must be a number of gigabytes from 0 up, not {text!r}")
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):  # it is gone already, or Windows has it mapped
+        path.unlink()
