@@ -94,7 +94,7 @@ def halves(scene, camera, **options):
 
 
 def test_error_leads_detail_to_contrast_and_distance_shares_it_evenly(mural):
-    gaps = [np.subtract(*halves(mural, front((256, 256), 2.1), budget=9000, by_distance=t)) for t in (0, 0.5, 1)]
+    gaps = [np.subtract(*halves(mural, front((256, 256), 2.1), budget=6000, by_distance=t)) for t in (0, 0.5, 1)]
     assert gaps[0] > 0.5
     assert gaps[0] >= gaps[1] >= gaps[2]
     assert abs(gaps[2]) < 0.05

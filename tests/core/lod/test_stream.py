@@ -173,7 +173,7 @@ def cap_memory(monkeypatch, scan, fine_chunks):
 
 def test_the_chunk_used_longest_ago_makes_room(path, monkeypatch):
     scan = splatlod.load(path)
-    cap, middle = cap_memory(monkeypatch, scan, 3.5), front((64, 64), 0.5)
+    cap, middle = cap_memory(monkeypatch, scan, 3), front((64, 64), 0.5)
     for camera in LEFT, RIGHT, LEFT, middle:
         splatlod.render(scan, camera, EXACT)
         assert scan.nbytes <= cap
