@@ -2,13 +2,16 @@
 
 from contextlib import ExitStack
 
-from . import exporter, final, importer, panel, preferences, scans, session, settings, status, viewport
+from . import edit, exporter, final, guards, importer, mouse, packing, panel, preferences, scans, session, settings
+
+from . import status, viewport  # isort: skip
 
 _registered = ExitStack()
 
 
 def register() -> None:
-    for module in (preferences, session, status, scans, settings, importer, exporter, panel, viewport, final):
+    basics = preferences, session, status, scans, settings
+    for module in (*basics, importer, exporter, panel, edit, viewport, mouse, guards, packing, final):
         module.register(_registered)
 
 

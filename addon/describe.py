@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 import bpy
 import numpy as np
 from numpy.typing import NDArray
-from splatlod import Look
-from splatlod.worker import Placed, Source
+from splatlod.worker import Placed
 
 from . import scans, settings
+from .edit.state import Edited
 
 Instance = bpy.types.DepsgraphObjectInstance
 Filter = Callable[[Instance], bool]
@@ -27,17 +27,13 @@ def placements(depsgraph: bpy.types.Depsgraph, shown: Filter) -> tuple[Placed, .
 
 def placed_instances(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Iterator[tuple[Instance, Placed]]:
     """Every copy of a scan, with the instance that shows it, which is valid only until the next is asked for."""
-    known: dict[int, tuple[Source, list[NDArray[np.float64]]]] = {}
+    known: dict[int, tuple[Edited, list[NDArray[np.float64]]]] = {}
     for instance in mesh_instances(depsgraph, shown):
         mesh = instance.object.data
         if scan := scans.shown_by(instance.object):
             if mesh.as_pointer() not in known:
-                known[mesh.as_pointer()] = scans.source_of(scan), scans.copies(mesh)
-            source, copies = known[mesh.as_pointer()]
-            look = look_of(instance)
+                known[mesh.as_pointer()] = Edited(scan, depsgraph), scans.copies(mesh)
+            edited, copies = known[mesh.as_pointer()]
+            world, levels = np.array(instance.matrix_world), settings.levels(instance.object)
             for copy in copies:
-                yield instance, Placed(source, np.array(instance.matrix_world) @ copy, look)
-
-
-def look_of(instance: Instance) -> Look:
-    return Look(levels=settings.levels(instance.object))
+                yield instance, Placed(edited.source, world @ copy, edited.look(levels, world, copy))

@@ -43,6 +43,16 @@ def add_to_layout(undo: ExitStack, owner: Any, draw: Callable[[Any, bpy.types.Co
     undo.callback(owner.remove, draw)
 
 
+def add_key(undo: ExitStack, keymap: str, operator: str, key: str, value: str, **properties: object) -> None:
+    """In the 3D viewport, with any modifiers."""
+    if configuration := bpy.context.window_manager.keyconfigs.addon:
+        items = configuration.keymaps.new(keymap, space_type="VIEW_3D").keymap_items
+        item = items.new(operator, key, value, any=True)
+        for name, setting in properties.items():
+            setattr(item.properties, name, setting)
+        undo.callback(items.remove, item)
+
+
 def add_drawing(undo: ExitStack, draw: Callable[[], None], stage: str) -> None:
     handle = bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage)
     undo.callback(bpy.types.SpaceView3D.draw_handler_remove, handle, "WINDOW")

@@ -14,7 +14,7 @@ from . import extras, scans
 
 def new_objects(path: Path, opened: Opened, frame: NDArray[np.float64], degree: int) -> list[bpy.types.Object]:
     """Parents first, and a scan last. `frame` takes the file's coordinates to Blender's."""
-    file, file_name = scans.new_file(path), path.parent.name if path.suffix == ".json" else path.stem
+    file, file_name = scans.new_file(path), scans.name_of(path)
     nodes = opened.nodes or [Node("", None, np.eye(4), None, {})]
     names = [extras.as_text(node.name) or file_name for node in nodes]
     mesh_names = {node.mesh: name for node, name in zip(nodes[::-1], names[::-1], strict=True)}  # the first wins

@@ -17,6 +17,7 @@ class WorkerOperator(bpy.types.Operator):
     """Hands jobs to the worker. A window stays usable meanwhile, shows their progress, and takes Esc."""
 
     writes = True  # so after Esc it waits to hear whether the job stopped in time
+    interval = 0.05  # seconds between looks at the jobs
     _escaped = False
 
     def finish(self, context: bpy.types.Context) -> Result:
@@ -27,7 +28,7 @@ class WorkerOperator(bpy.types.Operator):
         if bpy.app.background or not self.options.is_invoke:  # a script expects the result when the call returns
             return self.finish(context)
         self._followed = [session.watch(job) for job in jobs]
-        self._timer = context.window_manager.event_timer_add(0.05, window=context.window)
+        self._timer = context.window_manager.event_timer_add(self.interval, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 

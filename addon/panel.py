@@ -4,11 +4,11 @@ from contextlib import ExitStack
 
 import bpy
 from mathutils import Matrix
-from splatlod.worker import Drawn
+from splatlod.worker import Drawn, Open, WorkerError
 
-from . import hooks, scans, settings, status
-from .operators import Result
-from .viewport import views
+from . import hooks, scans, session, settings, status
+from .operators import Result, WorkerOperator
+from .viewport import changes, views
 
 
 class OBJECT_OT_gaussian_splat_turn_over(bpy.types.Operator):
@@ -28,6 +28,38 @@ class OBJECT_OT_gaussian_splat_turn_over(bpy.types.Operator):
         turned = Matrix.Diagonal((1, -1, -1, 1)) @ placed
         turned.translation = placed.translation
         context.object.matrix_world = turned
+        return {"FINISHED"}
+
+
+class OBJECT_OT_gaussian_splat_reload(WorkerOperator):
+    """Read the scan's file again, and fit the object's bounds to what it now holds"""
+
+    bl_idname = "object.gaussian_splat_reload"
+    bl_label = "Reload Scan"
+    bl_options = {"UNDO"}  # noqa: RUF012
+    writes = False
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return bool(context.object and scans.file_of(context.object.data) and context.object.data.is_editable)
+
+    def execute(self, context: bpy.types.Context) -> Result:
+        source = scans.source_of(context.object.data)
+        self._mesh, self._number = context.object.data.session_uid, source.mesh
+        self._job = session.worker().submit(Open(source.path, scans.SAMPLES, source.degree))
+        return self.follow(context, [self._job])
+
+    def finish(self, context: bpy.types.Context) -> Result:
+        try:
+            opened = session.worker().wait(self._job)
+        except WorkerError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        for mesh in scans.meshes():
+            if mesh.session_uid == self._mesh and self._number in opened.points:
+                scans.set_samples(mesh, opened.points[self._number], scans.copies(mesh))
+        session.resume()
+        changes.note_files()
         return {"FINISHED"}
 
 
@@ -63,9 +95,11 @@ class SPLATLOD_PT_scan(_Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, file = _split(self.layout), scans.file_of(context.mesh)
-        row = layout.row()
-        row.enabled, row.alert = not file.packed_file, scans.is_missing(file)
-        row.prop(file, "filepath", text="Packed" if file.packed_file else "File")
+        row = layout.row(align=True)
+        path = row.row(align=True)
+        path.enabled, path.alert = not file.packed_file, scans.is_missing(file)
+        path.prop(file, "filepath", text="", icon="PACKAGE" if file.packed_file else "NONE")
+        row.operator(OBJECT_OT_gaussian_splat_reload.bl_idname, text="", icon="FILE_REFRESH")
         if scans.is_missing(file):
             _warn(layout, "The file is missing")
             layout.operator("file.find_missing_files", icon="VIEWZOOM")
@@ -124,4 +158,5 @@ def _warn(layout: bpy.types.UILayout, *lines: str) -> None:
 
 
 def register(undo: ExitStack) -> None:
-    hooks.add_classes(undo, OBJECT_OT_gaussian_splat_turn_over, SPLATLOD_PT_top, SPLATLOD_PT_scan, SPLATLOD_PT_scene)
+    hooks.add_classes(undo, OBJECT_OT_gaussian_splat_turn_over, OBJECT_OT_gaussian_splat_reload)
+    hooks.add_classes(undo, SPLATLOD_PT_top, SPLATLOD_PT_scan, SPLATLOD_PT_scene)

@@ -4,9 +4,20 @@ from contextlib import ExitStack
 from typing import Any
 
 import bpy
-from bpy.props import FloatProperty, IntProperty
+from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from . import hooks
+
+FILLS = [
+    ("CPU", "Processor", "Works on every machine, and draws only what is not hidden"),
+    ("GPU", "Graphics Card", "The processor chooses and orders the splats, and the graphics card blends them"),
+]
+
+
+def _redraw(preferences: bpy.types.AddonPreferences, context: bpy.types.Context) -> None:
+    for window in context.window_manager.windows:
+        for area in window.screen.areas:
+            area.tag_redraw()
 
 
 class SPLATLOD_AP_machine(bpy.types.AddonPreferences):
@@ -23,10 +34,56 @@ class SPLATLOD_AP_machine(bpy.types.AddonPreferences):
     )
     threads: IntProperty(name="Threads", description="How many draw scans. 0 uses every core", min=0, soft_max=64)  # type: ignore[valid-type]
 
+    fill: EnumProperty(name="Viewport Fill", items=FILLS, update=_redraw)  # type: ignore[valid-type]
+    memory: FloatProperty(  # type: ignore[valid-type]
+        name="Streaming Memory (GB)",
+        description="The most that the loaded parts of streamed scans take",
+        default=2,
+        min=0.05,
+        precision=1,
+    )
+    cache_folder: StringProperty(  # type: ignore[valid-type]
+        name="Cache Folder",
+        description="Where built scans are kept, so that they open at once. Empty for the system's usual place",
+        subtype="DIR_PATH",
+    )
+    cache_size: FloatProperty(  # type: ignore[valid-type]
+        name="Cache Size (GB)",
+        description="Beyond this, the scans that were used longest ago are dropped. 0 keeps none",
+        default=20,
+        min=0,
+        precision=1,
+    )
+
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.use_property_split = True
-        for name in ("frame_time", "threads"):
+        for name in ("frame_time", "fill", "threads", "memory", "cache_folder", "cache_size"):
             self.layout.prop(self, name)
+        self.layout.operator(WM_OT_gaussian_splat_clear_cache.bl_idname, text=f"Clear {_cache().size() / 1e9:.1f} GB")
+
+
+class WM_OT_gaussian_splat_clear_cache(bpy.types.Operator):
+    """Delete the built scans from the cache. Their files are untouched, and are built again when next opened"""
+
+    bl_idname = "wm.gaussian_splat_clear_cache"
+    bl_label = "Clear Scan Cache"
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        _cache().clear()
+        return {"FINISHED"}
+
+
+def _cache() -> Any:
+    from splatlod.lod.cache import Cache
+
+    return Cache(environment().get("SPLATLOD_CACHE"))
+
+
+def environment() -> dict[str, str]:
+    """For the worker. What the user has not set is left to Blender's own environment, as on a render farm."""
+    own, variables = get(), {"SPLATLOD_MEMORY_GB": "memory", "SPLATLOD_CACHE_GB": "cache_size"}
+    values = {variable: str(getattr(own, name)) for variable, name in variables.items() if own.is_property_set(name)}
+    return values | ({"SPLATLOD_CACHE": bpy.path.abspath(own.cache_folder)} if own.cache_folder else {})
 
 
 def get() -> Any:
@@ -38,4 +95,4 @@ def threads() -> int | None:
 
 
 def register(undo: ExitStack) -> None:
-    hooks.add_classes(undo, SPLATLOD_AP_machine)
+    hooks.add_classes(undo, WM_OT_gaussian_splat_clear_cache, SPLATLOD_AP_machine)

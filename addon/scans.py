@@ -27,6 +27,7 @@ ARM = 0.08  # of a side of the box
 STORED_POSITION = "splat_lod_position"
 WHOLE_FILE = -1
 LISTS = (".json", ".gltf")  # such a file may list others beside it, which Blender does not pack with it
+WHOLE = ".packed"  # ends the stem of a file that `packing` made of several
 DEGREE: dict[str, Any] = {
     "name": "Highest Degree",
     "description": "How much of the colour's change with the view is kept. Lower takes less memory; 0 keeps none",
@@ -57,21 +58,23 @@ def new_file(path: Path) -> bpy.types.Image:
 
 def new_mesh(name: str, points: NDArray[np.float32], file: bpy.types.Image, source: Source) -> bpy.types.Mesh:
     mesh = bpy.data.meshes.new(name)
-    set_samples(mesh, points)
+    set_samples(mesh, points, [np.eye(4)])
     settings = settings_of(mesh)
     settings.file, settings.degree = file, source.degree
     settings.mesh = WHOLE_FILE if source.mesh is None else source.mesh
     return mesh
 
 
-def set_samples(mesh: bpy.types.Mesh, points: NDArray[np.float32]) -> None:
-    """Blender draws a mesh's loose edges in place of its points, so all that shows is a mark at each corner."""
+def set_samples(mesh: bpy.types.Mesh, points: NDArray[np.float32], matrices: list[NDArray[np.float64]]) -> None:
+    """A copy for each matrix. Blender draws loose edges in place of points, so only a mark at each corner shows."""
     marks = _corner_marks(points.min(axis=0), points.max(axis=0))
-    corners = range(len(points), len(points) + len(marks), 4)
+    one = np.vstack([points, marks])
+    corners = [copy * len(one) + at for copy in range(len(matrices)) for at in range(len(points), len(one), 4)]
+    vertices = np.vstack([one @ matrix[:3, :3].T + matrix[:3, 3] for matrix in matrices])
     mesh.clear_geometry()
-    mesh.from_pydata(np.vstack([points, marks]), [(at, at + arm) for at in corners for arm in (1, 2, 3)], [])
+    mesh.from_pydata(vertices, [(at, at + arm) for at in corners for arm in (1, 2, 3)], [])
     stored = cast(bpy.types.FloatVectorAttribute, mesh.attributes.new(STORED_POSITION, "FLOAT_VECTOR", "POINT"))
-    stored.data.foreach_set("vector", np.vstack([points, 0 * marks]).ravel())
+    stored.data.foreach_set("vector", np.vstack([points, 0 * marks] * len(matrices)).ravel())
 
 
 def _corner_marks(low: NDArray[np.float32], high: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -111,6 +114,16 @@ def path_of(file: bpy.types.Image) -> Path:
     return Path(os.path.normpath(bpy.path.abspath(file.filepath, library=file.library)))
 
 
+def name_of(path: Path) -> str:
+    return path.parent.name if path.suffix == ".json" else path.stem
+
+
+def lists_others(file: bpy.types.Image) -> bool:
+    """Whether it may, and is still there for them to be found beside."""
+    path = path_of(file)
+    return path.suffix.lower() in LISTS and not path.stem.endswith(WHOLE) and os.path.exists(path)  # noqa: PTH110
+
+
 def is_missing(file: bpy.types.Image) -> bool:
     return not (file.packed_file or os.path.exists(path_of(file)))  # noqa: PTH110 (it never raises)
 
@@ -118,7 +131,7 @@ def is_missing(file: bpy.types.Image) -> bool:
 def _readable_path(file: bpy.types.Image) -> Path:
     """Where the worker can read this file. A packed one is written out for it."""
     path = path_of(file)
-    if not file.packed_file or (path.suffix.lower() in LISTS and path.exists()):
+    if not file.packed_file or lists_others(file):
         return path
     unpacked = session.worker().folder / f"packed-{file.session_uid}-{file.packed_file.size}" / path.name
     if not unpacked.exists():

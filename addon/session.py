@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import bpy
 from splatlod.worker import Worker
 
-from . import hooks
+from . import hooks, preferences
 
 T = TypeVar("T")
 POLL_SECONDS, SLOW_POLL_SECONDS = 0.004, 0.05  # for a frame, and for a job that reports its progress
@@ -25,7 +25,9 @@ def worker() -> Worker:
     global _worker
     if _worker is None:
         kernels = bpy.utils.extension_path_user(__package__, path="kernels", create=True)
-        _worker = Worker({"NUMBA_CACHE_DIR": kernels})
+        _worker = Worker({"NUMBA_CACHE_DIR": kernels, **preferences.environment()})
+    else:
+        _worker.environment = {"NUMBA_CACHE_DIR": _worker.environment["NUMBA_CACHE_DIR"], **preferences.environment()}
     return _worker
 
 

@@ -6,6 +6,7 @@ import bpy
 
 from . import hooks, session
 from .operators import Result
+from .viewport import changes
 
 
 class WM_OT_gaussian_splat_cancel(bpy.types.Operator):
@@ -31,6 +32,7 @@ class WM_OT_gaussian_splat_resume(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> Result:
         session.resume()
+        changes.note_files()  # so that what was cancelled is asked for again
         session.redraw()
         return {"FINISHED"}
 

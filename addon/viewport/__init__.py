@@ -2,9 +2,9 @@
 
 from contextlib import ExitStack
 
-from . import changes, sources, views
+from . import changes, playblast, sources, views
 
 
 def register(undo: ExitStack) -> None:
-    for module in (changes, sources, views):
+    for module in (changes, sources, views, playblast):
         module.register(undo)

@@ -3,15 +3,17 @@
 import math
 from concurrent.futures import Future
 from dataclasses import dataclass
+from typing import Any
 
 import bpy
+import gpu
 import numpy as np
 from mathutils import Matrix
 from splatlod import Camera, Options
-from splatlod.worker import Draw, Drawn, Placed, SharedArray
+from splatlod.worker import Draw, Order, Placed, SharedArray
 
 from .. import preferences, session, settings
-from . import occluders
+from . import gpu_fill, occluders
 from .pace import coarsened
 
 
@@ -34,14 +36,20 @@ class Sight:
     eye: Eye
     options: Options
     files: int = 0  # changes when a file does
+    on_gpu: bool = False
 
 
 @dataclass(frozen=True)
 class Frame:
     sight: Sight
-    rgba: SharedArray
-    depth: SharedArray
-    answer: Future[Drawn]
+    size: tuple[int, int]
+    answer: Future[Any]
+    # From the processor's fill:
+    rgba: SharedArray | None = None
+    depth: SharedArray | None = None
+    # For the graphics card's:
+    surfaces: gpu.types.GPUTexture | None = None
+    held: tuple[gpu_fill.Splats, ...] = ()  # what the worker has been told that it need not send
 
 
 def options_of(scene: bpy.types.Scene, *, wait: bool) -> Options:
@@ -59,9 +67,14 @@ def request(sight: Sight, memory: str, coarseness: float, surfaces: occluders.De
     """`memory` names the arrays to draw into. Only a frame at full size can be cut by `surfaces`."""
     worker, options = session.worker(), coarsened(sight.options, coarseness)
     camera, limit = sight.eye.camera(options.reduction), None
+    if sight.on_gpu:
+        held = dict(gpu_fill.held)
+        answer = worker.submit(Order(sight.placements, camera, options, worker.folder / memory, frozenset(held)))
+        return Frame(sight, camera.size, answer, surfaces=surfaces and surfaces.texture, held=(*held.values(),))
     shape = camera.size[::-1]
     rgba, depth = worker.share(f"rgba-{memory}", (*shape, 4)), worker.share(f"depth-{memory}", shape)
     if surfaces:
         limit = depth  # the worker has read the one before it writes the other
         surfaces.read(limit.array)
-    return Frame(sight, rgba, depth, worker.submit(Draw(sight.placements, camera, options, rgba, limit, depth)))
+    drawing = worker.submit(Draw(sight.placements, camera, options, rgba, limit, depth))
+    return Frame(sight, camera.size, drawing, rgba, depth)

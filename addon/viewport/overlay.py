@@ -7,16 +7,16 @@ from typing import Any
 import bpy
 import gpu
 import numpy as np
-from gpu_extras.batch import batch_for_shader
 from mathutils import Color
 from numpy.typing import NDArray
 
-from . import shaders
+from . import gpu_fill, shaders
 from .frames import Eye, Frame, Sight
-from .overlay_source import FRAGMENT, GIVEN, VERTEX
+from .overlay_source import FRAGMENT, GIVEN
 
 Matrix = NDArray[np.float64]
 
+SOLID = 0.4  # the alpha from which a pixel can be clicked
 LOOKS = 5  # at the frame's depth, for each pixel of a view that has moved
 GUESSES = np.array([0.5, 0.15, 0.85, 0.02])  # quantiles of depth to try, in turn, while a look finds nothing
 GRID_WIDTH = 2.0  # pixels from the middle of a line of the grid to its edge, at most
@@ -39,15 +39,11 @@ class Setting:
 
 
 @cache
-def program() -> tuple[gpu.types.GPUShader, gpu.types.GPUBatch, gpu.types.GPUTexture, gpu.types.GPUTexture]:
-    """The shader, the whole screen, and textures that stand in for absent ones: infinity and zero."""
+def program() -> gpu.types.GPUShader:
     samplers = "colours", "depths", "surfaces", "buffered"
-    shader = shaders.create(
-        VERTEX, FRAGMENT, inputs={"corner": "VEC2"}, passed={"screen": "VEC2"}, given=GIVEN, samplers=samplers
+    return shaders.create(
+        shaders.SCREEN, FRAGMENT, inputs={"corner": "VEC2"}, passed={"screen": "VEC2"}, given=GIVEN, samplers=samplers
     )
-    screen = batch_for_shader(shader, "TRI_STRIP", {"corner": [(x, y) for x in (-1, 1) for y in (-1, 1)]})
-    far, near = (shaders.texture(np.full((1, 1), value, np.float32), "R32F") for value in (np.inf, 0))
-    return shader, screen, far, near
 
 
 @dataclass(frozen=True)
@@ -56,18 +52,27 @@ class Overlay:
     colours: gpu.types.GPUTexture
     depths: gpu.types.GPUTexture
     guesses: NDArray[np.float32]
+    splats: gpu_fill.Splats | None = None  # stay on the graphics card for as long as this
 
     @classmethod
     def of(cls, frame: Frame) -> "Overlay":
+        """Raises what the job did, or `gpu_fill.Unavailable`."""
+        answer = frame.answer.result()
+        if not (frame.rgba and frame.depth):
+            colours, depths, splats = gpu_fill.fill(answer, frame.size, frame.surfaces)
+            return cls(frame.sight, colours, depths, _guesses(_row(depths, 0.5, 1)), splats)
         depth = frame.depth.array
-        some = depth[:: len(depth) // 24 + 1, :: depth.shape[1] // 24 + 1]
-        some = np.sort(some[some < np.inf])
         textures = shaders.texture(frame.rgba.array, "RGBA16F"), shaders.texture(depth, "R32F")
-        return cls(frame.sight, *textures, some[(GUESSES * len(some)).astype(int)] if len(some) else np.ones(4))
+        return cls(frame.sight, *textures, _guesses(depth[:: len(depth) // 24 + 1, :: depth.shape[1] // 24 + 1]))
+
+    def depth_at(self, u: float, v: float) -> float | None:
+        """None where little or nothing shows."""
+        x = min(max(int(u * self.depths.width), 0), self.depths.width - 1)
+        return float(_row(self.depths, v, 1)[x, 0]) if _row(self.colours, v, 4)[x, 3] > SOLID else None
 
     def draw(self, now: Sight, setting: Setting, gamma: float = OVERLAY_GAMMA, *, dimming: bool = False) -> None:
         """`gamma` is that of the bound frame buffer. `dimming` only takes away what the scan covers."""
-        shader, screen, far, near = program()
+        shader = program()
         eye, projection = setting.eye, np.array(setting.eye.projection)
         to_frame = _to_frame(self.sight, now)
         starts, directions = _rays(projection)
@@ -86,11 +91,24 @@ class Overlay:
         shader.uniform_block("given", given)
         shader.uniform_sampler("colours", self.colours)
         shader.uniform_sampler("depths", self.depths)
-        shader.uniform_sampler("surfaces", setting.surfaces or far)
-        shader.uniform_sampler("buffered", setting.buffered or near)
+        shader.uniform_sampler("surfaces", setting.surfaces or shaders.plain(np.inf))
+        shader.uniform_sampler("buffered", setting.buffered or shaders.plain(0))
         blend, test = "MULTIPLY" if dimming else "ALPHA_PREMULT", "LESS_EQUAL" if setting.has_depth else "NONE"
         with shaders.state(blend=blend, depth_test=test, depth_mask=False):
-            screen.draw(shader)
+            shaders.square(shader).draw(shader)
+
+
+def _guesses(depths: NDArray[np.float32]) -> NDArray[np.float32]:
+    some = np.sort(depths[depths < 1e30])
+    return some[(GUESSES * len(some)).astype(int)] if len(some) else np.ones(4, np.float32)
+
+
+def _row(texture: Any, v: float, channels: int) -> NDArray[np.float32]:
+    y, row = min(max(int(v * texture.height), 0), texture.height - 1), np.empty((texture.width, channels), np.float32)
+    source: Any = gpu.types.GPUFrameBuffer(color_slots=texture)
+    with source.bind():
+        source.read_color(0, y, texture.width, 1, channels, 0, "FLOAT", data=shaders.buffer(row))
+    return row
 
 
 def _to_frame(then: Sight, now: Sight) -> Matrix:

@@ -11,11 +11,6 @@ GIVEN = """
     vec4 blending;  // opacity, gamma (0 for the sRGB curve), and whether only to dim
 """
 
-VERTEX = """void main() {
-    screen = corner;
-    gl_Position = vec4(corner, 0.0, 1.0);
-}"""
-
 FRAGMENT = """
 vec4 fetch(sampler2D image, ivec2 at) {
     return texelFetch(image, clamp(at, ivec2(0), textureSize(image, 0) - 1), 0);

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import gpu
 import numpy as np
+from gpu_extras.batch import batch_for_shader
 from numpy.typing import ArrayLike, NDArray
+
+SCREEN = "void main() { screen = corner; gl_Position = vec4(corner, 0.0, 1.0); }"  # the vertex stage for a `square`
 
 
 def create(
@@ -55,6 +59,17 @@ def buffer(values: NDArray[np.float32]) -> gpu.types.Buffer:
 
 def texture(values: NDArray[np.float32], kind: Any) -> gpu.types.GPUTexture:
     return gpu.types.GPUTexture(values.shape[1::-1], format=kind, data=buffer(values))
+
+
+@cache
+def plain(value: float) -> gpu.types.GPUTexture:
+    """To stand in for a texture that is absent."""
+    return texture(np.full((1, 1), value, np.float32), "R32F")
+
+
+@cache
+def square(shader: gpu.types.GPUShader) -> gpu.types.GPUBatch:
+    return batch_for_shader(shader, "TRI_STRIP", {"corner": [(x, y) for x in (-1, 1) for y in (-1, 1)]})
 
 
 @contextmanager

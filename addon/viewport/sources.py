@@ -1,18 +1,18 @@
 """The files that the .blend's scans come from, which may change with no word from Blender."""
 
 from contextlib import ExitStack
-from pathlib import Path
 
+from splatlod.formats.sources import stamp
 from splatlod.worker import Release, Source
 
-from .. import hooks, scans, session
-from . import changes
+from .. import hooks, packing, scans, session
+from . import changes, points
 
 WATCH_SECONDS = 1.0
 
 _checked = -1  # the revision at which `_sources` was found
 _sources: frozenset[Source] = frozenset()
-_stamps: dict[Source, tuple[int, int] | None] = {}
+_stamps: dict[Source, tuple[int, ...]] = {}
 
 
 def in_use() -> frozenset[Source]:
@@ -22,8 +22,9 @@ def in_use() -> frozenset[Source]:
         sources = _find()
         if _sources - sources and session.started():
             session.watch(session.worker().submit(Release(sources)))
+        points.release(sources)
         for source in sources - _sources:
-            _stamps.setdefault(source, _stamp(source.path))
+            _stamps.setdefault(source, tuple(stamp(source.path)))
             hooks.start_timer(_watch)
         _checked, _sources = changes.restructured, sources
     return _sources
@@ -33,17 +34,10 @@ def _find() -> frozenset[Source]:
     return frozenset(map(scans.source_of, scans.meshes()))
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size
-
-
 def _watch() -> float | None:
     global _stamps
-    stamps = {source: _stamp(source.path) for source in _find()}
+    packing.complete()
+    stamps = {source: tuple(stamp(source.path)) for source in _find()}
     if stamps.items() - _stamps.items():
         changes.note_files()
         session.redraw()

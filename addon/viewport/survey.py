@@ -7,6 +7,7 @@ import bpy
 from splatlod.worker import Placed
 
 from .. import describe, scans
+from ..edit import settings as edit_settings
 from . import changes, occluders
 from .occluders import Occluder
 
@@ -24,25 +25,30 @@ class Survey:
         self.unfinished = False  # heavy meshes are missing from `occluders`
         self._revision = -1
         self._filters: tuple[object, ...] = ()
+        self._plays = False  # a sequence of files is among the scans
         self._scan_objects: set[int] = set()
         self._rows: dict[int, int] = {}  # in `occluders`, of the objects that are there once, as themselves
         self._instancing: set[int] = set()  # objects that make instances, or are instanced
+
+    @property
+    def is_behind(self) -> bool:
+        return self._revision != changes.revision
 
     def follow(self, layer: bpy.types.ViewLayer, space: bpy.types.SpaceView3D, *, hurried: bool) -> None:
         def shown(instance: describe.Instance) -> bool:
             return (instance.parent or instance.object).original.visible_get(viewport=space)
 
         filters = layer.as_pointer(), bool(space.local_view), space.use_local_collections
-        filters += (space.show_object_viewport_mesh,)  # type: ignore[assignment]
-        changed = self._revision != changes.revision or filters != self._filters
+        filters += space.show_object_viewport_mesh, self._plays and layer.id_data.frame_current  # type: ignore[assignment, attr-defined]
+        changed = self.is_behind or filters != self._filters
         if not (changed or (self.unfinished and not hurried)):
             return
         moved = changes.moved_since(self._revision)
         only_moved = changed and filters == self._filters and changes.restructured <= self._revision
-        if only_moved and self._instancing.isdisjoint(moved):
+        if only_moved and (hurried or not self.unfinished) and self._instancing.isdisjoint(moved):
             self._move_occluders(moved)
         else:
-            self._find_occluders(layer.depsgraph, shown, hurried=hurried or changed)
+            self._find_occluders(layer.depsgraph, shown, hurried=hurried)
         self._find_scans(layer.depsgraph, lambda one: _uid(one.object) in self._scan_objects and shown(one))
         self._revision, self._filters = changes.revision, filters
         if changed:
@@ -56,12 +62,14 @@ class Survey:
 
     def _find_occluders(self, depsgraph: bpy.types.Depsgraph, shown: describe.Filter, *, hurried: bool) -> None:
         found: list[Occluder] = []
+        self._plays = False
         self._scan_objects, self._rows, self._instancing, self.unfinished = set(), {}, set(), False
         for instance in describe.mesh_instances(depsgraph, shown):
             owner = instance.object
             if instance.is_instance:
                 self._instancing |= {_uid(owner), _uid(instance.parent)}
-            if scans.shown_by(owner):
+            if scan := scans.shown_by(owner):
+                self._plays |= edit_settings.of(scan).use_sequence
                 self._scan_objects.add(_uid(owner))
             if not occluders.is_solid(owner):
                 continue

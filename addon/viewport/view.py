@@ -1,15 +1,17 @@
 """One viewport's latest frame, and the next one."""
 
 import time
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
-from splatlod.worker import Cancelled, Drawn, WorkerError
+from splatlod import Options
+from splatlod.worker import Cancelled, Drawn, Pick, Picked, WorkerError
 
 from .. import preferences, session
 from ..final import settings as render_settings
-from . import changes, frames, occluders, overlay, shading
+from . import changes, frames, gpu_fill, occluders, overlay, points, shading
 from .frames import Eye, Frame, Sight
 from .overlay import Overlay
 from .pace import Pace
@@ -32,20 +34,25 @@ class View:
     def __init__(self, slot: int) -> None:
         self.slot = slot  # names this view's shared memory
         self.survey = Survey()
-        self.problems: tuple[str, ...] = ()
-        self.frame: Frame | None = None  # the one on the screen
+        self._problems: tuple[str, ...] = ()
+        self._lost_points: tuple[str, ...] = ()  # likewise for scans that are displayed as points
+        self.is_cut = False  # the frame on the screen leaves out what meshes hide
         self.drawn: Drawn | None = None
         self.scene_colour: Any = None  # Blender's frame buffer for what the view transform applies to
         self._pace = Pace()
-        self._sight: Sight | None = None
+        self.sight: Sight | None = None
         self._moved_at = self._received_at = 0.0
         self._asked: Wish | None = None
         self._pending: Frame | None = None
         self._overlay: Overlay | None = None
         self._depth: occluders.Depth | None = None
         self._depth_of: tuple[object, ...] = ()
-        self._spare = 0  # which of two sets of arrays the worker may draw into
         self._failed = False
+        self._refused: tuple[object, str] | None = None  # the case that the graphics card cannot draw, and why
+
+    @property
+    def messages(self) -> tuple[str, ...]:
+        return self._problems + self._lost_points + (self._refused[1:] if self._refused else ())
 
     @property
     def is_final(self) -> bool:
@@ -59,16 +66,32 @@ class View:
     def _scene_is_changing(self) -> bool:
         return time.monotonic() < self.survey.changed_at + SETTLE_SECONDS
 
+    def depth_at(self, x: int, y: int) -> float | None:
+        """Of the scans that this pixel of the region shows, counting from its bottom left."""
+        if not self._overlay:
+            return None
+        width, height = self._overlay.sight.eye.size
+        return self._overlay.depth_at((x + 0.5) / width, 1 - (y + 0.5) / height)
+
+    def pick(self, x: int, y: int) -> Future[Picked | None]:
+        """Asks for the very splat there. Its `placement` counts in `survey.splats` and `survey.owners`."""
+        eye = self.sight.eye
+        return session.worker().submit(Pick(self.survey.splats, eye.camera(), (x + 0.5, eye.size[1] - y - 0.5)))
+
     def draw(self, context: bpy.types.Context) -> float | None:
         """Returns the seconds after which it must be drawn again, if nothing else happens."""
         if self._pending and self._pending.answer.done():
             self._receive(self._pending)
-        still_changing = self._scene_is_changing
+        still_changing = self._scene_is_changing or self.survey.is_behind
         self.survey.follow(context.view_layer, context.space_data, hurried=still_changing)
         sight = self._look(context)
         moving, changing = self._is_moving, still_changing or self._scene_is_changing
+        size, lost = 2 * context.preferences.system.pixel_size, set()
+        if self.survey.points and not session.paused:
+            lost = points.draw(self.survey.points, sight.eye, size, overlay.OVERLAY_GAMMA)
+        self._lost_points = tuple(lost)
         if not sight.placements:
-            self.frame, self.drawn, self._overlay, self._asked, self.problems = None, None, None, None, ()
+            self.drawn, self._overlay, self._asked, self._problems = None, None, None, ()
             return None
         surfaces = self._surfaces(sight.eye) if shading.opacity(context.space_data.shading) == 1 else None  # type: ignore[attr-defined]
         if not (self._pending or session.paused):
@@ -82,10 +105,18 @@ class View:
     def _look(self, context: bpy.types.Context) -> Sight:
         region, view = context.region, context.region_data
         eye = Eye(view.view_matrix.copy(), view.window_matrix.copy(), (region.width, region.height))
-        sight = Sight(self.survey.splats, eye, frames.options_of(context.scene, wait=False), changes.files)
-        if sight != self._sight:
-            self._sight, self._moved_at = sight, time.monotonic()
+        options = frames.options_of(context.scene, wait=False)
+        wants_gpu = preferences.get().fill == "GPU"
+        if self._refused and not (wants_gpu and self._refused[0] == self._case(options)):
+            self._refused = None
+        sight = Sight(self.survey.splats, eye, options, changes.files, wants_gpu and not self._refused)
+        if sight != self.sight:
+            self.sight, self._moved_at = sight, time.monotonic()
         return sight
+
+    def _case(self, options: Options) -> object:
+        """What the graphics card's refusal depends on."""
+        return {placed.source for placed in self.survey.splats}, options.show_levels, changes.files
 
     def _surfaces(self, eye: Eye) -> occluders.Depth | None:
         found = self.survey.occluders
@@ -104,26 +135,27 @@ class View:
         wish = Wish(sight, self._pace.coarseness if moving else 1.0, shapes)
         streams = self.drawn and self.drawn.pending and time.monotonic() >= self._received_at + STREAM_SECONDS
         if not asked or (asked.sight != sight if moving else asked != wish) or streams:
-            memory = f"{self.slot}-{self._spare}"
             self._asked = wish
-            self._pending = frames.request(sight, memory, wish.coarseness, surfaces if shapes else None)
+            self._pending = frames.request(sight, str(self.slot), wish.coarseness, surfaces if shapes else None)
             session.watch(self._pending.answer)
 
     def _receive(self, frame: Frame) -> None:
         self._pending, self._received_at = None, time.monotonic()
         try:
-            self.drawn = frame.answer.result()
+            self._overlay, self.drawn = Overlay.of(frame), frame.answer.result()
+        except gpu_fill.Unavailable as reason:
+            self._refused = self._case(frame.sight.options), f"The processor is drawing in the GPU's place: {reason}"
         except Cancelled:
             self._asked = None
         except WorkerError as error:
             if self._failed:
-                self.frame, self.drawn, self._overlay, self.problems = None, None, None, (str(error),)
+                self.drawn, self._overlay, self._problems = None, None, (str(error),)
             else:
                 self._asked, self._failed = None, True  # one more try, with a new worker
         else:
-            self.frame, self._overlay, self.problems = frame, Overlay.of(frame), self.drawn.problems
-            self._spare, self._failed = 1 - self._spare, False
+            self._problems, self._failed = self.drawn.problems, False
             if self._asked:
+                self.is_cut = self._asked.shapes is not None
                 self._pace.learn(self._asked.coarseness, self.drawn.seconds, preferences.get().frame_time / 1000)
 
     def _show(

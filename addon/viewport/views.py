@@ -8,7 +8,7 @@ import bpy
 import gpu
 
 from .. import hooks, session
-from . import occluders, overlay, sources
+from . import gpu_fill, occluders, overlay, points, shaders, sources
 from .view import View
 
 _views: dict[int, View] = {}  # by the address of their region
@@ -62,7 +62,7 @@ def _draw_status() -> None:
     blf.color(0, 1.0, 0.75, 0.3, 1.0)
     blf.enable(0, blf.SHADOW)
     blf.shadow(0, 6, 0.0, 0.0, 0.0, 1.0)
-    for row, line in enumerate(filter(None, (paused or session.progress(), *(view.problems if view else ())))):
+    for row, line in enumerate(filter(None, (paused or session.progress(), *(view.messages if view else ())))):
         left = max((bpy.context.region.width - blf.dimensions(0, line)[0]) / 2, 10 * scale)
         blf.position(0, left, (20 + 18 * row) * scale, 0)
         blf.draw(0, line)
@@ -79,5 +79,7 @@ def register(undo: ExitStack) -> None:
     hooks.add_drawing(undo, _after_scene, "POST_VIEW")
     hooks.add_drawing(undo, _draw_status, "POST_PIXEL")
     undo.callback(hooks.stop_timer, _redraw)
-    for release in (_forget, overlay.program.cache_clear, occluders.shader.cache_clear):
-        undo.callback(release)
+    for kept in (shaders.plain, shaders.square, points.shader, overlay.program, occluders.shader, gpu_fill.programs):
+        undo.callback(kept.cache_clear)
+    undo.callback(points.release)
+    undo.callback(_forget)

@@ -1,0 +1,1 @@
+"""Rays against scans, and their bounds. To both, a splat is its ellipsoid at two deviations."""

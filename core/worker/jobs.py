@@ -58,7 +58,7 @@ class Drawn:
     pending: int
     seconds: float  # of drawing alone
     problems: tuple[str, ...]  # why each scan that is missing from the frame could not be read
-    nbytes: int  # of the scans
+    nbytes: int  # of all the scans that the worker holds
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Draw(Job[Drawn]):
             frame = splatlod.render(placements, self.camera, options, limit=limit, out=out)
         if self.depth:
             self.depth.array[...] = frame.depth
-        seconds, nbytes = time.perf_counter() - start, sum(scan.nbytes for scan in {one.scan for one in placements})
+        seconds, nbytes = time.perf_counter() - start, library.nbytes
         return Drawn(frame.drawn, frame.chosen, frame.pending, seconds, problems, nbytes)
 
 

@@ -143,11 +143,12 @@ def snapshot():
     in_use = tree and (bpy.app.version >= (5, 0) or scene.use_nodes)
     return {
         "settings": [settings(owner) for owner in (scene.render, scene.cycles, *scene.view_layers)],
-        "keys": sorted({*scene.keys(), *(tree.keys() if tree else ())} - {"cycles"}),
+        "keys": sorted({*scene.keys(), *(tree.keys() if tree else ())} - {"cycles", "splat_lod", "splat_lod_render"}),
         "data": sorted(
-            {data.name for data in (*bpy.data.images, *bpy.data.node_groups, *bpy.data.scenes)}
+            {data.name for data in (*bpy.data.images, *bpy.data.node_groups, *bpy.data.scenes, *bpy.data.worlds)}
             - {"Render Result", "Viewer Node"}
         ),
+        "world": scene.world and scene.world.name,
         "nodes": (in_use and sorted((node.name, node.mute) for node in tree.nodes)) or None,
         "links": (in_use and sorted((repr(link.from_socket), repr(link.to_socket)) for link in tree.links)) or None,
     }

@@ -1,0 +1,55 @@
+"""Blender packs only the one file that it knows of a scan. Where that lists others, they are all packed as one."""
+
+from contextlib import ExitStack
+
+import bpy
+from splatlod import SplatFileError
+
+from . import guards, hooks, scans
+
+LARGEST = 2**31 - 1  # bytes that Blender can pack
+
+_seen: set[tuple[int, str]] = set()
+
+
+def complete(*, saving: bool = False) -> None:
+    for file in {scans.file_of(mesh) for mesh in scans.meshes()}:
+        wanted = file.packed_file or (saving and bpy.data.use_autopack)  # which packs just after the handlers
+        key = file.session_uid, file.filepath
+        if wanted and file.is_editable and scans.lists_others(file) and (saving or key not in _seen):
+            _seen.add(key)
+            try:
+                _pack_whole(file)
+            except SplatFileError as error:
+                _warn(str(error))
+
+
+def _pack_whole(file: bpy.types.Image) -> None:
+    from splatlod.formats.bundle import bundled
+
+    path = scans.path_of(file)
+    if not (whole := bundled(path)):
+        return
+    suffix, data = whole
+    if len(data) > LARGEST:
+        raise SplatFileError(f"{path}: Blender cannot pack over 2 GB, so the scan still needs its folder.")
+    if file.packed_file:
+        file.unpack(method="REMOVE")
+    # Under a new name, so that unpacking cannot write it over the list.
+    name = f"{scans.name_of(path)}{scans.WHOLE}{suffix}"
+    file.filepath_raw = file.filepath[: len(file.filepath) - len(path.name)] + name
+    file.pack(data=data, data_len=len(data))
+
+
+def _warn(reason: str) -> None:
+    print(f"Warning: a scan was not packed. {reason}")
+    if not bpy.app.background:
+        guards.tell("A scan was not packed", reason)
+
+
+def _before_saving(*_: object) -> None:
+    complete(saving=True)
+
+
+def register(undo: ExitStack) -> None:
+    hooks.add_handler(undo, _before_saving, "save_pre")

@@ -1,0 +1,83 @@
+"""Blending the splats on the graphics card, in the order that the worker has found."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+from weakref import WeakValueDictionary
+
+import gpu
+import numpy as np
+from splatlod.worker import Ordered
+from splatlod.worker.order import WIDTH
+
+from . import fill_source, shaders
+
+Texture = gpu.types.GPUTexture
+
+
+class Unavailable(Exception):
+    """Says why the processor must draw instead."""
+
+
+@dataclass(eq=False)
+class Splats:
+    texture: Texture
+
+
+held: WeakValueDictionary[str, Splats] = WeakValueDictionary()  # by name; kept by the frames that use them
+
+
+@cache
+def programs() -> tuple[gpu.types.GPUShader, gpu.types.GPUShader]:
+    common: dict[str, Any] = {"inputs": {"corner": "VEC2"}, "results": ("colours", "depths")}
+    blend = shaders.create(
+        fill_source.VERTEX,
+        fill_source.FRAGMENT,
+        passed={"place": "VEC4", "colour": "VEC4", "most": "FLOAT"},
+        constants={"size": "VEC2", "texels": "INT"},
+        samplers=("splats", "order", "views", "surfaces"),
+        **common,
+    )
+    samplers = "blended", "weighted"
+    return blend, shaders.create(
+        shaders.SCREEN, fill_source.FINISH, passed={"screen": "VEC2"}, samplers=samplers, **common
+    )
+
+
+def fill(answer: Ordered | str, size: tuple[int, int], surfaces: Texture | None) -> tuple[Texture, Texture, Splats]:
+    """The frame's colours and depths, as the worker would give them, and what to keep for the next frame."""
+    if isinstance(answer, str):
+        raise Unavailable(answer)
+    try:
+        blend, finish = programs()
+        if answer.splats:
+            splats = held[answer.name] = Splats(shaders.texture(answer.splats.array, "RGBA32F"))
+        splats = held[answer.name]
+        sums = Texture(size, format="RGBA32F"), Texture(size, format="RGBA32F")
+        frame = Texture(size, format="RGBA16F"), Texture(size, format="R32F")
+        order, views = shaders.texture(answer.order.array, "RG32F"), _views(answer)
+    except Exception as error:  # Blender raises nothing narrower for a shader that does not compile
+        raise Unavailable(f"the graphics card failed ({error})") from error
+    blend.bind()
+    blend.uniform_float("size", size)
+    blend.uniform_int("texels", answer.texels)
+    samplers = {"splats": splats.texture, "order": order, "views": views, "surfaces": surfaces or shaders.plain(np.inf)}
+    _draw(blend, samplers, sums, answer.drawn, "ALPHA_PREMULT")
+    _draw(finish, {"blended": sums[0], "weighted": sums[1]}, frame, 1, "NONE")
+    return *frame, splats
+
+
+def _views(answer: Ordered) -> Texture:
+    texels = answer.views.reshape(-1, 4)
+    return shaders.texture(np.pad(texels, [(0, WIDTH - len(texels) % WIDTH), (0, 0)]).reshape(-1, WIDTH, 4), "RGBA32F")
+
+
+def _draw(shader: Any, samplers: dict[str, Texture], into: tuple[Texture, ...], count: int, blend: str) -> None:
+    target: Any = gpu.types.GPUFrameBuffer(color_slots=into)
+    with target.bind(), shaders.state(blend=blend, depth_test="NONE", depth_mask=False):
+        target.clear(color=(0, 0, 0, 0))
+        shader.bind()
+        for name, texture in samplers.items():
+            shader.uniform_sampler(name, texture)
+        if count:
+            shaders.square(shader).draw_instanced(shader, instance_count=count)
