@@ -1,4 +1,4 @@
-"""Measure the budget: what choosing costs, error against distance, popping, and instances. Run it on an idle machine."""
+"""Measure a budget's cost, picture and popping, and instances under it. Run it on an idle machine."""
 
 import argparse
 import math
@@ -42,7 +42,7 @@ def report_cuts(scan: Scan, stand: Point | None, budget: int) -> None:
         exact = [picture(scan, camera, EXACT) for camera in views]
         errors = [
             np.mean([levels(picture(scan, c, led) - e, e) for c, e in zip(views, exact, strict=True)])
-            for led in (options, replace(options, by_distance=1))
+            for led in (Options(budget=budget, pixels=0, by_distance=share) for share in (0, 1))
         ]
         print(
             "{}x{}:".format(*size),
@@ -64,13 +64,13 @@ def size_for(scan: Scan, camera: Camera, budget: int) -> float:
 
 
 def report_popping(scan: Scan, stand: Point | None, budget: int) -> None:
-    """The camera moves forward and sideways, by about a pixel a frame."""
+    """The camera moves forward and sideways, by about a tenth of a pixel a frame."""
     results = []
     for start in cameras(scan, SIZES[1], stand)[::2]:
         depth = splatlod.render(scan, start, Options(depth=True)).depth
         assert depth is not None
         step = np.zeros((4, 4))
-        step[[0, 2], 3] = np.median(depth[np.isfinite(depth)]) / start.focal[0] * np.array([0.7, 2])
+        step[[0, 2], 3] = np.median(depth[np.isfinite(depth)]) / start.focal[0] * np.array([0.07, 0.2])
         path = [replace(start, view=start.view - i * step) for i in range(STEPS)]
         ways = EXACT, Options(budget=budget), Options(pixels=size_for(scan, path[STEPS // 2], budget))
         exact, *others = ([picture(scan, camera, options) for camera in path] for options in ways)
@@ -98,7 +98,8 @@ def report_instances(scan: Scan, budget: int) -> None:
             took = seconds(partial(splatlod.render, scene, camera, options), 9)
             print(
                 "{}x{}:".format(*size),
-                f"{len(scene)} placed, {frame.chosen:,} splats over {frame.rgba[..., 3].mean():.0%}, {1000 * took:.1f} ms",
+                f"{len(scene)} placed, {frame.chosen:,} splats over {frame.rgba[..., 3].mean():.0%},",
+                f"{1000 * took:.1f} ms",
             )
 
 

@@ -140,8 +140,8 @@ def _open(
 
 @inline
 def _prefetch_children(nodes: Array, entry: Record, wanted: int) -> None:
-    for row in (0, 2):
-        simd.prefetch(nodes, entry.first * (entry.rank < wanted) + row)
+    for row in (0, 2, np.int64(entry.children) - 1):
+        simd.prefetch(nodes, (entry.first + row) * (entry.rank < wanted))
 
 
 @inline
