@@ -108,7 +108,7 @@ def _leaf(node: Json, meta: Json) -> Leaf:
         if count:
             runs[int(level)] = Run(str(meta["filenames"][file]), start, start + count)
     lowest, highest = (tuple(np.array(node["bound"][end], np.float64).reshape(3).tolist()) for end in ("min", "max"))
-    if not np.isfinite([*lowest, *highest]).all():
+    if not np.abs([*lowest, *highest]).max() < 1e38:
         raise damaged("its tree holds a box with no bounds")
     errors = None
     if meta.get("lodErrors") and isinstance(node.get("errors"), list):  # JavaScript writes what is not finite as null

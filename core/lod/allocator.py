@@ -15,7 +15,8 @@ SHIFT, FIRST = 17, (127 + 22) * OCTAVE  # a rank is FIRST less the top bits of a
 
 
 def rank_of(worth: Array) -> Array:
-    return np.minimum(np.maximum(FIRST - (worth.astype(np.float32).view(np.int32) >> SHIFT), FORCED + 1), RANKS - 1)
+    bits = np.minimum(worth, 1e30).astype(np.float32).view(np.int32)
+    return np.minimum(np.maximum(FIRST - (bits >> SHIFT), FORCED + 1), RANKS - 1)
 
 
 def price_of(rank: int) -> float:

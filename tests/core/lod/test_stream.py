@@ -1,9 +1,12 @@
 import gc
 import json
+import math
 import shutil
 import time
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
+from random import Random
 
 import numpy as np
 import pytest
@@ -237,3 +240,27 @@ def test_the_real_playbot_streams(shared):
     camera = Camera.look_at((1, -1, 2), (0, -0.4, 0), (0, -1, 0), size=(160, 100))
     whole = splatlod.render(splatlod.load(shared / "scans/playbot/0_0/meta.json"), camera, EXACT).rgba
     assert levels_apart(splatlod.render(scan, camera, EXACT).rgba, whole).mean() < 0.1
+
+
+@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.filterwarnings("error")
+def test_any_value_in_the_index_gives_a_frame_or_a_refusal(path, seed):
+    def places(node):
+        for key in list(node) if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
+            yield node, key
+            yield from places(node[key])
+
+    def mutate(index, tree):
+        index["lodErrors"] = True
+        for leaf in tree:
+            leaf["errors"] = [0, 1, 2]
+        for _ in range(2):
+            node, key = random.choice(list(places(index)))
+            node[key] = random.choice([None, 0, 1, 3, -1, 10**9, 1e300, -1e300, math.nan, "0_1/meta.json", [], {}])
+
+    random = Random(seed)
+    edit(path, mutate)
+    with suppress(SplatFileError):
+        scan = splatlod.load(path)
+        for options in EXACT, Options(budget=500, by_distance=0.5), Options(wait=False):
+            assert np.isfinite(refined(scan, WHOLE, options).rgba).all()
