@@ -25,9 +25,10 @@ def tell(title: str, reason: str) -> None:
 
 def _updated(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     global _joinable, _objects
-    if bpy.app.background or not depsgraph.id_type_updated("SCENE"):
-        return
     objects, done = depsgraph.view_layer.objects, bpy.context.window_manager.operators
+    editing = objects.active and objects.active.mode != "OBJECT"
+    if bpy.app.background or not (editing or depsgraph.id_type_updated("SCENE")):  # as a new selection is
+        return
     selected = [one for one in (objects.active, *objects.selected) if one and one.type == "MESH"]
     if any(one.mode != "OBJECT" and scans.file_of(one.data) for one in selected):
         hooks.start_timer(_leave_mode)

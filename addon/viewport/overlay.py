@@ -33,7 +33,7 @@ class Setting:
     backdrop: Color
     opacity: float
     outline: int  # the width of a selected mesh's
-    has_depth: bool  # the depth buffer can be trusted
+    has_depth: bool  # the depth buffer can be trusted, and what is in it hides scans
     grid: bool  # is in it
     buffered: gpu.types.GPUTexture | None = None  # a copy of that. Without it, all under the floor counts as grid
 

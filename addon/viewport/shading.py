@@ -21,7 +21,8 @@ def opacity(shading: bpy.types.View3DShading) -> float:
 def setting(context: bpy.types.Context, eye: Eye, surfaces: gpu.types.GPUTexture | None) -> Setting:
     space: bpy.types.SpaceView3D = context.space_data  # type: ignore[assignment]
     overlay, has_floor = space.overlay, not context.region_data.is_orthographic_side_view
-    has_lines = overlay.show_floor or overlay.show_axis_x or overlay.show_axis_y
+    has_lines = overlay.show_overlays and (overlay.show_floor or overlay.show_axis_x or overlay.show_axis_y)
+    opaque = opacity(space.shading) == 1
     return Setting(
         eye,
         surfaces,
@@ -29,8 +30,8 @@ def setting(context: bpy.types.Context, eye: Eye, surfaces: gpu.types.GPUTexture
         opacity(space.shading),
         outline=round(context.preferences.system.pixel_size)
         * (overlay.show_overlays and overlay.show_outline_selected),
-        has_depth=overlay.show_overlays or space.shading.type in ("WIREFRAME", "SOLID"),
-        grid=GRID_HAS_DEPTH and overlay.show_overlays and has_lines and (has_floor or bool(eye.projection[3][2])),
+        has_depth=opaque and (overlay.show_overlays or space.shading.type in ("WIREFRAME", "SOLID")),
+        grid=GRID_HAS_DEPTH and opaque and has_lines and (has_floor or bool(eye.projection[3][2])),
     )
 
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import subprocess
+import time
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -58,6 +59,11 @@ class Remote:
         """Renders, and returns the saved picture's levels."""
         self.render(str(folder / "render.png"))
         return np.asarray(Image.open(folder / "render.png"), float)
+
+    def redraws_in(self, seconds):
+        before = self.redraws()
+        time.sleep(seconds)
+        return self.redraws() - before
 
     def _call(self, name, *arguments, **keywords):
         self._connection.send((name, arguments, keywords))

@@ -202,6 +202,18 @@ def redraw():
     bpy.ops.wm.redraw_timer(type="DRAW_WIN_SWAP", iterations=2)
 
 
+def redraws():
+    return len(_redraws)
+
+
+def region(number):
+    """The rectangle, the view matrix and the projection of one of the 3D regions of the first window."""
+    areas = [area for area in viewport()["window"].screen.areas if area.type == "VIEW_3D"]
+    one = [region for area in areas for region in area.regions if region.type == "WINDOW"][number]
+    matrices = ([row[:] for row in matrix] for matrix in (one.data.view_matrix, one.data.window_matrix))
+    return (one.x, one.y, one.width, one.height), *matrices
+
+
 class TEST_OT_mouse(bpy.types.Operator):
     bl_idname, bl_label = "test.mouse", "Where Is the Mouse"
 
@@ -234,5 +246,7 @@ connection = Connection(int(os.environ["STAGE_HANDLE"]))
 if bpy.app.background:
     while True:
         answer()
+_redraws = []
+bpy.types.SpaceView3D.draw_handler_add(_redraws.append, (None,), "WINDOW", "POST_VIEW")
 bpy.utils.register_class(TEST_OT_mouse)
 bpy.app.timers.register(answer_in_window, first_interval=0.5, persistent=True)

@@ -1,6 +1,7 @@
 """Drawing, in a real window."""
 
 import os
+import shutil
 import signal
 import time
 from dataclasses import replace
@@ -10,8 +11,16 @@ import pytest
 import splatlod
 from PIL import Image
 
-from tests.addon.pictures import EYE, FOV, TARGET, error, expected, over, plant_reference
-from tests.addon.window import drop, until
+from tests.addon.pictures import EYE, FOV, TARGET, UPRIGHT, error, expected, over, plant_reference
+from tests.addon.window import drop, halted, until
+from tests.core.scenes import cloud
+
+VIEW = "addon.viewport.views.every()[0]"
+
+
+def previewed(path, camera):
+    """With the viewport's levels of detail, which show in a small picture."""
+    return 255 * splatlod.render([splatlod.Placement(splatlod.load(path), UPRIGHT)], camera).rgba.clip(0, 1)
 
 
 def rendering(blender):
@@ -75,6 +84,205 @@ def test_camera_view_and_local_view(screen, ball):
     blender.do("bpy.ops.object.select_all(action='INVERT')", "bpy.ops.view3d.localview(frame_selected=False)")
     screen.shows(truth)
     blender.do("bpy.ops.view3d.localview(frame_selected=False)")
+
+
+def test_wires_before_the_scan_show_and_the_grid_cuts_no_holes(screen, ball):
+    blender, eye = screen.blender, (0, -4, 3)
+    blender.look(eye, TARGET, FOV)
+    blender.import_scan(str(ball))
+    blender.do("overlay = bpy.context.space_data.overlay", "overlay.show_overlays, overlay.show_cursor = True, False")
+    blender.do("bpy.ops.object.select_all(action='DESELECT')", "bpy.context.view_layer.objects.active = None")
+    blender.do("mesh = objects['ball é'].data; mesh.edges.foreach_set('vertices', [0] * 48); mesh.update()")
+    blender.do("objects['Light'].hide_set(True); objects['Camera'].hide_set(True)")
+    truth = expected(ball, size=screen.size, eye=eye)
+
+    def spoiled(picture):
+        return ((np.abs(picture - truth[..., :3]).max(axis=2) > 30) & (truth[..., 3] > 250)).sum()
+
+    blender.do("bpy.ops.object.empty_add(type='CIRCLE', radius=0.3)", "objects['Empty'].select_set(False)")
+    blender.do("bpy.context.view_layer.objects.active = None")
+    screen.settles(spoiled, 1)  # it is inside the ball
+    blender.do("objects['Empty'].location = 0, -1.5, 1")
+    screen.settles(lambda picture: -spoiled(picture), -100)
+    blender.do(
+        "objects['Empty'].location, objects['Empty'].empty_display_size = (0, -1.1, -0.12), 0.1"
+    )  # under the floor
+    screen.settles(lambda picture: abs(spoiled(picture) - 70), 50)
+
+
+def test_x_ray_shows_meshes_and_scans_through_each_other(screen, ball):
+    screen.blender.import_scan(str(ball))
+    screen.blender.add_card((0, -2, 0), 3, colour=(0, 0, 0))
+    screen.is_black()
+    screen.blender.do("shading = bpy.context.space_data.shading; shading.show_xray, shading.xray_alpha = True, 0.5")
+    screen.shows(0.5 * expected(ball, size=screen.size))
+
+
+def test_a_frame_follows_the_view_until_the_next_comes(screen, ball):
+    blender, eye = screen.blender, (0.5, -4.6, 0.3)
+    blender.import_scan(str(ball))
+    screen.shows(before := expected(ball, size=screen.size))
+    truth = expected(ball, [(0.3, 0, 0)], screen.size, eye)
+    assert error(before, truth) > 25
+    with halted(blender):
+        blender.look(eye, TARGET, FOV)
+        blender.do("bpy.context.object.location.x = 0.3")
+        blender.redraw()
+        inside = np.all([np.roll(truth[..., 3], shift, 1) > 250 for shift in (-15, 15)], axis=0)
+        assert until(lambda: error(screen.viewport(), truth, inside) < 2)
+    screen.shows(truth)
+
+
+def test_a_moving_view_is_coarser_but_no_darker_and_a_still_one_is_left_alone(screen, ball):
+    blender = screen.blender
+    blender.import_scan(str(ball))
+    blender.do("addon.preferences.get().frame_time = 1")
+    try:
+        screen.shows(truth := expected(ball, size=screen.size))
+        blender.do("addon.viewport.view.SETTLE_SECONDS = 1e9", "bpy.context.object.location.x = 1e-4")
+        assert until(lambda: blender.get(f"{VIEW}._overlay.colours.width") < screen.size[0])
+        blender.redraw()
+        assert screen.viewport()[50:-50, 50:-50].mean() == pytest.approx(truth[50:-50, 50:-50, :3].mean(), rel=0.02)
+    finally:
+        blender.do("addon.viewport.view.SETTLE_SECONDS, addon.preferences.get().frame_time = 0.1, 33")
+    blender.redraw()
+    assert until(lambda: blender.get(f"{VIEW}._overlay.colours.width") == screen.size[0])
+    assert until(lambda: blender.redraws_in(1.5) == 0 and not blender.worker_busy())
+
+
+def test_orthographic_quad_view_at_another_interface_scale(screen, ball):
+    blender = screen.blender
+    blender.import_scan(str(ball))
+    blender.do("bpy.context.preferences.view.ui_scale = 1.3", "bpy.ops.screen.region_quadview()")
+    try:
+        assert until(lambda: blender.get("sum(bool(view.drawn) for view in addon.viewport.views.every())") == 4)
+        assert [each_shows(screen, ball, quarter) for quarter in range(4)] == [True, True, True, False]
+    finally:
+        blender.do("bpy.context.preferences.view.ui_scale = 1", "bpy.ops.screen.region_quadview()")
+
+
+def each_shows(screen, ball, number):
+    """Checks one of the window's regions, and returns whether it is orthographic."""
+    screen.at_rest()
+    (x, y, *size), view, projection = screen.blender.region(number)
+    camera = splatlod.Camera.from_matrices(view, projection, size)
+    truth = previewed(ball, camera)
+    assert until(lambda: error(screen.whole()[::-1][y : y + size[1], x : x + size[0]][::-1], truth) < 2)
+    return camera.orthographic
+
+
+def test_display_as_points_or_bounds(screen, ball):
+    screen.blender.import_scan(str(ball))
+    truth = expected(ball, size=screen.size)
+    screen.blender.do("bpy.context.object.splat_lod.display = 'WIRE'")
+    screen.settles(lambda picture: abs(picture.any(axis=2)[truth[..., 3] > 250].mean() - 0.65), 0.25)  # with gaps
+    assert not screen.viewport()[50:-50, 50:-50][truth[50:-50, 50:-50, 3] == 0].any()
+    screen.blender.do("bpy.context.object.splat_lod.display = 'BOUNDS'")
+    screen.settles(lambda picture: picture.any(axis=2)[truth[..., 3] > 250].mean(), 0.02)
+
+
+def test_the_view_transform_is_used_only_if_the_scene_asks(screen, ball):
+    blender = screen.blender
+    blender.import_scan(str(ball))
+    blender.do("bpy.context.space_data.shading.type, scene.view_settings.exposure = 'RENDERED', -1")
+    screen.shows(truth := expected(ball, size=screen.size))
+    blender.do("scene.splat_lod_render.use_view_transform = True")
+    light = ((truth / 255 + 0.055) / 1.055) ** 2.4
+    darker = 255 * (1.055 * (light / 2) ** (1 / 2.4) - 0.055)
+    screen.settles(lambda picture: error(picture, darker, truth[..., 3] > 250), 2)
+
+
+def test_the_budget_and_levels_are_obeyed(screen, ball):
+    blender, own = screen.blender, "scene.splat_lod"
+    blender.import_scan(str(ball))
+    blender.do(f"{own}.use_budget, {own}.budget = True, 1000")
+    assert until(lambda: 500 < (blender.get(f"{VIEW}.drawn and {VIEW}.drawn.chosen") or 0) <= 1000)
+    blender.do("bpy.context.object.splat_lod.coarsest_level = 0", f"{own}.show_levels = True")
+    screen.settles(lambda picture: picture[50:-50, 50:-50, 1:].max() - picture[..., 0].max(), -100)  # all red
+    assert blender.get(f"{VIEW}.drawn.chosen") == 20_000
+
+
+def test_a_file_that_changes_or_goes_is_noticed(screen, ball, tmp_path):
+    blender, path = screen.blender, tmp_path / "own.ply"
+    shutil.copy(ball, path)
+    blender.import_scan(str(path))
+    screen.shows(expected(ball, size=screen.size))
+    splats = splatlod.read(ball)
+    splatlod.write(replace(splats, positions=splats.positions / 2, sh=-splats.sh), path)
+    screen.shows(changed := expected(path, size=screen.size))
+    blender.do("bpy.ops.object.gaussian_splat_reload()")
+    assert blender.get("tuple(bpy.context.object.dimensions)") == pytest.approx((1, 1, 1), abs=0.05)
+    path.rename(tmp_path / "away.ply")
+    assert until(lambda: "own.ply" in "".join(blender.get(f"{VIEW}.messages")))
+    (tmp_path / "away.ply").rename(path)
+    assert until(lambda: not blender.get(f"{VIEW}.messages"))
+    screen.shows(changed)
+
+
+def test_viewport_renders_have_the_scan(screen, ball, tmp_path):
+    blender = screen.blender
+    blender.add_card((0.9, -0.5, 0), 1.0)
+    blender.import_scan(str(ball))
+    blender.aim(EYE, TARGET, FOV)
+    blender.do(
+        "bpy.context.region_data.view_perspective, bpy.context.preferences.view.render_display_type = 'CAMERA', 'NONE'",
+        "for scene.frame_current, bpy.context.object.location.x in (2, -1), (1, 0): "
+        "bpy.context.object.keyframe_insert('location')",
+        "scene.frame_end, scene.render.resolution_x, scene.render.resolution_y = 2, 480, 320",
+        f"scene.render.filepath, scene.render.resolution_percentage = {str(tmp_path / 'blast')!r}, 50",
+    )
+    before = blender.snapshot()
+    blender.do("bpy.ops.render.gaussian_splat_viewport('INVOKE_DEFAULT', animation=True)")
+    assert until(lambda: not blender.get("len(bpy.context.window.modal_operators)"))
+    first, second = (np.asarray(Image.open(tmp_path / f"blast000{frame}.png"), float) for frame in (1, 2))
+    card = np.where((second[..., 2] > 128) & (np.arange(240) > 125), 4.5, np.inf)
+    scan = expected(ball, limit=card)
+    assert error(first, np.dstack([over(scan, second * (card < 5)[..., None]), scan[..., 3]])) < 2
+    assert (
+        error(second, previewed(ball, splatlod.Camera.look_at((1, -5, 0), (1, 0, 0), (0, 0, 1), FOV, (240, 160)))) < 0.5
+    )
+    assert blender.snapshot() == before
+    blender.do("bpy.ops.render.gaussian_splat_viewport()")
+    still = np.reshape(blender.get("bpy.data.images['Viewport Render'].pixels[:]"), (160, 240, 4))[::-1]
+    assert np.abs(255 * still[..., :3] - first[..., :3]).max() < 1.5
+
+
+def test_the_graphics_card_fills_the_same_picture(screen, ball, tmp_path):
+    blender = screen.blender
+    splatlod.write(cloud(1, 3000, degree=3, size=0.02), shiny := tmp_path / "shiny.ply")
+    blender.add_card((0.5, -0.3, 0), 1.0)
+    blender.import_scan(str(ball), scale=0.1)  # small enough for merged splats
+    blender.do("bpy.context.object.location = -1.5, 0, 0")
+    blender.import_scan(str(shiny))
+    blender.do("bpy.context.object.scale.x, bpy.context.object.rotation_euler.z = 1.3, 0.4")
+    assert until(lambda: blender.get(f"len({VIEW}.survey.splats) == 2 and {VIEW}.is_cut"))
+    wanted = screen.at_rest()
+    blender.do("addon.preferences.get().fill = 'GPU'")
+    try:
+        assert until(lambda: blender.get(f"bool({VIEW}._overlay.splats)")), blender.get(f"{VIEW}.messages")
+        print("GPU fill:", screen.settles(lambda picture: error(picture, wanted, wanted.any(axis=2)), 1))
+        blender.look((0.1, -5, 0), TARGET, FOV)
+        screen.settles(lambda picture: -error(picture, wanted, wanted.any(axis=2)), -1)
+        assert blender.get(f"{VIEW}.drawn.splats") is None  # only the order was sent
+        blender.do("scene.splat_lod.show_levels = True")
+        assert until(lambda: blender.get(f"not {VIEW}._overlay.splats"))
+        assert "processor" in blender.get(f"{VIEW}.messages")[0]
+    finally:
+        blender.do("addon.preferences.get().fill = 'CPU'")
+
+
+def test_loading_can_be_cancelled_and_resumed(screen, ball, tmp_path):
+    blender = screen.blender
+    blender.import_scan(str(ball))
+    screen.shows(truth := expected(ball, size=screen.size))
+    with halted(blender):
+        blender.do(f"bpy.context.object.data.splat_lod.file.filepath = {shutil.copy(ball, tmp_path)!r}")
+        blender.do("bpy.context.object.location.x = 1")
+        assert until(blender.worker_busy)
+        blender.do("addon.session.pause()")
+    assert until(lambda: not blender.worker_busy() and blender.redraws_in(1.5) == 0)
+    blender.do("bpy.context.object.location.x = 0", "bpy.ops.wm.gaussian_splat_resume()")
+    screen.shows(truth)
 
 
 def test_blender_answers_while_the_worker_hangs_and_outlives_it(screen, ball):

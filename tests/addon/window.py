@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import time
 from contextlib import contextmanager
@@ -34,7 +35,14 @@ class Screen:
 
     def click(self, x, y, button=1, holding=None):
         self.point_at(x, y)
-        self.xdotool(*(["keydown", holding, "click", button, "keyup", holding] if holding else ["click", button]))
+        if holding:
+            self.xdotool("keydown", holding)
+            self.blender.redraw()
+        self.xdotool("click", button)
+        self.blender.redraw()  # Blender asks the keyboard what is held when it comes to the click
+        self.blender.redraw()
+        if holding:
+            self.xdotool("keyup", holding)
 
     def whole(self):
         width, height = self._whole
@@ -94,6 +102,16 @@ def open_window(installed, folder, size=SIZE):
                 yield remote, folder, send, size
         finally:
             server.terminate()
+
+
+@contextmanager
+def halted(blender):
+    """The worker does nothing meanwhile."""
+    os.kill(pid := blender.worker_pid(), signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def drop(blender, path):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import splatlod
 from splatlod import Placement
+from splatlod.edit.crops import Crop
 from splatlod.picking.bounds import bounds
 from splatlod.picking.rays import raycast
 
@@ -54,6 +55,12 @@ def test_near_far_faint_splats_points_and_placements():
     assert not raycast(scan, (0, 0, -5), (0, 0, 1), far=4.7)
     with pytest.raises(ValueError, match="direction"):
         raycast(scan, (0, 0, 0), (0, 0, 0))
+
+
+def test_what_a_crop_removes_is_not_met():
+    scan = splatlod.build(make([(0, 0, 0), (0, 0, 3)]))
+    look = splatlod.Look(crops=(Crop.placed("box", np.eye(4), False),))
+    assert raycast([Placement(scan, look=look)], (0, 0, -5), (0, 0, 1)).peaks == pytest.approx([8])
 
 
 def test_more_hits_than_first_allowed_for():

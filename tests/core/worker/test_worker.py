@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 import splatlod
 from splatlod.formats.reader import Reader
-from splatlod.worker import Draw, Export, Open, Placed, Source, Worker, WorkerError
+from splatlod.worker import Cancelled, Draw, Export, Open, Pick, Placed, Release, Source, Worker, WorkerError
 from splatlod.worker.library import Library
 
 from tests.core.formats.samples import random_splats
+from tests.core.scenes import front, joined, make, wall
 
 CAMERA = splatlod.Camera.look_at((0, -4, 0), (0, 0, 0), (0, 0, 1), size=(48, 32))
 
@@ -87,6 +88,46 @@ def test_a_crash_fails_the_jobs_in_hand_and_the_next_job_starts_again(worker, cl
         with pytest.raises(WorkerError, match="stopped unexpectedly"):
             worker.wait(job)
     assert do(worker, Open(cloud, 10)).count == 500
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uses SIGSTOP")
+def test_jobs_are_cancelled_in_hand_or_waiting_and_the_worker_goes_on(worker, cloud):
+    do(worker, Open(cloud, 10))
+    os.kill(pid := worker.pid, signal.SIGSTOP)
+    jobs = [worker.submit(Open(write_cloud(cloud.with_name(f"{n}.ply"), n), 10)) for n in (100, 200, 300)]
+    worker.cancel(*jobs[:2])
+    os.kill(pid, signal.SIGCONT)
+    for job in jobs[:2]:
+        with pytest.raises(Cancelled):
+            worker.wait(job)
+    assert worker.wait(jobs[2]).count == 300
+    late = worker.submit(Release(frozenset()))  # it never reports, so the word comes after its end
+    worker.cancel(late)
+    worker.wait(late)
+    assert (do(worker, Open(cloud.with_name("100.ply"), 10)).count, worker.pid) == (100, pid)
+
+
+def test_cancelling_the_first_job_stops_the_compiling(cloud):
+    worker = Worker()
+    job = worker.submit(Open(cloud, 10))
+    worker.cancel(job)
+    assert isinstance(job.exception(0), Cancelled)
+    assert (worker.pid, worker.busy) == (None, False)
+    worker.close()
+
+
+@pytest.mark.parametrize("lens", [{}, {"ortho_height": 3}])
+def test_a_pick_finds_the_surface_behind_haze(tmp_path, lens):
+    splatlod.write(
+        joined(wall(20), make((0, 0, -1), 0.5, opacities=0.3)), path := tmp_path / "wall.ply", keep_axes=True
+    )
+    placements = Placed(Source(tmp_path / "gone.ply"), np.eye(4)), Placed(Source(path), np.eye(4))
+    camera, library = front(**lens), Library(print)
+    picked = Pick(placements, camera, (40, 28)).run(library)
+    span = 1 if lens else 3
+    assert picked.placement == 1
+    assert picked.point == pytest.approx([8 * span / camera.focal[0], -4 * span / camera.focal[1], 0], abs=1e-3)
+    assert Pick(placements, camera, (-200, 0)).run(library) is None
 
 
 def test_closing_finishes_an_export(cloud):

@@ -1,0 +1,229 @@
+"""The viewport's figures: a walk through a scan at 1920x1080, picking, enabling the add-on, and memory.
+
+    python benchmarks/viewport.py SCAN --stand=x,y,z [--up=+Z] [--blender PATH] [--only walk ...]
+
+`--stand` is in the file's coordinates. Without `--blender`, only what needs no Blender is measured. With it, the
+tests' virtual screen is used, so a machine with no GPU also runs OpenGL on the cores that draw the scan.
+"""
+
+import argparse
+import math
+import re
+import runpy
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import splatlod
+from splatlod.demo import demo_splats
+from splatlod.picking.rays import raycast
+from splatlod.splats import upright
+from splatlod.worker import Draw, Placed, Source, Worker
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))
+
+from tests.addon.conftest import Installation  # noqa: E402
+from tests.addon.window import open_window, until  # noqa: E402
+from tools import blender as blender_tools  # noqa: E402
+from tools.package import package, this_platform  # noqa: E402
+
+SIZE, FOV, FRAME_TIME = (1920, 1080), 0.87, 0.033
+PARTS = "rays", "walk", "enabling", "window", "memory"
+
+# Runs in Blender. The view takes a step whenever a frame has come, and Python on the main thread is profiled.
+WALK = """
+import cProfile, pstats, time
+view, record = addon.viewport.views.every()[0], bpy.app.driver_namespace.setdefault("record", {})
+record.clear()
+seconds, steps, learn, profile = [], iter(%r), view._pace.learn, cProfile.Profile()
+view._pace.learn = lambda *values: (seconds.append(values[1]), learn(*values))
+
+def is_gl(file, name):
+    return "GPU" in name or "gpu" in name or "blf" in name or (file.endswith("shaders.py") and name == "texture")
+
+def step():
+    if view._pending and not view._pending.answer.done():
+        return 0.002
+    if (pose := next(steps, None)):
+        with bpy.context.temp_override(**viewport()):
+            look(*pose)
+        return 0.0
+    profile.disable()
+    entries = pstats.Stats(profile).stats
+    redraws = sum(entry[0] for (_, _, name), entry in entries.items() if name == "_after_scene")
+    ours = ("_before_scene", "_after_scene", "_draw_status", "_poll", "_updated", "_watch")
+    total = sum(entry[3] for (_, _, name), entry in entries.items() if name in ours)
+    gl = sum(entry[2] for (file, _, name), entry in entries.items() if is_gl(file, name))
+    record.update(seconds=seconds[:], python=(total - gl) / redraws, gl=gl / redraws, stopped=time.monotonic())
+    bpy.app.timers.register(settle)
+
+def settle():
+    if not view.is_final or view._asked.coarseness > 1:
+        return 0.002
+    del view._pace.learn
+    record["settling"] = time.monotonic() - record["stopped"]
+
+profile.enable()
+bpy.app.timers.register(step)
+"""
+CLUTTER = """
+bpy.ops.mesh.primitive_grid_add(x_subdivisions=708, y_subdivisions=708, size=1, location=Vector(%r) + Vector((2, 0, -0.5)))
+heavy = bpy.context.object
+bpy.ops.mesh.primitive_cube_add(size=0.02)
+for number in range(999):
+    copy = bpy.context.object.copy()
+    copy.data, copy.location = copy.data.copy(), heavy.location + Vector((number %% 32 / 16, number // 32 / 16, 0.1))
+    scene.collection.objects.link(copy)
+"""
+ROUND = (
+    "bpy.ops.import_scene.gaussian_splat('EXEC_DEFAULT', True, filepath=%r)",
+    "bpy.ops.ed.undo()",
+    "bpy.ops.ed.redo()",
+    "bpy.ops.object.delete('EXEC_DEFAULT', True)",
+)
+
+
+def poses(stand, count):
+    """Once round a circle of a metre, looking ahead. At 300 steps and 30 a second, that turns 36 degrees a second."""
+    for angle in np.linspace(0, 2 * math.pi, count):
+        eye = stand + 0.5 * np.array([math.sin(angle), 1 - math.cos(angle), 0])
+        yield eye.tolist(), (eye + np.array([math.cos(angle), math.sin(angle), -0.1])).tolist(), FOV
+
+
+def tell_frames(seconds):
+    met, (median, slow) = np.mean(np.array(seconds) <= FRAME_TIME), 1000 * np.percentile(seconds, [50, 95])
+    print(f"  {met:.1%} of {len(seconds)} frames within 33 ms; median {median:.1f} ms, 95th percentile {slow:.1f} ms")
+
+
+def rays(path, stand):
+    scan, times, counts = splatlod.load(path), [], []
+    splatlod.render(scan, splatlod.Camera.look_at(stand + 1, stand, (0, 0, 1), size=(8, 8)))
+    if len(scan.forests) > 1:  # a streamed scan is picked where it is loaded, so take all of it
+        scan = splatlod.build(splatlod.read(path))
+    for way in np.random.default_rng(0).normal(size=(1001, 3)):
+        start = time.perf_counter()
+        counts.append(len(raycast(scan, stand, way)))
+        times.append(1000 * (time.perf_counter() - start))
+    median, slow = np.percentile(times[1:], [50, 99])
+    print(
+        f"Rays at {scan.count:,} splats: median {median:.2f} ms, 99th percentile {slow:.2f} ms, {np.mean(counts):.0f} hits"
+    )
+
+
+def walk(path, frame, stand, steps):
+    """The viewport's own pacing and jobs, with no Blender beside the worker."""
+    pacing, worker = runpy.run_path(ROOT / "addon/viewport/pace.py"), Worker()
+    pace, placements = pacing["Pace"](), (Placed(Source(path), frame),)
+
+    def draw(pose, coarseness, wait=False):
+        options = pacing["coarsened"](splatlod.Options(wait=wait), coarseness)
+        width, height = (math.ceil(side / options.reduction) for side in SIZE)
+        camera = splatlod.Camera.look_at(*pose[:2], (0, 0, 1), FOV, (width, height))
+        rgba, depth = worker.share("rgba", (height, width, 4)), worker.share("depth", (height, width))
+        drawn = worker.wait(worker.submit(Draw(placements, camera, options, rgba, depth=depth)))
+        pace.learn(coarseness, drawn.seconds, FRAME_TIME)
+        return drawn
+
+    try:
+        route, seconds, coarsenesses = list(poses(stand, steps)), [], []
+        for wait in (True, False):
+            draw(route[0], 1, wait)
+        for pose in route:
+            coarsenesses.append(pace.coarseness)
+            seconds.append(draw(pose, pace.coarseness).seconds)
+        start = time.perf_counter()
+        time.sleep(0.1)
+        while draw(route[-1], 1).pending:
+            time.sleep(0.3)
+        print(f"Walk, worker alone: median coarseness {np.median(coarsenesses):.1f}")
+        tell_frames(seconds)
+        print(f"  final quality {time.perf_counter() - start:.2f} s after stopping")
+    finally:
+        worker.close()
+
+
+def enabling(installed):
+    script = (
+        "import addon_utils, time; start = time.perf_counter(); "
+        "addon_utils.enable('bl_ext.user_default.splat_lod', default_set=True); print('took', time.perf_counter() - start)"
+    )
+    runs = [installed.run("--factory-startup", "--python-expr", script).stdout for _ in range(5)]
+    print(f"Enabling: {1000 * np.median([float(re.search(r'took (.*)', run)[1]) for run in runs]):.0f} ms")
+
+
+def window(installed, folder, path, up, stand, steps):
+    with open_window(installed, folder, SIZE) as (blender, *_):
+        blender.reset()
+        blender.do("bpy.ops.screen.screen_full_area(use_hide_panels=True)")
+        route = list(poses(stand, steps))
+        blender.look(*route[0])
+        blender.import_scan(str(path), up=up)
+        for title, extra in ("", "pass"), (", beside a million triangles and 1,000 objects", CLUTTER % stand.tolist()):
+            blender.do(extra)
+            blender.redraw()
+            until(blender.is_final)
+            blender.do(WALK % route)
+            while "settling" not in (record := blender.get("bpy.app.driver_namespace['record']")):
+                time.sleep(2)
+            print(f"Walk in a viewport of {blender.region(0)[0][2:]}{title}:")
+            tell_frames(record["seconds"])
+            print(f"  final quality {record['settling']:.2f} s after stopping")
+            print(
+                f"  a redraw: {1000 * record['python']:.2f} ms of Python, profiled, and {1000 * record['gl']:.0f} ms in GL"
+            )
+
+
+def memory(installed, folder, rounds):
+    splatlod.write(demo_splats(), path := folder / "demo.ply")
+    with open_window(installed, folder, (640, 400)) as (blender, *_):
+        blender.reset()
+        blender.do("bpy.ops.ed.undo_push()")
+        for done in range(1, rounds + 1):
+            for statement in ROUND:
+                blender.do(statement.replace("%r", repr(str(path))))
+                until(blender.is_final)
+            if done % (rounds // 5) == 0:
+                sizes = [megabytes(pid) for pid in (blender.get("os.getpid()"), blender.worker_pid())]
+                print(f"After {done} rounds: Blender {sizes[0]} MB, worker {sizes[1]} MB")
+
+
+def megabytes(pid):
+    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1024
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("scan", type=lambda name: Path(name).absolute())
+    parser.add_argument("--stand", required=True, type=lambda text: np.array(text.split(","), float))
+    parser.add_argument("--up", default="+Z")
+    parser.add_argument("--blender", type=Path)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--rounds", type=int, default=200)
+    asked = parser.parse_args()
+    frame = upright(asked.up)
+    stand = frame[:3, :3] @ asked.stand
+    if "rays" in asked.only:
+        rays(asked.scan, asked.stand)
+    if "walk" in asked.only:
+        walk(asked.scan, frame, stand, asked.steps)
+    if not asked.blender:
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        archive = package(this_platform(), [blender_tools.python_version(asked.blender)], folder)
+        blender_tools.install(asked.blender, archive, folder / "profile")
+        installed = Installation(asked.blender, folder / "profile")
+        if "enabling" in asked.only:
+            enabling(installed)
+        if "window" in asked.only:
+            window(installed, folder, asked.scan, asked.up, stand, asked.steps)
+        if "memory" in asked.only:
+            memory(installed, folder, asked.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,115 @@
+"""Scans through Blender's handling of objects and files. Exporting shows where their splats are."""
+
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+import splatlod
+
+from tests.core.formats.samples import GltfFile, random_splats
+
+
+def positions(blender, folder):
+    told = blender.export(str(folder / "seen.ply"))
+    assert told[0].startswith("Exported"), told
+    return np.sort(splatlod.read(folder / "seen.ply").positions, axis=0)
+
+
+def save_and_open(blender, path):
+    path.parent.mkdir(exist_ok=True)
+    blender.do(
+        f"bpy.ops.wm.save_as_mainfile(filepath={str(path)!r})", f"bpy.ops.wm.open_mainfile(filepath={str(path)!r})"
+    )
+
+
+def write_scan(kind, folder):
+    folder.mkdir()
+    if kind == "gltf":
+        file = GltfFile()
+        file.mesh(file.primitive(random_splats()))
+        file.document["nodes"] = [{"mesh": 0}]
+        (folder / "yard.bin").write_bytes(file.binary)
+        (folder / "yard.gltf").write_bytes(file.text("yard.bin"))
+        return folder / "yard.gltf"
+    splatlod.write(random_splats(), whole := folder / "yard.sog")
+    if kind == "single":
+        return whole
+    with zipfile.ZipFile(whole) as archive:
+        archive.extractall(folder)
+    whole.unlink()
+    return folder / "meta.json"
+
+
+@pytest.mark.parametrize("packing", ["bpy.ops.file.pack_all()", "bpy.data.use_autopack = True"])
+@pytest.mark.parametrize("kind", ["single", "loose", "gltf"])
+def test_a_packed_scan_needs_none_of_its_files_and_unpacks_whole(blender, tmp_path, kind, packing):
+    blender.import_scan(str(write_scan(kind, tmp_path / "source")))
+    before = positions(blender, tmp_path)
+    blender.do(packing)
+    save_and_open(blender, tmp_path / "shot" / "shot.blend")
+    shutil.rmtree(tmp_path / "source")
+    np.testing.assert_array_equal(positions(blender, tmp_path), before)
+    blender.do("bpy.ops.file.unpack_all(method='WRITE_LOCAL')")
+    assert not blender.get("bool(bpy.context.object.data.splat_lod.file.packed_file)")
+    np.testing.assert_array_equal(positions(blender, tmp_path), before)
+
+
+def test_a_packed_streamed_scan_has_all_its_chunks(blender, shared, tmp_path):
+    folder = shutil.copytree(shared / "scans/playbot", tmp_path / "playbot", copy_function=shutil.copyfile)
+    blender.import_scan(str(folder / "lod-meta.json"))
+    blender.do("bpy.ops.file.pack_all()")
+    save_and_open(blender, tmp_path / "shot.blend")
+    blender.do("bpy.ops.file.unpack_all(method='WRITE_LOCAL')")
+    assert len(splatlod.read(tmp_path / "textures/playbot.packed.sog")) == len(splatlod.read(folder / "lod-meta.json"))
+
+
+def test_a_missing_scan_keeps_its_settings_and_is_found(blender, tmp_path):
+    path = write_scan("single", tmp_path / "source")
+    blender.import_scan(str(path), degree=1)
+    blender.do("bpy.context.object.splat_lod.finest_level, scene.splat_lod.budget = 2, 1234")
+    before = positions(blender, tmp_path)
+    (tmp_path / "source").rename(tmp_path / "moved")
+    save_and_open(blender, tmp_path / "shot" / "shot.blend")
+    assert blender.get("addon.scans.is_missing(bpy.context.object.data.splat_lod.file)")
+    kept = "bpy.context.object.data.splat_lod.degree, bpy.context.object.splat_lod.finest_level, scene.splat_lod.budget"
+    assert blender.get(kept) == (1, 2, 1234)
+    blender.do(f"bpy.ops.file.find_missing_files(directory={str(tmp_path)!r})")
+    np.testing.assert_array_equal(positions(blender, tmp_path), before)
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_save_as_elsewhere_then_append_or_link(blender, tmp_path, link):
+    save_and_open(blender, tmp_path / "first.blend")
+    blender.import_scan(str(write_scan("loose", tmp_path / "source")))
+    blender.do("bpy.context.object.name = bpy.context.object.data.name = 'renamed'")
+    before = positions(blender, tmp_path)
+    save_and_open(blender, library := tmp_path / "assets" / "library.blend")
+    blender.reset()
+    blender.do(
+        f"with bpy.data.libraries.load({str(library)!r}, link={link}) as (_, wanted): wanted.objects = ['renamed']",
+        "scene.collection.objects.link(wanted.objects[0])",
+    )
+    save_and_open(blender, tmp_path / "shot.blend")
+    np.testing.assert_array_equal(positions(blender, tmp_path), before)
+
+
+@pytest.mark.parametrize("step", ["transform_apply()", "origin_set(type='ORIGIN_GEOMETRY')", "gaussian_splat_reload()"])
+def test_the_scan_does_not_jump(blender, tmp_path, step):
+    blender.import_scan(str(write_scan("single", tmp_path / "source")))
+    blender.do("scan = bpy.context.object; scan.location, scan.scale = (1, 2, 3), (2, -1, 1)")
+    before = positions(blender, tmp_path)
+    blender.do("bpy.ops.object.transform_apply(location=False, rotation=False)", f"bpy.ops.object.{step}")
+    np.testing.assert_allclose(positions(blender, tmp_path), before, atol=1e-3)
+
+
+def test_the_cache_is_where_the_preferences_say_and_can_be_cleared(blender, tmp_path):
+    splatlod.write(random_splats(300_000, 0), path := tmp_path / "large.splat")
+    blender.do(f"addon.preferences.get().cache_folder = {str(tmp_path / 'cache')!r}")
+    try:
+        blender.import_scan(str(path))
+        assert any((tmp_path / "cache").iterdir())
+        blender.do("bpy.ops.wm.gaussian_splat_clear_cache()")
+        assert not any((tmp_path / "cache").iterdir())
+    finally:
+        blender.do("addon.preferences.get().cache_folder = ''")

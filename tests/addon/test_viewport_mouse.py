@@ -1,0 +1,110 @@
+"""Real clicks and keys, on a ball of splats that fills the middle of the viewport."""
+
+import numpy as np
+import pytest
+
+from tests.addon.pictures import expected
+from tests.addon.window import until
+
+SELECTED = "sorted(one.name for one in bpy.context.selected_objects)"
+
+
+@pytest.fixture
+def middle(screen, ball):
+    """A pixel that shows the ball."""
+    screen.blender.import_scan(str(ball))
+    screen.blender.do("bpy.context.object.name = 'ball'", "bpy.ops.object.select_all(action='DESELECT')")
+    screen.blender.do("bpy.context.space_data.overlay.show_overlays = True", "bpy.ops.ed.undo_push()")
+    screen.shows(expected(ball, size=screen.size), 5)
+    return screen.size[0] // 2 + 40, screen.size[1] // 2 - 30
+
+
+def selects(screen, *names):
+    assert until(lambda: screen.blender.get(SELECTED) == list(names)), screen.blender.get(SELECTED)
+
+
+def pixel_of(screen, point):
+    (_, _, width, height), view, projection = screen.blender.region(0)
+    x, y, _, w = np.array(projection) @ view @ (*point, 1)
+    return width * (1 + x / w) / 2, height * (1 - y / w) / 2
+
+
+def test_a_click_selects_what_is_seen(screen, middle):
+    blender = screen.blender
+    blender.do("other = objects['ball'].copy(); other.name, other.location = 'other', (1.6, 2, 0)")
+    blender.do("scene.collection.objects.link(objects['other'])")
+    blender.add_card((0, 1.5, 0), 1.5)  # behind the ball
+    blender.add_card((-0.6, -1.5, -0.4), 0.3)
+    blender.do("bpy.ops.object.empty_add(radius=0.1, location=(0, -1.5, -0.5))")
+    screen.at_rest()
+    for name, point in ("ball", (0.3, -1, 0.2)), ("other", (2, 1.2, 0.3)), ("Plane.001", (-0.6, -1.5, -0.4)):
+        screen.click(*pixel_of(screen, point))
+        selects(screen, name)
+        assert blender.get("bpy.context.object.name") == name
+        screen.at_rest()
+    screen.click(*pixel_of(screen, (0.05, -1.5, -0.5)))
+    selects(screen, "Empty")
+    screen.click(*middle, holding="shift")
+    selects(screen, "Empty", "ball")
+    screen.click(middle[0] - 30, middle[1], holding="shift")
+    selects(screen, "Empty")
+    screen.press("ctrl+z")
+    selects(screen, "Empty", "ball")
+    screen.click(120, 150)
+    selects(screen)
+
+
+def test_the_cursor_lands_on_the_scan(screen, middle):
+    screen.click(*middle, button=3, holding="shift")
+    assert until(lambda: abs(screen.blender.get("scene.cursor.location.length") - 1) < 0.05)
+    assert pixel_of(screen, screen.blender.get("scene.cursor.location[:]")) == pytest.approx(middle, abs=2)
+    assert screen.blender.get("scene.cursor.location.y") < 0
+
+
+def test_with_auto_depth_the_view_orbits_the_point_under_the_mouse(screen, middle):
+    blender, point = screen.blender, (0.48, -0.8, 0.36)
+    blender.do("bpy.context.preferences.inputs.use_mouse_depth_navigate = True")
+    before, turn = pixel_of(screen, point), blender.get("bpy.context.region_data.view_rotation.copy()[:]")
+    screen.point_at(*before)
+    screen.xdotool("mousedown", 2)
+    assert until(lambda: blender.get("len(bpy.context.window.modal_operators)"))
+    screen.xdotool("mousemove_relative", 70, 0, "sleep", 0.2, "mousemove_relative", 10, 0, "mouseup", 2)
+    assert until(lambda: not blender.get("len(bpy.context.window.modal_operators)"))
+    blender.redraw()
+    blender.do("bpy.context.preferences.inputs.use_mouse_depth_navigate = False")
+    assert abs(np.dot(turn, blender.get("bpy.context.region_data.view_rotation[:]"))) < 0.98
+    assert pixel_of(screen, point) == pytest.approx(before, abs=5)
+
+
+def test_edit_mode_is_declined_but_not_for_meshes_beside_the_scan(screen, middle):
+    blender = screen.blender
+    screen.click(*middle)
+    selects(screen, "ball")
+    before = screen.at_rest()
+    screen.press("Tab")
+    assert until(lambda: abs(screen.viewport() - before).mean() > 1 and blender.get("bpy.context.mode") == "OBJECT")
+    screen.press("Escape")  # the reason
+    blender.add_card((2, 0, 0), 1)
+    blender.do("objects['ball'].select_set(True)")
+    screen.press("Tab")
+    assert until(lambda: blender.get("objects['Plane'].mode, objects['ball'].mode") == ("EDIT", "OBJECT"))
+
+
+def test_joining_is_undone_unless_it_keeps_every_scan(screen, middle, ball):
+    blender = screen.blender
+    blender.add_card((2, 0, 0), 1)
+    blender.do("objects['ball'].select_set(True)", "bpy.ops.ed.undo_push()")
+    screen.at_rest()
+    screen.press("ctrl+j")
+    assert until(lambda: blender.get("[done.name for done in bpy.context.window_manager.operators][-1:]") == ["Join"])
+    assert until(lambda: blender.get("'ball' in objects and len(objects['Plane'].data.vertices) == 4"))
+    screen.press("Escape")
+    blender.do(
+        "objects.remove(objects['Plane']); bpy.context.view_layer.objects.active = objects['ball']",
+        "bpy.ops.object.duplicate(); bpy.context.object.location.x = 1; objects['ball'].select_set(True)",
+        "bpy.context.space_data.overlay.show_overlays = False",
+    )
+    screen.press("ctrl+j")
+    assert until(lambda: blender.get("'ball' not in objects"))
+    screen.shows(expected(ball, [(0, 0, 0), (1, 0, 0)], screen.size))
+    assert blender.get("'ball' not in objects")

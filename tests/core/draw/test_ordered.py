@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+import splatlod
+from splatlod import Options, Placement
+from splatlod.draw.frame import choose
+from splatlod.draw.ordered import ordered
+
+from tests.core.scenes import cloud, front, oblique
+
+
+@pytest.fixture(scope="module")
+def scan():
+    return splatlod.build(cloud(2, 20_000, size=0.003))
+
+
+def test_every_splat_in_view_is_listed_once_near_to_far(scan):
+    moved = np.eye(4)
+    moved[:3, 3] = 0.3, 0, 0.2
+    camera = oblique((700, 500), fov_y=0.4)
+    cut = choose([Placement(scan), Placement(scan, moved)], camera, Options(exact=True))
+    listed = ordered(cut.views, camera.size)
+    tables = scan.forests[0].tables
+    seen = np.array([tables.splats["centre"] @ m[:3, :3].T + m[:3, 3] for m in (camera.view, camera.view @ moved)])
+    assert np.diff(seen[listed[:, 1], listed[:, 0], 2]).min() > -1e-5
+    times = np.zeros(seen.shape[:2], int)
+    np.add.at(times, (listed[:, 1], listed[:, 0]), 1)
+    inside = (np.abs(seen[..., :2] / seen[..., 2:] * camera.focal) < camera.centre).all(axis=2)
+    inside[:, : len(tables.nodes)] = False
+    assert times.max() == times[inside].min() == 1
+    assert len(listed) < 0.9 * 2 * scan.count
+
+
+@pytest.mark.parametrize("budget", [500, 5000])
+def test_the_list_is_what_the_budget_chose(scan, budget):
+    camera = front((900, 900), distance=6)
+    cut = choose([Placement(scan)], camera, Options(budget=budget))
+    assert len(ordered(cut.views, camera.size)) == cut.chosen
