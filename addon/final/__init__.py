@@ -13,12 +13,15 @@ import bpy
 from splatlod.worker import WorkerError
 
 from .. import hooks, scans, session
-from . import borrowed, cameras, main_thread, settings, splice
-from .layers import Layers
+from . import borrowed, cameras, main_thread, outputs, panel, reflections, settings, splice
+from .splice import Splice
 
-# For each scene that is rendering, the layers of every (scene, view layer) that its compositor shows.
-_rendering: dict[int, dict[tuple[str, str], Layers]] = {}
-_drawn: set[tuple[str, str]] = set()  # in this frame
+WATCH_SECONDS = 0.25
+
+_rendering: dict[int, Splice] = {}  # by scene
+_finished: Splice | None = None  # a window's last render through the user's own nodes
+_reflected: set[splice.Key] = set()  # in this frame
+_stamps: outputs.Stamps = {}  # before this frame
 
 
 def _start(scene: bpy.types.Scene, *_: object) -> None:
@@ -27,48 +30,80 @@ def _start(scene: bpy.types.Scene, *_: object) -> None:
         _tidy()
         if splice.needed(scene):
             hooks.start_timer(_watch)
-            _rendering[scene.session_uid] = splice.into(scene)
+            _rendering[scene.session_uid] = Splice(scene)
 
-    with _failing_loudly():
+    with _failing_loudly(scene):
         if scans.meshes() or splice.present():
             main_thread.call(prepare)
 
 
-def _start_frame(*_: object) -> None:
-    _drawn.clear()
+def _start_frame(scene: bpy.types.Scene, *_: object) -> None:
+    if spliced := _rendering.get(scene.session_uid):
+        _reflected.clear()
+        _stamps.clear()
+        _stamps.update(outputs.stamps(scene))
+        for layers in spliced.layers.values():
+            layers.start_frame()
 
 
 def _draw(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     key = depsgraph.scene.original.name, depsgraph.view_layer.name
-    # Motion blur calls again for other moments. The first call is for the frame itself.
-    if depsgraph.mode != "RENDER" or key in _drawn:
-        return
-    for layers in [targets[key] for targets in _rendering.values() if key in targets]:
-        _drawn.add(key)
-        with _failing_loudly():
-            layers.draw(depsgraph)
+    for spliced in [one for one in _rendering.values() if key in one.layers and depsgraph.mode == "RENDER"]:
+        with _failing_loudly(scene):
+            spliced.layers[key].draw(depsgraph)
+            if (shown := spliced.reflections[key[0]]) and key not in _reflected:
+                _reflected.add(key)
+                shown.draw(depsgraph)
+
+
+def _written(scene: bpy.types.Scene, *_: object) -> None:
+    if spliced := _rendering.get(scene.session_uid):
+        with _failing_loudly(scene):
+            outputs.add_passes(scene, _stamps, spliced.layers)
 
 
 def _finish(scene: bpy.types.Scene, *_: object) -> None:
-    if _rendering.pop(scene.session_uid, None) is not None:
-        main_thread.post(_settle)
+    if spliced := _rendering.pop(scene.session_uid, None):
+        main_thread.post(lambda: _settle(spliced))
 
 
 def _watch() -> float | None:
     """Blender calls no handler when a render fails to begin, as when its video cannot be opened."""
     if bpy.app.is_job_running("RENDER"):
-        return 0.25
-    _rendering.clear()
-    _settle()
+        return WATCH_SECONDS
+    if _rendering:
+        _abandon()
     return None
 
 
-def _settle() -> None:
-    """A window composites its render again whenever the user's nodes change, so the merge must stay among them."""
-    if bpy.app.background or splice.stands_in():
+def _settle(spliced: Splice) -> None:
+    global _finished
+    if bpy.app.background or spliced.stands_in:
         _tidy()
     elif not _rendering:
-        borrowed.give_back(only="film_")
+        _finished = spliced
+        reflections.remove()
+        borrowed.give_back(keeping=splice.WIRING)
+        if _follow_editor():
+            hooks.start_timer(_follow_editor)
+
+
+def _follow_editor() -> float | None:
+    """An open compositor composites the render again at every change, and needs the merge to show the scans."""
+    if not _finished:
+        return None
+    if _editing_nodes() and not _finished.wired:
+        _finished.wire()
+        borrowed.give_back(keeping=splice.WIRING)
+    elif _finished.wired and not _editing_nodes():
+        _finished.unwire()
+        borrowed.give_back()
+    return WATCH_SECONDS
+
+
+def _editing_nodes() -> bool:
+    areas = (area for window in bpy.context.window_manager.windows for area in window.screen.areas)
+    return any(area.ui_type == "CompositorNodeTree" for area in areas if area.type == "NODE_EDITOR")
 
 
 def _abandon(*_: object) -> None:
@@ -78,29 +113,34 @@ def _abandon(*_: object) -> None:
 
 def _tidy(*_: object) -> None:
     """Loading and undo can bring back a state that was stored in the middle of a render."""
+    global _finished
     if not _rendering:
+        _finished = None
         splice.remove()
         borrowed.give_back()
 
 
 @contextmanager
-def _failing_loudly() -> Iterator[None]:
+def _failing_loudly(scene: bpy.types.Scene) -> Iterator[None]:
     """Blender ignores a handler's exception, and would write the frame without its scan."""
     try:
         yield
     except (WorkerError, cameras.Unsupported) as error:
-        _fail(str(error))
+        _fail(scene, str(error))
     except Exception as error:  # noqa: BLE001
         traceback.print_exc()
-        _fail(f"{type(error).__name__}: {error}")
+        _fail(scene, f"{type(error).__name__}: {error}")
 
 
-def _fail(reason: str) -> None:
+def _fail(scene: bpy.types.Scene, reason: str) -> None:
     print(f"Error: Splat LOD cannot render this frame. {reason}", file=sys.stderr, flush=True)
     if bpy.app.background:
-        session.close()
-        sys.stdout.flush()
-        os._exit(1)  # Python has no other way to stop a render
+        try:
+            outputs.drop_placeholder(scene)
+            session.close()
+            sys.stdout.flush()
+        finally:
+            os._exit(1)  # Python has no other way to stop a render
     main_thread.post(lambda: _show(reason))
 
 
@@ -115,12 +155,15 @@ def _show(reason: str) -> None:
 
 def register(undo: ExitStack) -> None:
     settings.register(undo)
+    panel.register(undo)
     hooks.add_handler(undo, _start, "render_init")
     hooks.add_handler(undo, _start_frame, "render_pre")
     hooks.add_handler(undo, _draw, "frame_change_post")
+    hooks.add_handler(undo, _written, "render_write")
     hooks.add_handler(undo, _finish, "render_complete", "render_cancel")
     hooks.add_handler(undo, _abandon, "load_post")
     hooks.add_handler(undo, _tidy, "save_pre", "undo_post", "redo_post")
     undo.callback(_abandon)
     undo.callback(hooks.stop_timer, _watch)
+    undo.callback(hooks.stop_timer, _follow_editor)
     main_thread.register(undo)

@@ -15,27 +15,33 @@ from . import nodes
 NOTE = "splat_lod_borrowed"
 
 
-def borrow(owner: Any, **values: object) -> None:
+def borrow(owner: Any, group: str = "", **values: object) -> None:
+    """`group` names the owner's settings that hold the values, where those cannot give their own path."""
     holder = owner.id_data
-    path = "" if owner == holder else owner.path_from_id()
+    start = "".join(f"{step}." for step in ("" if owner == holder else owner.path_from_id(), group) if step)
     for name, value in values.items():
-        if getattr(owner, name) != value:
-            holder[NOTE] = json.dumps([(path, name, getattr(owner, name)), *json.loads(holder.get(NOTE, "[]"))])
-            setattr(owner, name, value)
+        if (before := holder.path_resolve(start + name)) != value:
+            holder[NOTE] = json.dumps([(start + name, before), *json.loads(holder.get(NOTE, "[]"))])
+            _set(holder, start + name, value)
 
 
-def give_back(only: str = "") -> None:
-    """Every setting, or those whose names start with `only`."""
-    for holder in [*node_trees(), *bpy.data.scenes]:
+def give_back(keeping: tuple[str, ...] = ()) -> None:
+    """Every setting but those whose names start with one of `keeping`."""
+    for holder in [*node_trees(), *bpy.data.scenes, *bpy.data.objects]:
         kept = []
-        for path, name, value in json.loads(holder.pop(NOTE, "[]")):
-            if not name.startswith(only):
-                kept.append((path, name, value))
+        for path, value in json.loads(holder.pop(NOTE, "[]")):
+            if path.rpartition(".")[2].startswith(keeping):
+                kept.append((path, value))
                 continue
             with suppress(ValueError):  # the user has since removed its owner
-                setattr(holder.path_resolve(path) if path else holder, name, value)
+                _set(holder, path, value)
         if kept:
             holder[NOTE] = json.dumps(kept)
+
+
+def _set(holder: bpy.types.ID, path: str, value: object) -> None:
+    owner, _, name = path.rpartition(".")
+    setattr(holder.path_resolve(owner) if owner else holder, name, value)
 
 
 def node_trees() -> Iterator[bpy.types.NodeTree]:

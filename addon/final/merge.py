@@ -1,104 +1,132 @@
 """The node group that merges a view layer's picture with its scans."""
 
-from dataclasses import dataclass
-from functools import reduce
-from operator import add
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import bpy
+from splatlod.shots.window import MATTES, PASSES, SLOPES, STARTS
 
-from . import nodes, surfaces
+from . import nodes, passes, surfaces
 from .layers import NAME, Layers
 from .nodes import Value
+from .recipe import Recipe
 
-INPUTS = {
-    "Image": "NodeSocketColor",
-    "Alpha": "NodeSocketFloat",
-    "Depth": "NodeSocketFloat",
-    "World": "NodeSocketColor",
-}
-OUTPUTS = ("Image", "Alpha")
-# The colour space that each view transform leads to. Any other view is handed the scan as an sRGB picture.
-DISPLAYS = {
-    "AgX": "AgX Base sRGB",
-    "Filmic": "Filmic sRGB",
-    "Khronos PBR Neutral": "Khronos PBR Neutral sRGB",
-    "ACES 1.3": "ACES 1.3 sRGB",
-    "ACES 2.0": "ACES 2.0 sRGB",
-}
-WORKBENCH = "BLENDER_WORKBENCH"
-GLARE_FALLOFF = 3  # a scanned wall is only about 96% opaque, and the sun must not shine through it
+COLOUR, NUMBER = "NodeSocketColor", "NodeSocketFloat"
+INPUTS = {"Image": COLOUR, "Alpha": NUMBER, "Depth": NUMBER, "Environment": COLOUR, "Shadow Catcher": COLOUR}
+CATCHER_MARGIN = 0.1  # of a shadow catcher's depth: a scanned floor is thick, and may lie this far before it
+# Workbench antialiases in log(colour + offset), and in Blender 4 does so with alpha too.
+WORKBENCH_OFFSET = 1.0 if nodes.MODERN else 0.5
 
 
-@dataclass(frozen=True)
-class Look:
-    """How the user's scene is rendered."""
+def new_group(layers: Layers, recipe: Recipe, keeps_shadow_apart: bool) -> bpy.types.NodeTree:
+    """Its Image and Alpha inputs are rendered on transparent film. Each output stands in for the input of its name.
 
-    engine: str
-    view_transform: str
-    transparent: bool
-
-
-def new_group(layers: Layers, look: Look) -> bpy.types.NodeTree:
-    """Its Image and Alpha inputs are rendered on transparent film. World is what the meshes leave of it."""
+    Environment is what the meshes leave of the world, but in Workbench and with shadow catchers, all of it.
+    """
     tree = bpy.data.node_groups.new(NAME, "CompositorNodeTree")
-    for name, kind in INPUTS.items():
-        tree.interface.new_socket(name, in_out="INPUT", socket_type=kind)
-    for name in OUTPUTS:
-        tree.interface.new_socket(name, in_out="OUTPUT", socket_type=INPUTS[name])
-    inputs = map(Value, nodes.add(tree, "NodeGroupInput").outputs[: len(INPUTS)])
-    images = (nodes.add(tree, "CompositorNodeImage", image=image).outputs for image in layers.images)
-    scan = _Scan([(Value(sockets["Image"]), Value(sockets["Alpha"])) for sockets in images])
-    image, alpha = _blend(*_order(scan, look, *inputs), DISPLAYS.get(look.view_transform, "sRGB"))
-    nodes.add(tree, "NodeGroupOutput", image.with_alpha(alpha), alpha)
+    own = {name: COLOUR if name == passes.COLOUR else NUMBER for name in layers.passes}
+    for side, sockets in (("INPUT", INPUTS | own), ("OUTPUT", {"Image": COLOUR, "Alpha": NUMBER} | own)):
+        for name, kind in sockets.items():
+            tree.interface.new_socket(name, in_out=side, socket_type=kind)
+    inputs = {socket.name: Value(socket) for socket in nodes.add(tree, "NodeGroupInput").outputs}
+    images = [nodes.add(tree, "CompositorNodeImage", image=image).outputs for image in layers.images]
+    sheets = [(Value(sockets["Image"]), Value(sockets["Alpha"])) for sockets in images]
+    image, alpha = _blend(_order(_Scan(sheets), recipe, inputs, keeps_shadow_apart), recipe.display)
+    planes = [plane for sheet, _ in sheets[PASSES:] for plane in sheet.channels()]
+    extra = (sheets[PASSES][0] if len(at) > 1 else planes[at[0]] for at in layers.passes.values())
+    nodes.add(tree, "NodeGroupOutput", image.with_alpha(alpha), alpha, *extra)
     return tree
 
 
 class _Scan:
-    """The images of `Layers`. A `parts` value holds how much of each layer is wanted, one layer a channel."""
+    """The images of `splatlod.shots.sheets`. A `parts` value holds how much of each layer is wanted, one a channel."""
 
-    def __init__(self, images: list[tuple[Value, Value]]) -> None:
-        *self._layers, (self._starts, self.empty), (self._slopes, self.inside) = images
-        self.whole_alpha = reduce(add, (alpha for _, alpha in self._layers))
+    def __init__(self, sheets: list[tuple[Value, Value]]) -> None:
+        self._colours, self._alphas = zip(*sheets[:STARTS], strict=True)
+        (self._starts, self.empty), (self._slopes, self.whole_alpha) = sheets[STARTS], sheets[SLOPES]
+        self.free, self.clear, self.kept, _ = sheets[MATTES][0].channels()
 
     def parts_before(self, depth: Value) -> Value:
         return ((depth - self._starts) * self._slopes).clamped()
 
     def colour(self, parts: Value) -> Value:
-        return reduce(add, (layer[0] * part for layer, part in zip(self._layers, parts.channels(), strict=False)))
+        return _weighed(self._colours, parts)
 
     def alpha(self, parts: Value) -> Value:
-        return reduce(add, (layer[1] * part for layer, part in zip(self._layers, parts.channels(), strict=False)))
+        return _weighed(self._alphas, parts)
 
 
-def _order(
-    scan: _Scan, look: Look, meshes: Value, cover: Value, depth: Value, world: Value
-) -> tuple[Value, Value, Value, Value]:
-    """What shows of the scan and its alpha, then what shows of the scene and its alpha."""
-    if look.engine == WORKBENCH:  # it sums its samples in half floats, which fall a little short of 1
-        cover = (cover * 1.005).clamped()
-    seen = surfaces.find(meshes, cover, depth, scan.empty)
-    near, far = scan.parts_before(seen.near), scan.parts_before(seen.far)
-    before, bare = near + (far - near) * seen.far_share, 1 - cover
-    to_near, to_far, to_meshes = (1 - scan.alpha(parts) for parts in (near, far, before))
-    light, weight = meshes * to_far + seen.near_light * (to_near - to_far), cover * to_meshes
-    if not look.transparent:
-        to_world = scan.inside - scan.whole_alpha
-        if look.engine == WORKBENCH:  # it has no pass for the world, which is one colour
-            world *= bare
-        elif "EEVEE" in look.engine:  # its blended surfaces do not dim the pass
-            world *= 1 - cover * seen.blended
-        light, weight = light + world * to_world, weight + bare * to_world
-    return scan.colour(before * cover + bare), cover * (1 - to_meshes) + bare * scan.whole_alpha, light, weight
+def _weighed(layers: tuple[Value, ...], parts: Value) -> Value:
+    near, middle, far, _ = parts.channels()
+    return (layers[0] * near).plus(layers[1], middle).plus(layers[2], far)
 
 
-def _blend(scan: Value, scan_alpha: Value, light: Value, weight: Value, display: str) -> tuple[Value, Value]:
-    """Adds a scan to the scene's `light`, which fills `weight` of each pixel. Both are premultiplied.
+class _Shown(NamedTuple):
+    """What each pixel shows. Colours are premultiplied."""
 
-    They are added as displayed, which is how the scan was trained, and then taken back through the view transform.
+    scan: Value
+    scan_alpha: Value
+    light: Value  # the scene's
+    weight: Value  # its alpha
+    unveiled: Value  # the part of the meshes' light that no scan hides; at most 0 where they give none
+
+
+def _order(scan: _Scan, recipe: Recipe, inputs: Mapping[str, Value], keeps_shadow_apart: bool) -> _Shown:
+    meshes, cover, world = inputs["Image"], inputs["Alpha"], inputs["Environment"]
+    if recipe.workbench:
+        meshes, world = _logarithm(meshes), _logarithm(world)
+        cover = cover if nodes.MODERN else _logarithm(cover) * (1 / math.log(1 + 1 / WORKBENCH_OFFSET))
+        cover = (cover * 1.005).clamped()  # it sums its samples in half floats, which fall a little short of 1
+    seen = surfaces.find(meshes, cover, inputs["Depth"], scan.empty, recipe.blur)
+    near, far, bare = scan.parts_before(seen.near), scan.parts_before(seen.far), 1 - cover
+    before_near, before_far = scan.alpha(near), scan.alpha(far)
+    between = before_far - before_near
+    hidden = cover * before_near.plus(between, seen.far_share)
+    colour = scan.colour(near.towards(far, seen.far_share).towards(1.0, bare))
+    light = meshes.towards(0.0, before_far).plus(seen.near_colour, between * (1 - seen.far_share))
+    weight, shadow = cover - hidden, inputs["Shadow Catcher"].clamped()
+    if recipe.catches_shadows:
+        floor = scan.colour(1 - scan.parts_before(seen.far * (1 - CATCHER_MARGIN))) * bare
+        colour -= floor * (1 - shadow.each("POWER", 1 / 2.2))  # the scan is encoded for a display
+        world *= shadow
+    if not recipe.transparent:
+        gap = bare * scan.free
+        light, weight = light.plus(world, _world_share(scan, recipe, gap, cover, seen)), weight + gap
+    elif recipe.catches_shadows and not keeps_shadow_apart:
+        weight = weight.plus(bare * scan.free, 1 - shadow.brightness())
+    if recipe.workbench:
+        light = _exponential(light / weight) * weight
+    unveiled = meshes.brightness().above(1e-4) - before_near
+    return _Shown(colour, hidden.plus(bare, scan.whole_alpha) * scan.kept, light, weight, unveiled)
+
+
+def _world_share(scan: _Scan, recipe: Recipe, gap: Value, cover: Value, seen: surfaces.Surfaces) -> Value:
+    if recipe.workbench or recipe.catches_shadows:
+        return gap
+    if "EEVEE" in recipe.engine:  # its blended surfaces do not dim the pass
+        return scan.clear * (1 - cover * (1 - seen.found))
+    return scan.clear
+
+
+def _logarithm(colour: Value) -> Value:
+    return (colour * (1 / WORKBENCH_OFFSET) + 1).each("LOGARITHM", math.e)
+
+
+def _exponential(colour: Value) -> Value:
+    return (colour.each("EXPONENT") - 1) * WORKBENCH_OFFSET
+
+
+def _blend(parts: _Shown, display: str) -> tuple[Value, Value]:
+    """The scan and the light are added as displayed, which is how it was trained, and taken back through the view.
+
     What the display cannot show of the light is added again, so a pixel without a scan keeps its exact value.
     """
+    scan, scan_alpha, light, weight, unveiled = parts
     alpha = scan_alpha + weight
     shown = (light / weight).converted(nodes.LINEAR, display).clamped()
-    blended = ((scan + shown * weight) / alpha).clamped().converted(display, nodes.LINEAR)
+    blended = (scan.plus(shown, weight) / alpha).clamped().converted(display, nodes.LINEAR)
     unshown = light - shown.converted(display, nodes.LINEAR) * weight
-    return blended * alpha + unshown * (1 - scan_alpha / alpha).clamped() ** GLARE_FALLOFF, alpha
+    # Behind a scan that fades fast: a scanned wall is only about 96% opaque, and the sun must not shine through it.
+    passing = (weight / alpha).at_least(unveiled)
+    return (blended * alpha).plus(unshown, passing * passing * passing), alpha

@@ -9,12 +9,16 @@ MODERN = bpy.app.version >= (5, 0)
 LINEAR = "scene_linear" if MODERN else "Linear Rec.709"
 OUTPUT = "NodeGroupOutput" if MODERN else "CompositorNodeComposite"
 MATH = "ShaderNodeMath" if MODERN else "CompositorNodeMath"
-MIX = "ShaderNodeMixRGB" if MODERN else "CompositorNodeMixRGB"
+BLACK = (0.0, 0.0, 0.0, 1.0)
 
 
 @dataclass(frozen=True)
 class Value:
-    """A number or a colour for each pixel. Arithmetic on a colour leaves its alpha meaningless. x / 0 is 0."""
+    """A number or a colour for each pixel. Arithmetic on a colour leaves its alpha meaningless. x / 0 is 0.
+
+    Each operation is a pass over the frame. Colours go through the nodes that are quickest: vector maths in Blender 5,
+    and in Blender 4 the Mix node, whose factor takes a number without first making a colour of it.
+    """
 
     socket: bpy.types.NodeSocket
 
@@ -28,37 +32,66 @@ class Value:
         return self._operate("SUBTRACT", other, self)
 
     def __mul__(self, other: "Value | float") -> "Value":
+        if not MODERN and _is_colour(self) and not _is_colour(other):
+            return self._mix("MIX", other, BLACK, self)
         return self._operate("MULTIPLY", self, other)
 
     def __truediv__(self, other: "Value") -> "Value":
+        if not MODERN and _is_colour(self):
+            return self * self._operate("DIVIDE", 1.0, other)
         return self._operate("DIVIDE", self, other)
 
-    def __pow__(self, power: float) -> "Value":
-        return self._operate("POWER", self, power)
+    def plus(self, other: "Value", times: "Value | float") -> "Value":
+        """`self + other * times`, where `times` is a number."""
+        if not MODERN and _is_colour(self):
+            return self._mix("ADD", times, self, other)
+        return self._operate("MULTIPLY_ADD", other, times, self)
 
-    def __abs__(self) -> "Value":
-        return self._operate("ABSOLUTE", self)
+    def towards(self, other: "Value | float", part: "Value") -> "Value":
+        if not MODERN and _is_colour(self):
+            return self._mix("MIX", part, self, other)
+        return self.plus(self._operate("SUBTRACT", other, self), part)
 
     def below(self, bound: "Value | float") -> "Value":
         return self._operate("LESS_THAN", self, bound)
 
+    def above(self, bound: "Value | float") -> "Value":
+        return self._operate("GREATER_THAN", self, bound)
+
+    def close_to(self, other: "Value", tolerance: "Value") -> "Value":
+        return self._operate("COMPARE", self, other, tolerance)
+
+    def at_least(self, other: "Value | float") -> "Value":
+        return self._operate("MAXIMUM", self, other)
+
+    def at_most(self, other: "Value | float") -> "Value":
+        return self._operate("MINIMUM", self, other)
+
     def clamped(self) -> "Value":
-        return self._operate("MULTIPLY", self, 1.0, use_clamp=True)
+        if MODERN and _is_colour(self):
+            return self.at_least(0.0).at_most(1.0)
+        return self._operate("ADD", self, 0.0, use_clamp=True)
+
+    def each(self, operation: str, *operands: float) -> "Value":
+        """An operation of the Math node, on a number or on each channel of a colour."""
+        if not _is_colour(self):
+            return self._operate(operation, self, *operands)
+        channels = (channel.each(operation, *operands) for channel in self.channels()[:3])
+        return _first(self._node("CompositorNodeCombineColor", *channels))
 
     def channels(self) -> list["Value"]:
         return [Value(socket) for socket in self._node("CompositorNodeSeparateColor", self).outputs]
 
-    def with_alpha(self, alpha: "Value") -> "Value":
-        return _first(self._node("CompositorNodeCombineColor", *self.channels()[:3], alpha))
+    def with_alpha(self, alpha: "Value | float") -> "Value":
+        return self._set_alpha(alpha, "Replace Alpha" if MODERN else "REPLACE_ALPHA")
+
+    def masked(self, mask: "Value") -> "Value":
+        """All four channels are multiplied."""
+        return self._set_alpha(mask, "Apply Mask" if MODERN else "APPLY")
 
     def converted(self, source: str, target: str) -> "Value":
         kind = "CompositorNodeConvertColorSpace"
-        return _first(self._node(kind, self.opaque(), from_color_space=source, to_color_space=target))
-
-    def opaque(self) -> "Value":
-        if MODERN:
-            return _first(self._node("CompositorNodeSetAlpha", self, 1.0, "Replace Alpha"))
-        return _first(self._node("CompositorNodeSetAlpha", self, 1.0, mode="REPLACE_ALPHA"))
+        return _first(self._node(kind, self.with_alpha(1.0), from_color_space=source, to_color_space=target))
 
     def most_within(self, pixels: int) -> "Value":
         if MODERN:
@@ -68,26 +101,41 @@ class Value:
     def least_within(self, pixels: int) -> "Value":
         return self.most_within(-pixels)
 
-    def softened(self) -> "Value":
-        """A weighted mean over 3x3 pixels."""
-        return _first(self._node("CompositorNodeFilter", *((self, 1.0) if MODERN else (1.0, self))))
+    def softened(self, pixels: int) -> "Value":
+        """A weighted mean of the pixels within this many, as a colour with its alpha."""
+        if MODERN:
+            return _first(self._node("CompositorNodeFilter", self.softened(pixels - 1) if pixels > 1 else self, 1.0))
+        return _first(self._node("CompositorNodeBlur", self, filter_type="TENT", size_x=pixels + 1, size_y=pixels + 1))
+
+    def brightness(self) -> "Value":
+        return _first(self._node("CompositorNodeRGBToBW", self))
 
     def dot(self, other: "Value") -> "Value":
         """Of two colours, with the channels weighted by their brightness."""
-        return _first(self._node("CompositorNodeRGBToBW", self * other))
+        return (self * other).brightness()
 
-    def choose(self, yes: "Value", no: "Value") -> "Value":
-        """For numbers, by a condition that is 0 or 1."""
-        return self * yes + (1 - self) * no
+    def _set_alpha(self, alpha: "Value | float", mode: str) -> "Value":
+        kind = "CompositorNodeSetAlpha"
+        return _first(self._node(kind, self, alpha, mode) if MODERN else self._node(kind, self, alpha, mode=mode))
 
     def _operate(self, operation: str, *operands: "Value | float", **settings: bool) -> "Value":
-        if any(isinstance(operand, Value) and operand.socket.type == "RGBA" for operand in operands):
-            colours = [operand if isinstance(operand, Value) else (operand,) * 4 for operand in operands]
-            return _first(self._node(MIX, 1.0, *colours, blend_type=operation, **settings))
-        return _first(self._node(MATH, *operands, operation=operation, **settings))
+        if not any(map(_is_colour, operands)):
+            return _first(self._node(MATH, *operands, operation=operation, **settings))
+        if not MODERN:
+            return self._mix(operation, 1.0, *operands, **settings)
+        vectors = (operand if isinstance(operand, Value) else (operand,) * 3 for operand in operands)
+        return _first(self._node("ShaderNodeVectorMath", *vectors, operation=operation))
+
+    def _mix(self, operation: str, factor: "Value | float", *operands: Any, **settings: bool) -> "Value":
+        colours = ((operand,) * 4 if isinstance(operand, float | int) else operand for operand in operands)
+        return _first(self._node("CompositorNodeMixRGB", factor, *colours, blend_type=operation, **settings))
 
     def _node(self, kind: str, *inputs: Any, **settings: Any) -> bpy.types.Node:
         return add(tree_holding(self.socket), kind, *inputs, **settings)
+
+
+def _is_colour(operand: object) -> bool:
+    return isinstance(operand, Value) and operand.socket.type in ("RGBA", "VECTOR")
 
 
 def add(tree: bpy.types.NodeTree, kind: str, *inputs: Any, **settings: Any) -> bpy.types.Node:

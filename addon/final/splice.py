@@ -1,17 +1,23 @@
 """Puts the merge between each Render Layers node and whatever follows it, and takes it out again."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import bpy
 from mathutils import Vector
 
 from .. import hooks, scans
-from . import cameras, merge, nodes, settings
+from . import backdrop, cameras, merge, nodes, reflections
 from .borrowed import borrow, node_trees
 from .layers import NAME, Layers
+from .recipe import Recipe
 
 SPENT = f"{NAME} spent"
-WORLD_PASS = "Environment" if nodes.MODERN else "Env"
+RENAMED = {"Env": "Environment"}  # Blender 4's name for a pass
+WIRING = "use_pass_", "compositor_device"  # the borrowed settings that a merge needs after its render
+
+Key = tuple[str, str]  # the names of a scene and its view layer
 
 
 def needed(scene: bpy.types.Scene) -> bool:
@@ -21,45 +27,77 @@ def needed(scene: bpy.types.Scene) -> bool:
     return scene in showing
 
 
-def into(scene: bpy.types.Scene) -> dict[tuple[str, str], Layers]:
-    """Returns the layers to draw for each frame, by the names of their scene and view layer."""
-    if not nodes.composites(scene):
-        _stand_in_for_compositor(scene)
-    borrow(scene.render, compositor_device="CPU")  # the GPU compositor crashes a machine that has no OpenGL
-    output = scene.render.image_settings
-    view = (output if output.color_management == "OVERRIDE" else scene).view_settings.view_transform
-    view = "Standard" if settings.of(scene).use_view_transform else view
-    showing = _scenes_with_scans()
-    sources = [source for source in _sources(nodes.tree_of(scene)) if source.scene in showing]
-    looks = {shown: merge.Look(shown.render.engine, view, shown.render.film_transparent) for shown in showing}
-    keys: set[tuple[str, str]] = {(source.scene.name, source.layer) for source in sources}
-    layers = {key: Layers(scene.render) for key in keys}
-    for source in sources:
-        _merge_after(source, layers[source.scene.name, source.layer], looks[source.scene])
-    return layers
+class Splice:
+    """What one scene's render adds. It holds names, since undo may replace the data."""
+
+    def __init__(self, scene: bpy.types.Scene) -> None:
+        self._scene, self.stands_in = scene.name, not nodes.composites(scene)
+        if self.stands_in:
+            _stand_in_for_compositor(scene)
+        showing = _scenes_with_scans()
+        shown = {_key(node) for node in _sources(nodes.tree_of(scene)) if node.scene in showing}
+        self._recipes = {name: Recipe.of(bpy.data.scenes[name], scene) for name, _ in shown}
+        self._backdrops: dict[Key, str] = {}
+        self.layers: dict[Key, Layers] = {}
+        for number, key in enumerate(sorted(shown)):
+            source, recipe = bpy.data.scenes[key[0]], self._recipes[key[0]]
+            self.layers[key] = Layers(scene.render, source.view_layers[key[1]], number)
+            if recipe.catches_shadows and not recipe.transparent:
+                self._backdrops[key] = backdrop.new_scene(source, source.view_layers[key[1]]).name
+        self.reflections = {name: reflections.add(bpy.data.scenes[name], self._recipes[name]) for name in self._recipes}
+        self.wire()
+
+    def wire(self) -> None:
+        scene, self.wired = bpy.data.scenes[self._scene], True
+        borrow(scene.render, compositor_device="CPU")  # the GPU compositor crashes a machine that has no OpenGL
+        apart = {key: _keeps_shadow_apart(*key) for key in self.layers}
+        for source in _sources(nodes.tree_of(scene)):
+            if (key := _key(source)) in self.layers:
+                recipe = self._recipes[key[0]]
+                group = merge.new_group(self.layers[key], recipe, apart[key])
+                _merge_after(source, group, recipe, bpy.data.scenes.get(self._backdrops.get(key, "")))
+
+    def unwire(self) -> None:
+        """The images stay, for wiring again."""
+        self.wired = False
+        _remove_nodes()
+        _retire([group for group in bpy.data.node_groups if group.name.startswith(NAME)])
 
 
 def present() -> bool:
     return bool(_named(NAME))
 
 
-def stands_in() -> bool:
-    """Whether the nodes in use are only ours."""
-    return any(node.type == "R_LAYERS" and node.name.startswith(NAME) for tree in node_trees() for node in tree.nodes)
+def _key(source: bpy.types.CompositorNodeRLayers) -> Key:
+    return source.scene.name if source.scene else "", source.layer
+
+
+def _keeps_shadow_apart(scene: str, layer: str) -> bool:
+    """Whether the user has the Shadow Catcher pass on, which takes the shadows out of the picture's alpha."""
+    shown: Any = bpy.data.scenes[scene]
+    return cameras.in_cycles(shown) and shown.view_layers[layer].cycles.use_pass_shadow_catcher
+
+
+def _remove_nodes() -> None:
+    for tree in list(node_trees()):
+        for node in [node for node in tree.nodes if node.name.startswith(NAME)]:
+            for output in node.outputs if node.type == "GROUP" else ():
+                for link in node.inputs[output.name].links:
+                    _move_links(output, link.from_socket)
+            tree.nodes.remove(node)
 
 
 def remove() -> None:
-    for tree in list(node_trees()):
-        for node in [node for node in tree.nodes if node.name.startswith(NAME)]:
-            if node.type == "GROUP":
-                for name in merge.OUTPUTS:
-                    for link in node.inputs[name].links:
-                        _move_links(node.outputs[name], link.from_socket)
-            tree.nodes.remove(node)
+    _remove_nodes()
+    reflections.remove()
     ours = _named(NAME)
     for scene in bpy.data.scenes:
         if nodes.MODERN and scene.compositing_node_group in ours:
             scene.compositing_node_group = None
+    _retire(ours)
+
+
+def _retire(ours: Sequence[bpy.types.ID]) -> None:
     for added in ours:
         added.name = SPENT
     if _free_spent():
@@ -76,7 +114,8 @@ def _free_spent() -> float | None:
 
 
 def _named(prefix: str) -> list[bpy.types.ID]:
-    return [data for data in (*bpy.data.node_groups, *bpy.data.images) if data.name.startswith(prefix)]
+    kinds = bpy.data.node_groups, bpy.data.images, bpy.data.worlds, bpy.data.scenes
+    return [data for data in itertools.chain(*kinds) if data.name.startswith(prefix)]
 
 
 def _scenes_with_scans() -> set[bpy.types.Scene]:
@@ -118,15 +157,22 @@ def _stand_in_for_compositor(scene: bpy.types.Scene) -> None:
         if node.type == "GROUP_OUTPUT":
             borrow(node, is_active_output=False)
         borrow(node, mute=True)
-    # Blender 5 counts a new Render Layers node twice as a user of the current scene, and its removal once.
-    with bpy.context.temp_override(scene=(scratch := bpy.data.scenes.new(NAME))):
-        source = nodes.add(tree, "CompositorNodeRLayers", name=NAME, scene=scene, layer=layer.name)
-    bpy.data.batch_remove([scratch])  # `scenes.remove` crashes Blender 4 when it renders from the command line
+    source = _add_source(tree, scene, layer.name)
     output = nodes.add(tree, nodes.OUTPUT, nodes.Value(source.outputs["Image"]), name=NAME)
     if isinstance(output, bpy.types.NodeGroupOutput):
         output.is_active_output = True
     else:
         tree.nodes.active = output
+
+
+def _add_source(tree: bpy.types.NodeTree, scene: bpy.types.Scene, layer: str) -> bpy.types.Node:
+    # Blender 5 counts a new Render Layers node twice as a user of the current scene, and its removal once.
+    with bpy.context.temp_override(scene=(scratch := bpy.data.scenes.new(NAME))):
+        source = nodes.add(tree, "CompositorNodeRLayers", name=NAME, scene=scene, layer=layer)
+    bpy.data.batch_remove([scratch])  # `scenes.remove` crashes Blender 4 when it renders from the command line
+    # That leaves every view layer out of date, and a render that shows another scene then crashes. Reading renews them.
+    _ = [one.objects.active for other in bpy.data.scenes for one in other.view_layers]
+    return source
 
 
 def _shown_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
@@ -137,22 +183,30 @@ def _shown_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
     return next((layer for layer in scene.view_layers if layer.use), scene.view_layers[0])
 
 
-def _merge_after(source: bpy.types.CompositorNodeRLayers, layers: Layers, look: merge.Look) -> None:
+def _merge_after(
+    source: bpy.types.CompositorNodeRLayers, group: bpy.types.NodeTree, recipe: Recipe, world: bpy.types.Scene | None
+) -> None:
     scene, tree = source.scene, nodes.tree_holding(source)
     borrow(scene.render, film_transparent=True)
     borrow(scene.view_layers[source.layer], use_pass_z=True, use_pass_environment=True)
-    if cameras.in_cycles(scene) and not look.transparent:
-        borrow(scene.cycles, film_transparent_glass=False)  # type: ignore[attr-defined]
-    passes = {socket.name: nodes.Value(socket) for socket in source.outputs if socket.enabled}
-    flat = (*(scene.world.color[:] if scene.world else (0, 0, 0)), 1)
-    inputs = passes["Image"], passes["Alpha"], passes["Depth"], passes.get(WORLD_PASS, flat)
-    group = merge.new_group(layers, look)
-    node = nodes.add(tree, "CompositorNodeGroup", *inputs, name=NAME, node_tree=group)
+    if cameras.in_cycles(scene) and not recipe.transparent:
+        borrow(scene, "cycles", film_transparent_glass=False)
+    if recipe.catches_shadows:
+        borrow(scene.view_layers[source.layer], "cycles", use_pass_shadow_catcher=True)
+    node = nodes.add(tree, "CompositorNodeGroup", name=NAME, node_tree=group)
     node.label, node.hide, node.location = "Scans (temporary)", True, source.location + Vector((0, 50))
-    for name in merge.OUTPUTS:
-        _move_links(passes[name].socket, node.outputs[name], sparing=node)
+    node.inputs["Environment"].default_value = (*(scene.world.color[:] if scene.world else (0, 0, 0)), 1)  # type: ignore[attr-defined]
+    for socket in source.outputs:
+        if socket.enabled and (name := RENAMED.get(socket.name, socket.name)) in node.inputs:
+            if name in node.outputs:
+                _move_links(socket, node.outputs[name])
+            tree.links.new(socket, node.inputs[name])
+    if world:
+        alone = _add_source(tree, world, source.layer)
+        alone.hide, alone.location = True, source.location + Vector((0, 100))
+        tree.links.new(alone.outputs["Image"], node.inputs["Environment"])
 
 
-def _move_links(old: bpy.types.NodeSocket, new: bpy.types.NodeSocket, sparing: bpy.types.Node | None = None) -> None:
-    for target, muted in [(link.to_socket, link.is_muted) for link in old.links if link.to_node != sparing]:
+def _move_links(old: bpy.types.NodeSocket, new: bpy.types.NodeSocket) -> None:
+    for target, muted in [(link.to_socket, link.is_muted) for link in old.links]:
         nodes.tree_holding(old).links.new(new, target).is_muted = muted

@@ -1,6 +1,8 @@
 """Which surfaces each pixel shows. Blender's colour is antialiased, but its depth is one sample of the pixel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from .nodes import Value
 
@@ -16,37 +18,42 @@ class Surfaces:
     near: Value  # depth
     far: Value
     far_share: Value  # of the pixel; 0 away from outlines
-    near_light: Value  # the near surface's part of the pixel's colour
-    blended: Value  # 1 where no surface wrote a depth
+    near_colour: Value  # what the pixel would be without the far surface
+    found: Value  # 0 where no surface close by wrote a depth
 
 
-def find(colour: Value, cover: Value, depth: Value, empty: Value) -> Surfaces:
-    """`cover` is the meshes' alpha. A depth from `empty` on means that nothing was met."""
+def find(colour: Value, cover: Value, depth: Value, empty: Value, blur: Sequence[int]) -> Surfaces:
+    """`cover` is the meshes' alpha. A depth from `empty` on means that nothing was met.
+
+    Blur spreads a mesh beyond its depth, which is then looked for within each of `blur`'s pixels too.
+    """
     nearest, furthest, wide = depth.least_within(1), depth.most_within(1), depth.least_within(REACH)
-    solid = (1 - cover.below(0.999)) * depth.below(empty)
+    solid = cover.above(0.999) * depth.below(empty)
     # On a slope a pixel's depth lies midway between its neighbours'. On an outline it lies at one end.
-    outline = ((furthest - nearest) * 0.5 + depth * LEAST_STEP).below(abs(nearest + furthest - depth * 2))
-    near_side = (depth * 2).below(wide + depth.most_within(REACH))
-    plain = 1 - outline
-    near_colour, near_found = _around(colour, plain * near_side)
-    far_colour, far_found = _around(colour, plain * (1 - near_side))
-    split = outline * solid * near_found * far_found
+    twice = depth * 2
+    plain = twice.close_to(nearest + furthest, (furthest - nearest).plus(twice, LEAST_STEP) * 0.5)
+    near_side = twice.below(wide + depth.most_within(REACH))
+    plain_near, opaque = plain * near_side, colour.with_alpha(1.0)
+    near_colour, near_weight = _around(opaque, plain_near)
+    far_colour, far_weight = _around(opaque, plain - plain_near)
+    split = (solid - plain).at_most(near_weight.at_most(far_weight)).above(1e-3)
 
     # The pixel's colour tells how it is shared between the colours on either side.
-    contrast, excess = near_colour - far_colour, colour - far_colour
+    contrast = near_colour - far_colour
     doubt = near_colour.dot(far_colour) * LEAST_CONTRAST + 1e-6
-    share = ((excess.dot(contrast) + doubt * near_side.softened()) / (contrast.dot(contrast) + doubt)).clamped()
-    far_share = split * (1 - share)
-    near_light = (colour + contrast * far_share) * (1 - far_share)
+    guess = (1 - near_side).softened(1).channels()[0]
+    share = (near_colour - colour).dot(contrast).plus(guess, doubt) / (contrast.dot(contrast) + doubt)
+    far_share = share.clamped() * split
 
-    # Volumes and blended materials write no depth. They are taken to be in front, where they can be seen.
-    blended = 1 - wide.below(empty)
-    around = nearest.below(empty).choose(nearest, wide * (1 - blended))
-    return Surfaces((solid - split).choose(depth, around), furthest, far_share, near_light, blended)
+    # The closest depth is the greatest of these. Volumes and blended materials write none, and so go in front.
+    levels = [nearest, wide, *map(depth.least_within, blur)]
+    found = [level.below(empty) for level in levels]
+    near = reduce(Value.at_least, map(Value.__mul__, levels, found), depth * (solid - split))
+    return Surfaces(near, furthest, far_share, colour.plus(contrast, far_share), found[1])
 
 
 def _around(colour: Value, wanted: Value) -> tuple[Value, Value]:
-    """The mean colour of the wanted pixels close by, and whether there are any."""
-    spread = (colour * wanted).with_alpha(wanted).softened().softened()
+    """The mean colour of the wanted pixels close by, and their weight."""
+    spread = colour.masked(wanted).softened(REACH - 1)
     weight = spread.channels()[3]
-    return spread / weight, 1 - weight.below(1e-3)
+    return spread / weight, weight

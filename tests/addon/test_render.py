@@ -7,7 +7,6 @@ from PIL import Image
 from tests.addon.pictures import EYE, FOV, TARGET, error, expected, over, plant_reference
 
 ENGINES = ("CYCLES", "EEVEE", "WORKBENCH")
-UNEVEN_EDGES = pytest.mark.xfail(reason="Workbench does not antialias in linear light", strict=True)
 EVERYWHERE = np.ones((160, 240), bool)
 
 
@@ -61,7 +60,7 @@ def test_scan_and_meshes_hide_each_other_under_factory_settings(blender, ball, t
     assert (picture[..., 3] == 255).all()
 
 
-@pytest.mark.parametrize("engine", ["CYCLES", "EEVEE", pytest.param("WORKBENCH", marks=UNEVEN_EDGES)])
+@pytest.mark.parametrize("engine", ENGINES)
 def test_a_mesh_hidden_behind_the_scan_does_not_fringe_one_before_it(blender, ball, tmp_path, engine):
     blender.reset(engine)
     blender.aim(EYE, TARGET, FOV)
@@ -245,7 +244,7 @@ def test_border(blender, ball, tmp_path, engine, crop):
 
 def test_animation_from_the_command_line(installed, blender, scan, ball, tmp_path):
     blender.do(
-        "scene.frame_end, scene.render.use_motion_blur, scan = 3, True, bpy.context.object",
+        "scene.frame_end, scan = 3, bpy.context.object",
         "for frame in (1, 2, 3): scan.location.x = frame / 2; scan.keyframe_insert('location', frame=frame)",
         "for frame in (1, 3): scan.hide_render = frame == 3; scan.keyframe_insert('hide_render', frame=frame)",
         "second = scene.camera.copy(); second.location.y = -7; scene.collection.objects.link(second)",
@@ -277,7 +276,7 @@ def test_packed_scan_renders_without_its_file_and_a_missing_one_fails_the_job(in
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("bpy.context.scene.camera.data.type = 'PANO'", "panoramic"),
+        ("bpy.context.scene.camera.data.type = 'PANO'", "Fisheye Equisolid"),
         ("import shutil, sys; sys.executable = shutil.which('false')", "stopped unexpectedly"),
     ],
 )

@@ -1,0 +1,56 @@
+"""Scans in chrome and glass. During a render, the scene has a copy of its world with their panorama in it."""
+
+import pickle
+from typing import Any
+
+import bpy
+
+from .. import describe, session
+from . import cameras, holdouts, settings, surroundings
+from .borrowed import borrow
+from .layers import NAME
+from .recipe import Recipe, shadow_catchers
+
+ORIGINAL = "splat_lod_original"  # on the copy, so that a file saved during a render is put right too
+PLAIN = {"OUTPUT_WORLD", "BACKGROUND", "RGB", "FRAME"}  # a world of only these nodes is one colour
+
+
+class Reflections:
+    def __init__(self, scene: bpy.types.Scene, recipe: Recipe) -> None:
+        self._width, original = settings.of(scene).panorama_width, scene.world
+        images = surroundings.new_images(NAME, self._width, recipe.display)
+        self._names, self._drawn = [image.name for image in images], b""
+        world = surroundings.new_world(original, NAME, images, light=False)
+        if original:
+            world[ORIGINAL] = original
+        if cameras.in_cycles(scene) and _is_plain(original):
+            world.cycles.sampling_method = "NONE"  # as for the original. Rays sent at the world are not glossy ones
+        scene.world = world
+        for catcher in shadow_catchers() if recipe.catches_shadows else ():  # it would cover the scan's floor
+            borrow(catcher, visible_glossy=False, visible_transmission=False)
+
+    def draw(self, depsgraph: bpy.types.Depsgraph) -> None:
+        placements = describe.placements(depsgraph, lambda one: all(o.visible_glossy for o in holdouts.owners(one)))
+        job = surroundings.job(depsgraph, placements, self._width)
+        if (wanted := pickle.dumps(job)) != self._drawn:
+            session.worker().wait(session.worker().submit(job))
+            images = [bpy.data.images[name, None] for name in self._names]
+            surroundings.fill(images, job)
+            self._drawn = wanted
+
+
+def add(scene: bpy.types.Scene, recipe: Recipe) -> Reflections | None:
+    wanted = settings.of(scene).use_reflections and not recipe.workbench
+    shiny = (surroundings.is_shiny(material) for material in bpy.data.materials if material.users)
+    return Reflections(scene, recipe) if wanted and any(shiny) else None
+
+
+def remove() -> None:
+    for scene in bpy.data.scenes:
+        if scene.world and scene.world.name.startswith(NAME):
+            copy, scene.world = scene.world, scene.world.get(ORIGINAL)
+            copy.pop(ORIGINAL, None)
+
+
+def _is_plain(world: Any) -> bool:
+    return not (world and world.node_tree) or all(node.type in PLAIN for node in world.node_tree.nodes)

@@ -1,0 +1,44 @@
+"""Depth of field: a thin lens is many pinholes, which agree on the plane in focus."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..camera import Camera
+
+_GOLDEN_ANGLE = math.pi * (3 - 5**0.5)
+
+
+@dataclass(frozen=True)
+class Lens:
+    radius: float  # of the aperture, in world units
+    focus: float  # the planar depth that is sharp
+    blades: int = 0  # under 3, the aperture is round
+    rotation: float = 0.0  # of the blades, in radians
+    ratio: float = 1.0  # the aperture's height over its width
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.radius < math.inf and self.focus > 0 and self.ratio > 0):
+            raise ValueError(f"a lens needs a radius from 0 up, and a positive focus and ratio, not {self}")
+
+    def pinholes(self, count: int) -> NDArray[np.float64]:
+        """(count, 2) points that cover the aperture evenly, in camera space."""
+        steps = np.arange(count)
+        angles, radii = _GOLDEN_ANGLE * steps, np.sqrt((steps + 0.5) / count)
+        if self.blades >= 3:
+            half = math.pi / self.blades
+            sides, along = np.divmod(angles, 2 * half)
+            points = np.exp(1j * (2 * half * sides + self.rotation))
+            points *= math.cos(half) + 1j * math.sin(half) * (along / half - 1)
+        else:
+            points = np.exp(1j * angles)
+        points *= radii
+        points = self.radius * (points - points.mean())  # or a few samples would shift the picture
+        return np.column_stack([points.real / self.ratio, -points.imag])
+
+    def through(self, camera: Camera, pinhole: NDArray[np.float64]) -> Camera:
+        shear = np.eye(4)
+        shear[:2, 2], shear[:2, 3] = pinhole / self.focus, -pinhole
+        return replace(camera, view=shear @ camera.view)

@@ -1,0 +1,95 @@
+"""An equirectangular camera, as perspective views that fade into each other.
+
+A splat is projected as if its neighbourhood were flat, so the six wide faces of a cube would disagree at their edges.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..camera import Camera
+from ..splats import Floats
+
+_FACES = 32
+_FADE = 0.1  # radians over which one face gives way to the next
+_DENSITY = 1.25  # a face's pixels to one of the panorama's; they are then as sharp after resampling as a frame's own
+
+
+class Face(NamedTuple):
+    """One view, and the pixels of the panorama that it shows."""
+
+    camera: Camera
+    pixels: NDArray[np.intp]  # flat indices
+    positions: Floats  # (2, N), where each lies in the view
+    weights: Floats
+    stretch: Floats  # distance over planar depth
+
+
+@dataclass(frozen=True, eq=False)
+class Panorama:
+    """Camera space is `Camera`'s. Depth is the distance from the eye."""
+
+    view: NDArray[np.float64]
+    size: tuple[int, int]
+    longitudes: tuple[float, float] = (-math.pi, math.pi)  # of the left and right edges, from straight ahead
+    latitudes: tuple[float, float] = (math.pi / 2, -math.pi / 2)  # of the top and bottom edges
+    near: float = 0.01
+    far: float = math.inf
+
+    def __post_init__(self) -> None:
+        if self.longitudes[0] == self.longitudes[1] or self.latitudes[0] == self.latitudes[1]:
+            raise ValueError("a panorama's longitudes and latitudes must each span an angle")
+
+    @property
+    def density(self) -> float:
+        """Pixels for a radian, across or down, whichever has more."""
+        return _density(self.size, self.longitudes, self.latitudes)
+
+    def faces(self) -> Iterator[Face]:
+        for face in _faces(self.size, self.longitudes, self.latitudes):
+            camera = replace(face.camera, view=face.camera.view @ self.view, near=self.near, far=self.far)
+            yield face._replace(camera=camera)
+
+
+def _density(size: tuple[int, int], *spans: tuple[float, float]) -> float:
+    return max(side / abs(end - start) for side, (start, end) in zip(size, spans, strict=True))
+
+
+@lru_cache(2)  # a shot's camera and its reflections
+def _faces(size: tuple[int, int], longitudes: tuple[float, float], latitudes: tuple[float, float]) -> list[Face]:
+    across, down = (
+        np.linspace(*span, 2 * side + 1)[1::2] for side, span in zip(size, (longitudes, latitudes), strict=True)
+    )
+    rays = _direction(across, down[:, None]).reshape(3, -1).astype(np.float32)
+    steps = np.arange(_FACES)
+    axes = _direction(math.pi * (3 - 5**0.5) * steps, np.arcsin((2 * steps + 1) / _FACES - 1)).T.astype(np.float32)
+    closest = np.zeros(rays.shape[1], np.float32)
+    for axis in axes:
+        np.maximum(closest, axis @ rays, out=closest)
+    faded = np.cos(np.arccos(closest.clip(0, 1)) + np.float32(_FADE))
+    focal, faces = _DENSITY * _density(size, longitudes, latitudes), []
+    for axis in axes:
+        weights = (axis @ rays - faded) / (closest - faded)
+        if len(pixels := np.flatnonzero(weights > 0)):
+            faces.append(_face(axis, focal, pixels, rays[:, pixels], weights[pixels]))
+    return faces
+
+
+def _face(axis: Floats, focal: float, pixels: NDArray[np.intp], rays: Floats, weights: Floats) -> Face:
+    view = Camera.look_at((0, 0, 0), axis, (0, -1, 0)).view
+    rays = view[:3, :3].astype(np.float32) @ rays
+    positions = np.float32(focal) * rays[:2] / rays[2]
+    centre = 1 - np.floor(positions.min(axis=1))  # a pixel's margin, for interpolating
+    width, height = np.ceil(positions.max(axis=1) + centre + 1).astype(int)
+    camera = Camera(view, (width, height), (focal, focal), (float(centre[0]), float(centre[1])))
+    return Face(camera, pixels, positions + centre[:, None], weights, 1 / rays[2])
+
+
+def _direction(longitude: NDArray[Any], latitude: NDArray[Any]) -> NDArray[Any]:
+    level = np.cos(latitude)
+    return np.stack(np.broadcast_arrays(level * np.sin(longitude), -np.sin(latitude), level * np.cos(longitude)))
