@@ -11,7 +11,6 @@ from splatlod.shots import Lens, Panorama
 
 WORKBENCH = "BLENDER_WORKBENCH"
 SHUTTER_STEPS = 64
-EEVEE_ORTHO_APERTURE = 0.04  # of Cycles'
 
 
 class Unsupported(Exception):
@@ -64,12 +63,14 @@ def lens(scene: bpy.types.Scene, camera: bpy.types.Object) -> Lens | None:
     data = camera.data
     if not (isinstance(data, bpy.types.Camera) and data.dof.use_dof):
         return None
-    if scene.render.engine == WORKBENCH and not (scene.display.shading.use_dof and data.type != "ORTHO"):
+    if scene.render.engine == WORKBENCH and not scene.display.shading.use_dof:
         return None
-    dof = data.dof
-    diameter = data.lens / 1000 if data.type != "ORTHO" else 1 if in_cycles(scene) else EEVEE_ORTHO_APERTURE
-    radius = diameter / (2 * max(dof.aperture_fstop, 1e-5))
-    return Lens(radius, max(_focus(camera, dof), 1e-5), dof.aperture_blades, dof.aperture_rotation, dof.aperture_ratio)
+    dof, focus = data.dof, max(_focus(camera, data.dof), 1e-5)
+    length = data.lens / 1000  # metres. For an orthographic camera each engine makes one up
+    if data.type == "ORTHO" and scene.render.engine != WORKBENCH:
+        length = 1.0 if in_cycles(scene) else 0.04 * focus
+    radius = length / (2 * max(dof.aperture_fstop, 1e-5))
+    return Lens(radius, focus, dof.aperture_blades, dof.aperture_rotation, dof.aperture_ratio)
 
 
 def _focus(camera: bpy.types.Object, dof: bpy.types.CameraDOFSettings) -> float:

@@ -28,7 +28,7 @@ def find(colour: Value, cover: Value, depth: Value, empty: Value, blur: Sequence
     Blur spreads a mesh beyond its depth, which is then looked for within each of `blur`'s pixels too.
     """
     nearest, furthest, wide = depth.least_within(1), depth.most_within(1), depth.least_within(REACH)
-    solid = cover.above(0.999) * depth.below(empty)
+    solid = cover.above(0.999)
     # On a slope a pixel's depth lies midway between its neighbours'. On an outline it lies at one end.
     twice = depth * 2
     plain = twice.close_to(nearest + furthest, (furthest - nearest).plus(twice, LEAST_STEP) * 0.5)
@@ -48,7 +48,8 @@ def find(colour: Value, cover: Value, depth: Value, empty: Value, blur: Sequence
     # The closest depth is the greatest of these. Volumes and blended materials write none, and so go in front.
     levels = [nearest, wide, *map(depth.least_within, blur)]
     found = [level.below(empty) for level in levels]
-    near = reduce(Value.at_least, map(Value.__mul__, levels, found), depth * (solid - split))
+    own = depth * depth.below(empty) * near_side.at_least(solid - split)
+    near = reduce(Value.at_least, map(Value.__mul__, levels, found), own)
     return Surfaces(near, furthest, far_share, colour.plus(contrast, far_share), found[1])
 
 

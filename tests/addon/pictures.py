@@ -2,9 +2,12 @@
 
 import importlib
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import splatlod
+from PIL import Image
 
 EYE, TARGET, FOV = (0.0, -5.0, 0.0), (0.0, 0.0, 0.0), 0.7
 UPRIGHT = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])  # stored (x, y, z) to (x, z, -y)
@@ -38,3 +41,40 @@ def plant_reference(shared, size):
     view = geometry.orbit(splats.positions, 2.0, size, 1, 0.6)[0]
     eye, target = ((UPRIGHT[:3, :3] @ point).tolist() for point in (view.eye, view.target))
     return 255 * reference.render(splats, view, "classic").clip(0, 1), (eye, target, view.fov_y)
+
+
+def fresh(blender, engine="CYCLES", size=(240, 160), eye=EYE):
+    """The factory scene, aimed at the origin. The functions of sets.py become methods of this Blender too."""
+    path = str(Path(__file__).with_name("sets.py"))
+    blender.reset(engine, size)
+    blender.aim(eye, TARGET, FOV)
+    blender.do(
+        f"import runpy; reset.__globals__.update(runpy.run_path({path!r}, run_name=__name__))",
+        "scene.eevee.use_shadows, scene.eevee.gi_cubemap_resolution = False, '128'",  # slow in software OpenGL
+    )
+
+
+def shoot(blender, engine, scan, size=(240, 160), eye=EYE):
+    """A fresh scene with a scan before the camera, in a black world. Returns the scan's object."""
+    fresh(blender, engine, size, eye)
+    blender.black_world()
+    return blender.import_scan(str(scan))
+
+
+def written(splats, folder):
+    """A file of splats whose positions are given as Blender's."""
+    splatlod.write(replace(splats, up="+Z"), path := folder / "made.ply")
+    return path
+
+
+def save(blender, folder):
+    blender.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(folder / 'shot.blend')!r})")
+    return folder / "shot.blend"
+
+
+def frames(folder):
+    return [np.asarray(Image.open(path), float) for path in sorted(folder.glob("frame*"))]
+
+
+def encoded(linear):
+    return 255 * np.where(linear < 0.0031308, 12.92 * linear, 1.055 * np.maximum(linear, 0) ** (1 / 2.4) - 0.055)

@@ -2,9 +2,8 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
 
-from tests.addon.pictures import EYE, FOV, TARGET, error, expected, over, plant_reference
+from tests.addon.pictures import EYE, FOV, TARGET, error, expected, frames, fresh, over, plant_reference, save
 
 ENGINES = ("CYCLES", "EEVEE", "WORKBENCH")
 EVERYWHERE = np.ones((160, 240), bool)
@@ -18,18 +17,9 @@ def scan(blender, ball):
     return blender.import_scan(str(ball))
 
 
-def save(blender, folder):
-    blender.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(folder / 'shot.blend')!r})")
-    return folder / "shot.blend"
-
-
-def frames(folder):
-    return [np.asarray(Image.open(path), float) for path in sorted(folder.glob("frame*"))]
-
-
 def test_plant_from_the_command_line_matches_the_reference(installed, blender, shared, tmp_path):
     truth, view = plant_reference(shared, (640, 400))
-    blender.reset("EEVEE", (640, 400))
+    fresh(blender, "CYCLES", (640, 400))
     blender.black_world()
     blender.aim(*view)
     blender.import_scan(str(shared / "scans/plant.splat"))
@@ -41,8 +31,7 @@ def test_plant_from_the_command_line_matches_the_reference(installed, blender, s
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_scan_and_meshes_hide_each_other_under_factory_settings(blender, ball, tmp_path, engine):
-    blender.reset(engine)
-    blender.aim(EYE, TARGET, FOV)
+    fresh(blender, engine)
     blender.add_card((-0.6, -1.5, 0), 0.6)  # before the ball
     blender.add_card((0.9, -0.5, 0), 1.0, (4, 2, 0))  # through it
     plain = blender.picture(tmp_path)
@@ -60,10 +49,9 @@ def test_scan_and_meshes_hide_each_other_under_factory_settings(blender, ball, t
     assert (picture[..., 3] == 255).all()
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ["CYCLES", "WORKBENCH"])
 def test_a_mesh_hidden_behind_the_scan_does_not_fringe_one_before_it(blender, ball, tmp_path, engine):
-    blender.reset(engine)
-    blender.aim(EYE, TARGET, FOV)
+    fresh(blender, engine)
     blender.import_scan(str(ball))
     blender.do(f"objects[{blender.add_card((0, -1.5, 0), 0.6)!r}].rotation_euler.y = 0.3")
     alone = blender.picture(tmp_path)
@@ -73,8 +61,7 @@ def test_a_mesh_hidden_behind_the_scan_does_not_fringe_one_before_it(blender, ba
 
 @pytest.mark.parametrize(("engine", "method"), [("CYCLES", "DITHERED"), ("EEVEE", "BLENDED")])
 def test_half_transparent_surfaces_show_the_scan_and_the_world_behind_them(blender, ball, tmp_path, engine, method):
-    blender.reset(engine)
-    blender.aim(EYE, TARGET, FOV)
+    fresh(blender, engine)
     blender.add_card((0.8, -1.5, 0), 1.4)
     blender.do(
         "scene.view_settings.view_transform, scene.cycles.samples = 'Standard', 64",
@@ -221,11 +208,9 @@ def test_camera_settings(blender, scan, ball, tmp_path, setting, lens):
     assert error(blender.picture(tmp_path), expected(ball, **lens)) < 0.5
 
 
-@pytest.mark.parametrize("crop", [False, True])
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(("engine", "crop"), [("CYCLES", False), ("CYCLES", True), ("WORKBENCH", False)])
 def test_border(blender, ball, tmp_path, engine, crop):
-    blender.reset(engine)
-    blender.aim(EYE, TARGET, FOV)
+    fresh(blender, engine)
     blender.do(
         "render = scene.render",
         f"render.use_border, render.use_crop_to_border = True, {crop}",

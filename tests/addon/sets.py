@@ -1,0 +1,67 @@
+"""Runs inside Blender beside stage.py, and builds the scenes of the render tests. See `pictures.fresh`."""
+
+import bpy
+import numpy as np
+
+
+def material(**inputs):
+    """A Principled BSDF for the active object. Underscores in the names are spaces."""
+    made = bpy.data.materials["Material"].copy()
+    for name, value in inputs.items():
+        made.node_tree.nodes["Principled BSDF"].inputs[name.replace("_", " ")].default_value = value
+    bpy.context.object.data.materials.append(made)
+    return made
+
+
+def add_sphere(location, radius, **inputs):
+    bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=5, radius=radius, location=location)
+    bpy.ops.object.shade_smooth()
+    material(**inputs)
+    return bpy.context.object.name
+
+
+def add_floor(height, size=20):
+    bpy.ops.mesh.primitive_plane_add(size=size, location=(0, 0, height))
+    return bpy.context.object.name
+
+
+def paint(colour, slope):
+    """The active object glows in every engine, in `colour` times 1 + `slope` . its own coordinates."""
+    mesh = bpy.context.object.data
+    shades = 1 + np.array([vertex.co for vertex in mesh.vertices]) @ slope
+    colours = np.column_stack([np.outer(shades, colour), np.ones(len(shades))])
+    mesh.color_attributes.active_color = mesh.color_attributes.new("Glow", "FLOAT_COLOR", "POINT")
+    mesh.color_attributes["Glow"].data.foreach_set("color", colours.ravel())
+    if "Glow" not in bpy.data.materials:
+        glow = bpy.data.materials["Material"].copy()
+        glow.name, tree = "Glow", glow.node_tree
+        attribute = tree.nodes.new("ShaderNodeVertexColor")
+        attribute.layer_name = "Glow"
+        tree.links.new(attribute.outputs[0], tree.nodes["Material Output"].inputs[0])
+    mesh.materials.clear()
+    mesh.materials.append(bpy.data.materials["Glow"])
+    shading = bpy.context.scene.display.shading
+    shading.light, shading.color_type = "FLAT", "VERTEX"
+
+
+def colour_world(colour):
+    world = bpy.context.scene.world
+    world.color, world.node_tree.nodes["Background"].inputs["Color"].default_value = colour, (*colour, 1)
+
+
+def move(name, path, values):
+    """Keyframes that change at an even rate, on frames 0 and 2."""
+    owner = bpy.data.objects[name]
+    for frame, value in zip((0, 2), values, strict=True):
+        setattr(owner, path, value)
+        owner.keyframe_insert(path, frame=frame)
+    action = owner.animation_data.action
+    for curve in action.layers[0].strips[0].channelbags[0].fcurves if bpy.app.version >= (5, 0) else action.fcurves:
+        curve.keyframe_points[0].interpolation = "LINEAR"
+
+
+def use_format(kind):
+    settings = bpy.context.scene.render.image_settings
+    if bpy.app.version >= (5, 0):
+        settings.media_type = {"OPEN_EXR_MULTILAYER": "MULTI_LAYER_IMAGE", "FFMPEG": "VIDEO"}.get(kind, "IMAGE")
+    settings.file_format = kind
