@@ -26,6 +26,8 @@ class Reflections:
         if cameras.in_cycles(scene) and _is_plain(original):
             world.cycles.sampling_method = "NONE"  # as for the original. Rays sent at the world are not glossy ones
         scene.world = world
+        if bpy.app.version < (5, 2):  # its Cycles would keep the first frame's panorama
+            borrow(scene.render, use_persistent_data=False)
         for catcher in shadow_catchers() if recipe.catches_shadows else ():  # it would cover the scan's floor
             borrow(catcher, visible_glossy=False, visible_transmission=False)
 
@@ -36,6 +38,8 @@ class Reflections:
             session.worker().wait(session.worker().submit(job))
             images = [bpy.data.images[name, None] for name in self._names]
             surroundings.fill(images, job)
+            for changed in (*images, depsgraph.scene.world):
+                changed.update_tag()
             self._drawn = wanted
 
 

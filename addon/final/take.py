@@ -92,7 +92,7 @@ def _parts(depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[Hashable, describe.
 
     for instance, placed in describe.placed_instances(depsgraph, lambda one: holdouts.seen(one, depsgraph.view_layer)):
         yield key(instance), instance, placed
-    for instance in holdouts.meshes(depsgraph) if copies else ():
+    for instance in holdouts.meshes(depsgraph):
         yield key(instance), instance, None
 
 

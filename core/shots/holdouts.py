@@ -41,15 +41,21 @@ def _rasterise(triangles: Array, near: float, far: float, hits: Array, depths: A
             continue
         left, right = _span(corners, 0, hits.shape[1])
         top, bottom = _span(corners, 1, hits.shape[0])
-        for y in range(top, bottom):
-            for x in range(left, right):
-                if hit := _samples_inside(a, b, c, x + 0.5, y + 0.5):
-                    u, v, w = _at(a, x + 0.5, y + 0.5), _at(b, x + 0.5, y + 0.5), _at(c, x + 0.5, y + 0.5)
-                    u, v, w = max(u, 0.0), max(v, 0.0), max(w, 0.0)  # the pixel's centre may lie outside
-                    depth = (u * corners[0, 3] + v * corners[1, 3] + w * corners[2, 3]) / (u + v + w)
+        for row in range(top, bottom):
+            for column in range(left, right):
+                x, y = column + 0.5, row + 0.5
+                hit = _samples_inside(a, b, c, x, y)
+                if hit:
+                    depth = _depth(corners, _at(a, x, y), _at(b, x, y), _at(c, x, y))
                     if near <= depth <= far:
-                        hits[y, x] |= hit
-                        depths[y, x] = min(depths[y, x], depth)
+                        hits[row, column] |= hit
+                        depths[row, column] = min(depths[row, column], depth)
+
+
+@inline
+def _depth(corners: Array, u: float, v: float, w: float) -> float:
+    u, v, w = max(u, 0.0), max(v, 0.0), max(w, 0.0)  # the pixel's centre may lie outside
+    return float(u * corners[0, 3] + v * corners[1, 3] + w * corners[2, 3]) / (u + v + w)
 
 
 Edge = tuple[float, float, float]

@@ -58,7 +58,9 @@ def shoot(blender, engine, scan, size=(240, 160), eye=EYE):
     """A fresh scene with a scan before the camera, in a black world. Returns the scan's object."""
     fresh(blender, engine, size, eye)
     blender.black_world()
-    return blender.import_scan(str(scan))
+    name = blender.import_scan(str(scan))
+    assert "Error" not in name
+    return name
 
 
 def written(splats, folder):

@@ -30,7 +30,8 @@ STILL = {
 }
 PANORAMAS = {
     "whole": PANORAMA + "pair.location = (-2, -6, 1.5)",
-    "part": PANORAMA + "lens.longitude_min, lens.longitude_max, lens.latitude_min, lens.latitude_max = -.4, 1.5, -.3, 1",
+    "part": PANORAMA
+    + "lens.longitude_min, lens.longitude_max, lens.latitude_min, lens.latitude_max = -.4, 1.5, -.3, 1",
     "shifted": PANORAMA + "pair.location.y = -2; lens.shift_x, lens.shift_y = 0.2, 0.1",
 }
 FOCUSED = {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import splatlod
 
-from tests.addon.pictures import FOV, TARGET, UPRIGHT, encoded, error, expected, over, shoot, written
+from tests.addon.pictures import FOV, TARGET, UPRIGHT, encoded, error, over, shoot, written
 from tests.core.scenes import make
 
 SIZE, ABOVE = (200, 128), (0.0, -2.6, 2.4)
@@ -81,7 +81,6 @@ def test_half_sunk_spheres_match_a_supersampled_exact_merge(blender, lawn, truth
         blender.add_floor(GROUND)
         blender.paint((0.4, 0.4, 0.4), GROUND_SHADING.tolist())
     picture = blender.picture(tmp_path)
-    np.save(f"/tmp/r/m-{engine}-{ground}.npy", [picture[..., :3], exact])
     print("spheres, and their edges:", overall := error(picture, exact, spheres), rims := error(picture, exact, edges))
     assert overall < 2
     assert rims < 4

@@ -32,7 +32,8 @@ def premultiplied(picture):
 HOLDOUTS = {
     "object": "card.is_holdout = True",
     "collection": "scene.collection.children.link(own := bpy.data.collections.new('Own')); own.objects.link(card); "
-    "bpy.context.collection.objects.unlink(card); bpy.context.view_layer.layer_collection.children['Own'].holdout = True",
+    "bpy.context.collection.objects.unlink(card); "
+    "bpy.context.view_layer.layer_collection.children['Own'].holdout = True",
     "shader": "tree = card.active_material.node_tree; "
     "tree.links.new(tree.nodes.new('ShaderNodeHoldout').outputs[0], tree.nodes['Material Output'].inputs[0])",
 }
@@ -45,7 +46,7 @@ def test_a_holdout_cuts_the_scan_behind_it_and_not_before_it(blender, ball, tmp_
     blender.add_card((0.9, -0.7, 0), 1.2)
     blender.do("card = bpy.context.object; scene.cycles.samples = 32", HOLDOUTS[kind])
     picture = premultiplied(blender.picture(tmp_path))
-    blender.do(f"objects[{scan!r}].hide_render = True")
+    blender.do(f"objects.remove(objects[{scan!r}])")
     hole = 1 - blender.picture(tmp_path)[..., 3:] / 255
     whole, cut = expected(ball), expected(ball, limit=np.full((160, 240), 4.3))
     whole = np.dstack([over(whole, [encoded(0.5)] * 3), np.full((160, 240), 255)])
@@ -81,23 +82,26 @@ def test_an_indirect_only_scan_is_seen_only_in_reflections(blender, room, tmp_pa
 
 @pytest.mark.parametrize("transparent", [False, True])
 def test_a_shadow_catcher_darkens_the_scan_and_keeps_the_world(blender, tmp_path, transparent):
-    """The catcher lies just under the scan's floor. A scanned patch hangs before the shadow, which runs off the floor."""
+    """The catcher lies just under the scan's floor. A blue splat hangs before the shadow, which runs off the floor."""
     floor = written(joined(wall(colours=0.8), make((0, -1, 1.0), 0.04, (0, 0, 1), 1.0)), tmp_path)
     fresh(blender, eye=(0, -3, 3))
     blender.colour_world((0.1, 0.1, 0.1))
     blender.add_floor(-0.03)
     blender.do(
         "bpy.context.object.is_shadow_catcher, scene.view_settings.view_transform = True, 'Standard'",
-        f"scene.render.film_transparent, scene.cycles.samples = {transparent}, 32",
-        "sun = objects['Light']; sun.data.type, sun.rotation_euler = 'SUN', (0, 0, 0); sun.data.energy = 2",
+        "scene.render.film_transparent, scene.cycles.samples, objects['Light'].data.energy = True, 16, 2",
+        "sun = objects['Light']; sun.data.type, sun.rotation_euler = 'SUN', (0, 0, 0); sun.data.angle = 0",
         "bpy.ops.mesh.primitive_cube_add(location=(0.7, 0, 5), scale=(1.2, 0.4, 0.1))",
     )
+    caught = blender.picture(tmp_path)[..., 3] / 255
+    blender.do(f"scene.render.film_transparent = {transparent}")
     plain = blender.picture(tmp_path)
     blender.import_scan(str(floor))
     before, picture = blender.snapshot(), blender.picture(tmp_path)
     assert blender.snapshot() == before
     shadow, lit, beside = np.s_[76:84, 140:155], np.s_[100:108, 110:130], np.s_[:, 195:]
-    passed = 1 - plain[shadow][..., 3].mean() / 255 if transparent else 0.1 / (0.1 + 2 / np.pi)
+    passed = 1 - caught[shadow].mean()
+    assert passed < 0.3
     assert colour_in(picture, shadow) == pytest.approx([encoded(0.604 * passed) / 255] * 3, abs=0.025)
     assert colour_in(picture, lit) == pytest.approx([0.8] * 3, abs=0.01)
     assert picture[80, 120, 2] > 240
@@ -145,7 +149,9 @@ def test_the_panorama_lies_where_the_scan_does(blender, tmp_path):
 def test_one_button_lights_the_scene_from_the_scan(installed, blender, room, tmp_path):
     shoot(blender, "CYCLES", room)
     blender.add_sphere((0, 0, 0), 1, Base_Color=(1, 1, 1, 1), Specular_IOR_Level=0)
-    blender.do("objects.remove(objects['Light']); scene.cycles.samples, scene.splat_lod_render.panorama_width = 32, 128")
+    blender.do(
+        "objects.remove(objects['Light']); scene.cycles.samples, scene.splat_lod_render.panorama_width = 32, 128"
+    )
     assert colour_in(blender.picture(tmp_path)).max() == 0
     blender.do(*["bpy.ops.scene.gaussian_splat_light()"] * 2)
     assert blender.get("sum(node.type == 'TEX_ENVIRONMENT' for node in scene.world.node_tree.nodes)") == 2
@@ -181,7 +187,9 @@ def test_passes_reach_a_multilayer_exr(blender, two_balls, ball, tmp_path, engin
     parts = OpenEXR.File(str(path), separate_channels=True).parts
     planes = {name.removeprefix("ViewLayer."): one.pixels for part in parts for name, one in part.channels.items()}
     both, near = expected(ball, [(0, 0, 0), (1.5, 3, 0)]), expected(ball)[..., 3]
-    colour, merged = (np.dstack([planes[f"{name}.{c}"] for c in "RGB"]) for name in ("Scan Color", "Composite.Combined"))
+    colour, merged = (
+        np.dstack([planes[f"{name}.{c}"] for c in "RGB"]) for name in ("Scan Color", "Composite.Combined")
+    )
     assert error(encoded(colour), both, both[..., 3] == 255) < 0.5
     assert error(encoded(merged[:70]), both[:70]) < 0.5
     assert np.abs(255 * planes["Scan Alpha.X"] - both[..., 3]).max() < 1

@@ -1,6 +1,9 @@
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import OpenEXR
 import pytest
 import splatlod
 from PIL import Image
@@ -51,11 +54,24 @@ def test_render_from_a_given_camera(scan):
     assert (picture[0, 0] == 255).all()
 
 
+def test_render_writes_colour_and_depth_for_a_list_of_cameras(scan, capsys, monkeypatch):
+    listed = [{"eye": [50, 48.7, 50 - far], "target": [50, 48.7, 50], "name": f"at {far}.0"} for far in (3, 5)]
+    Path("cameras.json").write_text(json.dumps(listed))
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    assert main(["render", scan, "--cameras", "cameras.json", "--size", "64x48"]) == 0
+    assert "2/2" in capsys.readouterr().err
+    for far in (3, 5):
+        assert np.allclose(np.asarray(Image.open(f"scan_views/at {far}.0.png"))[23, 32], (255, 0, 0), atol=30)
+        depth = OpenEXR.File(f"scan_views/at {far}.0.depth.exr").channels()["Z"].pixels
+        assert (depth[23, 32], depth[0, 0]) == (pytest.approx(far, abs=0.05), np.inf)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["info", "missing.ply"], "missing.ply"),
         (["render", "scan.ply", "--target=0,0,0"], "--eye"),
+        (["render", "scan.ply", "--cameras", "scan.ply"], "not JSON"),
         (["render", "scan.ply", "--fov", "0"], "field of view"),
         (["render", "scan.ply", "-o", "scan.ply"], "extension"),
     ],
