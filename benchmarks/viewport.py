@@ -70,13 +70,21 @@ profile.enable()
 bpy.app.timers.register(step)
 """
 CLUTTER = """
-bpy.ops.mesh.primitive_grid_add(x_subdivisions=708, y_subdivisions=708, size=1, location=Vector(%r) + Vector((2, 0, -0.5)))
+bpy.ops.mesh.primitive_grid_add(x_subdivisions=708, y_subdivisions=708, size=1, location=%r)
 heavy = bpy.context.object
+heavy.location += Vector((2, 0, -0.5))
 bpy.ops.mesh.primitive_cube_add(size=0.02)
 for number in range(999):
     copy = bpy.context.object.copy()
     copy.data, copy.location = copy.data.copy(), heavy.location + Vector((number %% 32 / 16, number // 32 / 16, 0.1))
     scene.collection.objects.link(copy)
+"""
+SWITCH = """
+import addon_utils, bpy, time
+start = time.perf_counter(), time.thread_time()
+addon_utils.%s("bl_ext.user_default.splat_lod", default_set=True)
+if hasattr(bpy.types.Mesh, "splat_lod"):
+    print("took", time.perf_counter() - start[0], time.thread_time() - start[1])
 """
 ROUND = (
     "bpy.ops.import_scene.gaussian_splat('EXEC_DEFAULT', True, filepath=%r)",
@@ -108,9 +116,8 @@ def rays(path, stand):
         counts.append(len(raycast(scan, stand, way)))
         times.append(1000 * (time.perf_counter() - start))
     median, slow = np.percentile(times[1:], [50, 99])
-    print(
-        f"Rays at {scan.count:,} splats: median {median:.2f} ms, 99th percentile {slow:.2f} ms, {np.mean(counts):.0f} hits"
-    )
+    print(f"Rays at {scan.count:,} splats, with {np.mean(counts):.0f} hits each:")
+    print(f"  median {median:.2f} ms, 99th percentile {slow:.2f} ms")
 
 
 def walk(path, frame, stand, steps):
@@ -146,12 +153,12 @@ def walk(path, frame, stand, steps):
 
 
 def enabling(installed):
-    script = (
-        "import addon_utils, time; start = time.perf_counter(); "
-        "addon_utils.enable('bl_ext.user_default.splat_lod', default_set=True); print('took', time.perf_counter() - start)"
-    )
-    runs = [installed.run("--factory-startup", "--python-expr", script).stdout for _ in range(5)]
-    print(f"Enabling: {1000 * np.median([float(re.search(r'took (.*)', run)[1]) for run in runs]):.0f} ms")
+    """In a Blender that has just started without it."""
+    installed.run("--python-expr", SWITCH % "disable" + "bpy.ops.wm.save_userpref()")
+    runs = [installed.run("--python-expr", SWITCH % "enable").stdout for _ in range(5)]
+    installed.run("--python-expr", SWITCH % "enable" + "bpy.ops.wm.save_userpref()")
+    wall, own = 1000 * np.median([list(map(float, re.search(r"took (.*)", run)[1].split())) for run in runs], axis=0)
+    print(f"Enabling: {wall:.0f} ms, and {own:.0f} ms of the processor")
 
 
 def window(installed, folder, path, up, stand, steps):
@@ -171,9 +178,8 @@ def window(installed, folder, path, up, stand, steps):
             print(f"Walk in a viewport of {blender.region(0)[0][2:]}{title}:")
             tell_frames(record["seconds"])
             print(f"  final quality {record['settling']:.2f} s after stopping")
-            print(
-                f"  a redraw: {1000 * record['python']:.2f} ms of Python, profiled, and {1000 * record['gl']:.0f} ms in GL"
-            )
+            python, gl = 1000 * record["python"], 1000 * record["gl"]
+            print(f"  a redraw: {python:.2f} ms of Python, profiled, and {gl:.0f} ms in GL calls")
 
 
 def memory(installed, folder, rounds):

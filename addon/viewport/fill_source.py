@@ -35,7 +35,7 @@ vec3 colour_of(int at, int view, vec3 from_eye) {
     if (degree > 0) {
         own += harmonics(at + 4, degree, normalize(from_eye * gaze.w + gaze.xyz));
     }
-    vec4 plain = vec4(max(own, 0.0), 1.0);
+    vec4 plain = vec4(own, 1.0);
     vec4 red = texel(views, view + 10), green = texel(views, view + 11), blue = texel(views, view + 12);
     return max(vec3(dot(red, plain), dot(green, plain), dot(blue, plain)), 0.0);
 }

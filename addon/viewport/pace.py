@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from splatlod import Options
 
-MOST_REDUCTION = 4.0  # beyond this, a coarser frame has fewer splats instead of fewer pixels
+# A smaller frame has fewer splats too, and keeps its brightness. Merging further darkens some scans, so it comes last.
+MOST_REDUCTION = 8.0
 MOST_COARSENESS = 16.0
 AIM = 0.7  # of the frame time, since the next view may cost more than this one
 RECOVERY = 0.2  # the share of the way to a finer frame that each frame goes, so that sharpness does not flutter

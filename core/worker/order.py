@@ -1,8 +1,8 @@
 """A frame for a graphics card to fill: the splats once, and then their order for each view."""
 
 import math
+import os
 import time
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -59,7 +59,7 @@ class Order(Job[Ordered | str]):
         firsts, rows = _first_rows(scans)
         if rows * texels > MOST_TEXELS:
             return "the scans would take over 1 GB of its memory"
-        name = " ".join(_names.setdefault(scan, uuid.uuid4().hex) for scan in scans)
+        name = " ".join(_names.setdefault(scan, os.urandom(8).hex()) for scan in scans)
         splats = None if name in self.held else self._splats(scans, rows, texels)
         start = time.perf_counter()
         cut = choose(placements, self.camera, self.options)
