@@ -1,14 +1,16 @@
 """File > Export > Gaussian Splat."""
+# mypy: disable-error-code="valid-type"
 
 from contextlib import ExitStack
 from pathlib import Path
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
-from splatlod.formats.writer import FORMATS, ending_of
+from splatlod.formats.writer import FORMATS, STREAMED, ending_of
 from splatlod.worker import Export, WorkerError
 
 from . import describe, hooks, scans, session
+from .edit import state
 from .operators import UNSAVED, Result, WorkerOperator, absolute, leave_editing
 
 ENDINGS = [
@@ -17,23 +19,26 @@ ENDINGS = [
 
 
 class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator):
-    """Write the visible scans and their instances, as they are placed, to one file"""
+    """Write the visible scans and their instances, as they are placed and edited, to one file"""
 
     bl_idname = "export_scene.gaussian_splat"
     bl_label = "Export Gaussian Splat"
 
-    filepath: StringProperty(subtype="FILE_PATH", options={"HIDDEN"})  # type: ignore[valid-type]
-    filter_glob: StringProperty(default=";".join(f"*{e}" for e in FORMATS), options=UNSAVED)  # type: ignore[valid-type]
-    check_existing: BoolProperty(default=True, options=UNSAVED)  # type: ignore[valid-type]
-    ending: EnumProperty(name="Format", items=ENDINGS, default=".ply", description="For a name that has no ending")  # type: ignore[valid-type]
-    spz_version: IntProperty(name="SPZ Version", default=3, min=3, max=4, description="4 is smaller, but newer")  # type: ignore[valid-type]
-    use_selection: BoolProperty(name="Selected Only", description="Only the selected scans and instancers")  # type: ignore[valid-type]
+    filepath: StringProperty(subtype="FILE_PATH", options={"HIDDEN"})
+    filter_glob: StringProperty(default=";".join(f"*{e}" for e in FORMATS), options=UNSAVED)
+    check_existing: BoolProperty(default=True, options=UNSAVED)
+    ending: EnumProperty(name="Format", items=ENDINGS, default=".ply", description="For a name that has no ending")
+    spz_version: IntProperty(name="SPZ Version", default=3, min=3, max=4, description="4 is smaller, but newer")
+    reduce_to: IntProperty(
+        name="Reduce To", min=0, description="Merge splats until there are so many. 0 keeps all", options={"SKIP_SAVE"}
+    )
+    use_selection: BoolProperty(name="Selected Only", description="Only the selected scans and instancers")
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         if not scans.meshes():
             return self._refuse("There is no scan to export. Import one with File > Import > Gaussian Splat.")
         blend = Path(bpy.data.filepath or "untitled")
-        self.filepath: str = self.filepath or str(blend.with_suffix(self.ending))
+        self.filepath: str = self.filepath or str(blend.with_suffix(""))
         self._listed = self.ending
         self.check(context)
         context.window_manager.fileselect_add(self)
@@ -41,7 +46,7 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator):
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        for name in ("ending", *["spz_version"] * (self.ending == ".spz"), "use_selection"):
+        for name in ("ending", *["spz_version"] * (self.ending == ".spz"), "reduce_to", "use_selection"):
             self.layout.prop(self, name)
 
     def check(self, context: bpy.types.Context) -> bool:
@@ -49,17 +54,20 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator):
         before, typed = self.filepath, ending_of(self.filepath)
         if typed and self.ending == self._listed:
             self.ending: str = typed
+        elif self.ending == STREAMED:  # viewers know it by this very name
+            self.filepath = before.removesuffix(bpy.path.basename(before)) + STREAMED
         elif _has_name(before):
-            self.filepath = before[: len(before) - len(typed)] + self.ending
+            self.filepath = before[: len(before) - len(typed)] + "untitled" * (typed == STREAMED) + self.ending
         self._listed = self.ending
         return bool(self.filepath != before)
 
     def execute(self, context: bpy.types.Context) -> Result:
         if not _has_name(self.filepath):
             return self._refuse("Give the file a name.")
-        self._path = absolute(self.filepath if Path(self.filepath).suffix else self.filepath + self.ending)
+        ending = "" if Path(self.filepath).suffix else f"/{STREAMED}" if self.ending == STREAMED else self.ending
+        self._path = absolute(self.filepath + ending)
         for mesh in scans.meshes():
-            if _would_replace(self._path, scans.path_of(scans.file_of(mesh))):
+            if any(_would_replace(self._path, path) for path in state.paths_of(mesh)):
                 return self._refuse(
                     f'The scan "{mesh.name}" is read from {self._path.name}. Export under another name.'
                 )
@@ -69,7 +77,7 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator):
             return self._refuse(
                 f"There is nothing to export: no scan is {'selected' if self.use_selection else 'visible'}."
             )
-        self._job = session.worker().submit(Export(placements, self._path, self.spz_version))
+        self._job = session.worker().submit(Export(placements, self._path, self.spz_version, self.reduce_to or None))
         return self.follow(context, [self._job])
 
     def finish(self, context: bpy.types.Context) -> Result:
@@ -107,5 +115,5 @@ def _would_replace(target: Path, source: Path) -> bool:
 
 def register(undo: ExitStack) -> None:
     hooks.add_classes(undo, EXPORT_SCENE_OT_gaussian_splat)
-    text = f"Gaussian Splat ({', '.join(ending for ending in FORMATS if ending.count('.') == 1)})"
+    text = f"Gaussian Splat ({', '.join(ending for ending in FORMATS if ending.rfind('.') == 0)})"
     hooks.add_menu_entry(undo, bpy.types.TOPBAR_MT_file_export, EXPORT_SCENE_OT_gaussian_splat.bl_idname, text)

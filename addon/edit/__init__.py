@@ -2,8 +2,9 @@
 
 from contextlib import ExitStack
 
-from . import settings
+from . import clean, crop, erase, level, panels, proxy, sequences, settings
 
 
 def register(undo: ExitStack) -> None:
-    settings.register(undo)
+    for module in (settings, crop, clean, erase, level, proxy, sequences, panels):
+        module.register(undo)

@@ -22,6 +22,7 @@ from splatlod.worker import ALL_DEGREES
 
 from .. import hooks
 
+PROXY = "splat_lod_proxy"  # marks an object that stands in for a scan, and so must not hide it in the viewport
 MODES = [
     ("KEEP", "Keep", "Keep what is inside this or any other crop that keeps", 0),
     ("REMOVE", "Remove", "Remove what is inside", 1),
@@ -30,11 +31,24 @@ FIXED: dict[str, Any] = {"options": set()}  # cannot be keyframed
 
 
 def _setting(kind: Any, name: str, description: str, **options: Any) -> Any:
-    return kind(name=name, description=description, update=hooks.tag_owner, **options)
+    return kind(name=name, description=description, **{"update": hooks.tag_owner, **options})
 
 
 def _is_empty(crop: bpy.types.PropertyGroup, candidate: bpy.types.Object) -> bool:
     return candidate.type == "EMPTY"
+
+
+def _follow_crops(crop: Any, context: bpy.types.Context) -> None:
+    """Blender moves a hidden object only if something that shows depends on it, and a pointer is no dependence."""
+    mesh = crop.id_data
+    mesh.driver_remove("splat_edit.follows")
+    if empties := [one.object for one in of(mesh).crops if one.object]:
+        driver = mesh.driver_add("splat_edit.follows").driver
+        driver.type = "SUM"  # needs no leave to run scripts
+        for empty in empties:
+            variable = driver.variables.new()
+            variable.type, variable.targets[0].id = "TRANSFORMS", empty
+    mesh.update_tag()
 
 
 class SPLATLOD_PG_crop(bpy.types.PropertyGroup):
@@ -44,6 +58,7 @@ class SPLATLOD_PG_crop(bpy.types.PropertyGroup):
         "An empty. It crops as a sphere if it is displayed as one, and otherwise as a box",
         type=bpy.types.Object,
         poll=_is_empty,
+        update=_follow_crops,
     )
     mode: _setting(EnumProperty, "Mode", "What becomes of the splats inside", items=MODES)
     enabled: _setting(BoolProperty, "Enabled", "Use this crop", default=True)
@@ -60,6 +75,7 @@ class SPLATLOD_PG_erasure(bpy.types.PropertyGroup):
 
 class SPLATLOD_PG_edits(bpy.types.PropertyGroup):
     crops: CollectionProperty(type=SPLATLOD_PG_crop)
+    follows: FloatProperty(name="Follows Crops")  # only there to be driven
     erasures: CollectionProperty(type=SPLATLOD_PG_erasure)
     least_opacity: _setting(FloatProperty, "Least Opacity", "Leave out fainter splats", subtype="FACTOR", min=0, max=1)
     use_largest_size: _setting(BoolProperty, "Limit Size", "Leave out splats above a size")

@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import replace
-from typing import Any, cast
+from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
 from numpy.typing import NDArray
 from splatlod import Look
 from splatlod.edit.cleaning import Cleaning, Erasure
-from splatlod.edit.crops import Crop, Shape
+from splatlod.edit.crops import Crop
 from splatlod.edit.grade import grade
 from splatlod.edit.sequences import number_at, number_in, numbered
 from splatlod.worker import Source
@@ -24,9 +25,9 @@ class Edited:
     """What all copies of one scan have in common."""
 
     def __init__(self, mesh: bpy.types.Mesh, depsgraph: bpy.types.Depsgraph) -> None:
-        own = settings.of(cast(bpy.types.Mesh, mesh.evaluated_get(depsgraph)))
+        own = settings.of(mesh.evaluated_get(depsgraph))
         self.source = source_at(mesh, own, depsgraph.scene_eval.frame_current)
-        self._crops = [_Crop(crop, mesh, depsgraph) for crop in own.crops if crop.enabled and _exists(crop.object)]
+        self._crops = [_crop(crop, mesh, depsgraph) for crop in own.crops if crop.enabled and exists(crop.object)]
         colour = grade(own.exposure, tuple(own.tint), own.saturation)
         self._look = Look(colour=colour, opacity=own.opacity, degree=own.degree, cleaning=cleaning(own, self.source))
 
@@ -34,29 +35,31 @@ class Edited:
         """`copy` leads from stored coordinates to the object's, and `world` from there on."""
         if not self._crops and levels == self._look.levels:
             return self._look
-        return replace(self._look, levels=levels, crops=tuple(crop.stored(world, copy) for crop in self._crops))
+        crops = (_stored(crop, world @ copy) if in_world else crop for crop, in_world in self._crops)
+        return replace(self._look, levels=levels, crops=tuple(crops))
 
 
-class _Crop:
-    """A child of the scan cuts all its copies alike. Any other crop cuts whatever passes through it in the world."""
+def _crop(own: Any, mesh: bpy.types.Mesh, depsgraph: bpy.types.Depsgraph) -> tuple[Crop, bool]:
+    """The crop, and whether it is still in the world's coordinates.
 
-    def __init__(self, crop: Any, mesh: bpy.types.Mesh, depsgraph: bpy.types.Depsgraph) -> None:
-        empty = crop.object.evaluated_get(depsgraph)
-        self._shape: Shape = "sphere" if empty.empty_display_type == "SPHERE" else "box"
-        self._keeps = crop.mode == "KEEP"
-        self._matrix = np.array(empty.matrix_world) * [*[empty.empty_display_size] * 3, 1]
-        self._carried = bool(empty.parent) and scans.file_of(empty.parent.original.data) == scans.file_of(mesh)
-        if self._carried:
-            self._matrix = np.linalg.pinv(np.array(empty.parent.matrix_world)) @ self._matrix
-
-    def stored(self, world: Matrix, copy: Matrix) -> Crop:
-        to_stored = np.linalg.pinv(copy if self._carried else world @ copy)
-        return Crop.placed(self._shape, to_stored @ self._matrix, self._keeps)
+    A child of the scan cuts all its copies alike. Any other crop cuts whatever passes through it.
+    """
+    empty = own.object.evaluated_get(depsgraph)
+    matrix, parent = np.array(empty.matrix_world) * [*[empty.empty_display_size] * 3, 1], empty.parent
+    crop = Crop.placed("sphere" if empty.empty_display_type == "SPHERE" else "box", matrix, own.mode == "KEEP")
+    if parent and scans.file_of(parent.original.data) == scans.file_of(mesh):
+        return _stored(crop, np.array(parent.matrix_world) @ scans.copies(parent.data)[0]), False
+    return crop, True
 
 
-def _exists(empty: bpy.types.Object | None) -> bool:
-    """A deleted object lives on, in no collection, while a crop points to it."""
-    return bool(empty and empty.original.users_collection)
+def _stored(crop: Crop, to_world: Matrix) -> Crop:
+    offset = np.reshape(crop.matrix, (3, 4)) - np.outer(to_world[:3, 3], (0, 0, 0, 1))
+    return Crop.placed(crop.shape, np.linalg.pinv(to_world[:3, :3]) @ offset, crop.keeps)
+
+
+def exists(empty: bpy.types.Object | None) -> bool:
+    """A deleted object lives on, in no collection, while a crop points to it. A linked one may be in none anyway."""
+    return bool(empty and (empty.original.library or empty.original.users_collection))
 
 
 def cleaning(own: Any, source: Source) -> Cleaning:
@@ -70,9 +73,18 @@ def erasures_of(own: Any, source: Source) -> list[Any]:
 
 
 def source_at(mesh: bpy.types.Mesh, own: Any, frame: int) -> Source:
-    source = scans.source_of(mesh)
-    numbers = range(own.first_number, own.last_number + 1, own.number_step)
+    source, numbers = scans.source_of(mesh), _numbers(own)
     if not (own.use_sequence and numbers):
         return source
     number = number_at(numbers, frame - own.start_frame + own.offset, own.loop)
     return replace(source, path=numbered(scans.path_of(scans.file_of(mesh)), number))
+
+
+def paths_of(mesh: bpy.types.Mesh) -> list[Path]:
+    """The scan's file, and those of its sequence."""
+    own, path = settings.of(mesh), scans.path_of(scans.file_of(mesh))
+    return [path, *(numbered(path, number) for number in _numbers(own) if own.use_sequence)]
+
+
+def _numbers(own: Any) -> range:
+    return range(own.first_number, own.last_number + 1, own.number_step)

@@ -1,19 +1,33 @@
-"""`splatlod convert`: write a scan in another format."""
+"""`splatlod convert`: write a scan in another format, with any edits."""
 
 import argparse
+import math
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from ..formats import WRITE_EXTENSIONS, read_placed, write
+import numpy as np
+
+from ..edit import looks
+from ..edit.cleaning import Cleaning
+from ..edit.crops import Crop
+from ..edit.grade import grade
+from ..edit.ground import levelling, scaling
+from ..edit.transform import transform
+from ..formats import WRITE_EXTENSIONS, read_placed
 from ..formats.errors import dropped_notes
-from ..formats.writer import format_of
-from ..splats import Axis
+from ..formats.writer import format_of, write
+from ..look import Look
+from ..splats import Axis, Splats, upright
+
+_POINT, _POINTS = ("X", "Y", "Z"), ("X0", "Y0", "Z0", "X1", "Y1", "Z1")
 
 
 def register(commands: Any) -> None:
-    parser = commands.add_parser("convert", help="write a scan in another format, still upright")
+    parser = commands.add_parser("convert", help="write a scan in another format, still upright, with any edits")
     add = parser.add_argument
     add("source", type=Path)
     add("target", type=Path, help=f"ends with one of {', '.join(WRITE_EXTENSIONS)}")
@@ -21,19 +35,84 @@ def register(commands: Any) -> None:
     add("--degree", type=int, choices=range(5), default=4, help="the highest degree of harmonics to keep")
     add("--spz-version", type=int, choices=(3, 4), default=3, help="3 (the default) opens in more programs")
     add("--keep-axes", action="store_true", help="do not turn the scan to the up axis of the target's format")
+    _add_edits(
+        parser.add_argument_group("edits", "Made in this order. Places and sizes are the source's.").add_argument
+    )
     parser.set_defaults(run=run)
 
 
+def _add_edits(add: Callable[..., object]) -> None:
+    add("--least-opacity", type=float, default=0.0, metavar="A", help="leave out fainter splats")
+    add("--largest-size", type=float, default=math.inf, metavar="R", help="leave out splats of a greater radius")
+    add("--remove-floaters", action="store_true", help="leave out small groups of splats that touch nothing else")
+    add("--floater-gap", type=float, default=1.0, metavar="G", help="more than 1 takes only what floats further out")
+    add("--floater-group", type=int, default=32, metavar="N", help="the most splats in one floater (default 32)")
+    for verb in ("keep", "remove"):
+        crop = {"type": float, "action": "append", "default": [], "help": f"{verb} what is inside; may be repeated"}
+        add(f"--{verb}-box", nargs=6, metavar=_POINTS, **crop)
+        add(f"--{verb}-sphere", nargs=4, metavar=(*_POINT, "R"), **crop)
+    add("--exposure", type=float, default=0.0, metavar="STOPS")
+    add("--tint", type=float, nargs=3, default=(1, 1, 1), metavar=("R", "G", "B"), help="multiplies linear light")
+    add("--saturation", type=float, default=1.0, metavar="S", help="0 is grey")
+    add("--opacity", type=float, default=1.0, metavar="A", help="multiplies each splat's")
+    add("--level", action="store_true", help="find the ground, and stand the scan on it at height zero")
+    add("--true-scale", type=float, nargs=7, metavar=(*_POINTS, "D"), help="scale it to put two points D apart")
+    add("--reduce", type=int, metavar="N", help="merge splats until there are no more than this")
+
+
 def run(args: argparse.Namespace) -> None:
-    target_format = format_of(args.target)
+    target_format, look = format_of(args.target), _look(args)
     if args.target.exists() and args.target.samefile(args.source):
         raise ValueError(f"{args.target} is the source itself. Give the result another name")
     source = read_placed(args.source)
-    splats = replace(source.limited_to(args.degree), up=args.up or source.up)
-    notes = write(splats, args.target, spz_version=args.spz_version, keep_axes=args.keep_axes)
+    splats = _edited(replace(source, up=args.up or source.up), look, args)
+    with _progress("Writing") as progress:
+        notes = write(splats, args.target, args.spz_version, args.keep_axes, progress)
     for note in dropped_notes(args.source, source.dropped) + notes:
         print(f"splatlod: {note}", file=sys.stderr)
     print(f"Wrote {args.target}: {len(splats):,} splats, degree {min(splats.degree, target_format.max_degree)}")
+
+
+def _look(args: argparse.Namespace) -> Look:
+    crops = []
+    for keeps, boxes, spheres in (
+        (True, args.keep_box, args.keep_sphere),
+        (False, args.remove_box, args.remove_sphere),
+    ):
+        crops += [Crop.around("box", (a + b) / 2, (b - a) / 2, keeps) for a, b in np.reshape(boxes, (-1, 2, 3))]
+        crops += [Crop.around("sphere", sphere[:3], sphere[3], keeps) for sphere in spheres]
+    colour, cleaning = grade(args.exposure, args.tint, args.saturation), Cleaning(args.least_opacity, args.largest_size)
+    return Look(colour=colour, opacity=args.opacity, degree=args.degree, crops=tuple(crops), cleaning=cleaning)
+
+
+def _edited(splats: Splats, look: Look, args: argparse.Namespace) -> Splats:
+    if args.remove_floaters:
+        from ..edit.floaters import find_floaters
+
+        splats = looks.cut(splats, Look(cleaning=look.cleaning))
+        with _progress("Finding floaters") as progress:
+            splats = splats[~find_floaters(splats, args.floater_gap, args.floater_group, progress).mask]
+    splats, matrix, stood = looks.apply(splats, look), np.eye(4), upright(splats.up)
+    if args.level:
+        matrix = stood.T @ levelling(splats, stood) @ stood
+    if args.true_scale:
+        matrix = scaling(args.true_scale[:3], args.true_scale[3:6], args.true_scale[6]) @ matrix
+    splats = transform(splats, matrix)
+    if args.reduce is not None:
+        from ..edit.reduce import reduce
+
+        with _progress("Reducing") as progress:
+            splats = reduce(splats, args.reduce, progress)
+    return splats
+
+
+@contextmanager
+def _progress(doing: str) -> Iterator[Callable[[float], object]]:
+    """A bar on a terminal, for what takes over a second."""
+    from tqdm import tqdm
+
+    with tqdm(desc=doing, total=1, delay=1, leave=False, disable=None, bar_format="{l_bar}{bar}| {remaining}") as bar:
+        yield lambda share: bar.update(share - bar.n)
 
 
 def _axis(text: str) -> str:

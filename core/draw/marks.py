@@ -8,15 +8,15 @@ import weakref
 
 import numpy as np
 
-from ..edit.cleaning import Cleaning, Erasure, erase
+from ..edit.cleaning import Cleaning, Erasure, erase, sizes_of
 from ..edit.crops import spared
-from ..edit.unpack import shapes
 from ..jit import Array, kernel
 from ..lod.forest import Forest
 from ..lod.layout import NODE
 from ..look import UNCLEANED, Look
 from ..simd import locate, table_at
 from ..threads import in_chunks
+from .unpack import floats_in_row, unpack
 
 GONE = 255
 _SPARE = 16  # rows, since `gather` reads four words
@@ -68,10 +68,11 @@ def _mark(forest: Forest, cleaning: Cleaning, erased: Array) -> Array:
     weights, found = np.zeros((2, len(splats)), np.float32), np.zeros((len(splats) + _SPARE, 1), np.uint8)
 
     def weigh(start: int, stop: int) -> None:
-        some, rows = shapes(splats, np.arange(first + start, first + stop)), slice(first + start, first + stop)
-        sizes = some.sizes
-        gone = erased[start:stop] | ~cleaning.passes(some.opacities, sizes)
-        weights[0, rows] = some.opacities * sizes * sizes + 1e-30
+        rows, some = slice(first + start, first + stop), np.empty((stop - start, floats_in_row(0)), np.float32)
+        unpack(forest, np.r_[rows], some)
+        opacities, sizes = some[:, 3], sizes_of(some[:, 4:10])  # the factor has the same length as the scales
+        gone = erased[start:stop] | ~cleaning.passes(opacities, sizes)
+        weights[0, rows] = opacities * sizes * sizes + 1e-30
         weights[1, rows], found[rows, 0] = weights[0, rows] * gone, GONE * gone
 
     in_chunks(weigh, len(erased), _BLOCK)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..splats import Floats
+from ..splats import Floats, SplatFileError
 from .regions import Mask, holding
 
 _PIECES, _PIECE = 64, 4096  # a fingerprint reads so many pieces of so many bytes. Saved files hold its result
@@ -41,8 +41,12 @@ class Cleaning:
         suited = tuple(erasure for erasure in self.erasures if not now or erasure.fingerprint in ("", now))
         if len(suited) == len(self.erasures):
             return self, ""
-        problem = f"{path.name} has changed since parts of it were erased. Keep or discard the erasures, under Clean."
+        problem = f"{path.name} has changed since its erasures were made. Under Clean, keep them or restore all."
         return replace(self, erasures=suited), problem
+
+    def check(self, path: Path) -> None:
+        if problem := self.suited_to(path)[1]:
+            raise SplatFileError(problem)
 
 
 def erase(erasures: Sequence[Erasure], positions: Floats, erased: Mask) -> None:

@@ -65,4 +65,4 @@ def spared(crops: Sequence[Crop], positions: Floats) -> NDArray[np.bool_]:
             squares = np.square(crop["axes"] @ (positions - crop["centre"]).T)
         held = kept if crop["keeps"] else removed
         held |= (squares.sum(axis=0) if crop["round"] else squares.max(axis=0)) <= 1
-    return kept & ~removed
+    return np.asarray(kept & ~removed)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from ..splats import Axis, Splats, concatenate, upright
+from ..splats import Axis, Splats, upright
 from ..threads import in_chunks
 from .harmonics import Doubles, turning_matrix
 
@@ -18,18 +19,23 @@ Step = Callable[[Splats, Splats], None]  # fills part of a block of the result f
 
 def transform(splats: Splats, matrix: ArrayLike) -> Splats:
     """Apply any 4x4 affine matrix, stretches and mirrors included. `up` is left for the caller to set."""
+    if np.array_equal(matrix, np.eye(4)):
+        return splats
+    result = Splats.blank(len(splats), splats.degree)
+    _transform_into(result, splats, matrix)
+    return replace(result, up=splats.up, antialiased=splats.antialiased, dropped=splats.dropped)
+
+
+def _transform_into(result: Splats, splats: Splats, matrix: ArrayLike) -> None:
     affine = np.asarray(matrix, np.float64)
     if affine.shape != (4, 4) or not np.isfinite(affine).all():
         raise ValueError("a transform must be a 4x4 matrix of finite numbers")
-    if np.array_equal(affine, np.eye(4)):
-        return splats
     linear = affine[:3, :3]
     left, stretches, right = np.linalg.svd(linear)
     turn = left @ right  # the rotation or mirror that is nearest to the matrix
     uniform = np.ptp(stretches) <= _UNIFORM * stretches[0]
     shape = _turn_shapes(turn, float(stretches.mean())) if uniform else _stretch_shapes(linear)
     colour = _turn_harmonics(turn, splats.degree)
-    result = Splats.blank(len(splats), splats.degree)
 
     def work(start: int, stop: int) -> None:
         source, target = splats[start:stop], result[start:stop]
@@ -40,18 +46,24 @@ def transform(splats: Splats, matrix: ArrayLike) -> Splats:
             colour(source, target)
 
     in_chunks(work, len(splats), _BLOCK)
-    return replace(result, up=splats.up, antialiased=splats.antialiased, dropped=splats.dropped)
 
 
 def bake(placed: Sequence[tuple[Splats, ArrayLike]]) -> Splats:
-    """Join scans, each transformed by its matrix. Only one is held twice at a time."""
+    """Join scans, each transformed by its matrix."""
     if len(placed) == 1:
         return transform(*placed[0])
-    joined, start = concatenate([splats for splats, _ in placed]), 0
+    joined, start = _room_for([splats for splats, _ in placed]), 0
     for splats, matrix in placed:
-        joined[start : start + len(splats)].fill(transform(splats, matrix))
+        _transform_into(joined[start : start + len(splats)].limited_to(splats.degree), splats, matrix)
         start += len(splats)
     return joined
+
+
+def _room_for(parts: Sequence[Splats]) -> Splats:
+    blank = Splats.blank(sum(map(len, parts)), max((part.degree for part in parts), default=0))
+    antialiased = 2 * sum(len(part) for part in parts if part.antialiased) > len(blank)
+    up = parts[0].up if parts else blank.up
+    return replace(blank, up=up, antialiased=antialiased, dropped=sum(part.dropped for part in parts))
 
 
 def with_up(splats: Splats, up: Axis) -> Splats:
@@ -59,7 +71,7 @@ def with_up(splats: Splats, up: Axis) -> Splats:
     return replace(transform(splats, upright(up).T @ upright(splats.up)), up=up)
 
 
-def rotation_matrices(wxyz: Doubles) -> Doubles:
+def rotation_matrices(wxyz: NDArray[Any]) -> NDArray[Any]:
     """Unit quaternions (N, 4) -> (N, 3, 3)."""
     w, x, y, z = wxyz.T
     rows = [

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..edit.transform import with_up
 from ..splats import Axis, Splats
-from . import compressed_ply, glb_writer, ply, sog_writer, splat, spz
+from . import compressed_ply, glb_writer, ply, sog_writer, splat, spz, streamed_writer
 from .blocks import finite_only
 from .losses import Losses
 from .packing import Piece
@@ -18,12 +18,13 @@ from .packing import Piece
 
 class Format(NamedTuple):
     name: str
-    encode: Callable[[Splats, Losses], Iterable[Piece]]
+    encode: Callable[[Splats, Losses], Iterable[Piece]] | None  # None for one of several files
     up: Axis
     max_degree: int
     marks_antialiased: bool = True
 
 
+STREAMED = "lod-meta.json"
 FORMATS = {
     ".compressed.ply": Format("Compressed PLY", compressed_ply.encode, "-Y", 3),  # ahead of .ply, which it ends with
     ".ply": Format("PLY", ply.encode, "-Y", 4),
@@ -31,6 +32,7 @@ FORMATS = {
     ".sog": Format("SOG", sog_writer.encode, "-Y", 3),
     ".splat": Format("The .splat format", splat.encode, "-Y", 0, marks_antialiased=False),
     ".glb": Format("GLB", glb_writer.encode, "+Y", 3, marks_antialiased=False),
+    STREAMED: Format("Streamed SOG", None, "-Y", 3),
 }
 
 
@@ -45,7 +47,13 @@ def format_of(path: Path) -> Format:
     raise ValueError(f"{path.name}: no format has this ending. Use one of {', '.join(FORMATS)}")
 
 
-def write(splats: Splats, path: Path, spz_version: int, keep_axes: bool) -> list[str]:
+def write(
+    splats: Splats,
+    path: Path,
+    spz_version: int,
+    keep_axes: bool,
+    progress: Callable[[float], object] = lambda share: None,
+) -> list[str]:
     target = format_of(path)
     if spz_version not in (3, 4):
         raise ValueError(f"SPZ is written in version 3 or 4, not {spz_version}")
@@ -53,7 +61,11 @@ def write(splats: Splats, path: Path, spz_version: int, keep_axes: bool) -> list
     stored = _fit(splats, target, splats.up if keep_axes else target.up, losses)
     encode = partial(spz.encode, version=spz_version) if target.encode is spz.encode else target.encode
     with np.errstate(all="ignore"):  # what overflows is clipped, and counted
-        write_atomically(path, encode(stored, losses))
+        if encode:
+            write_atomically(path, encode(stored, losses))
+        else:
+            with streamed_writer.chunks_beside(path, stored, losses, progress) as index:
+                write_atomically(path, [index])
     return losses.notes()
 
 

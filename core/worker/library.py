@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 
 from ..draw.placement import Placement
 from ..formats.errors import short_name
@@ -9,6 +10,7 @@ from ..formats.reader import Reader
 from ..formats.sources import Stamps, unchanged
 from ..lod.loading import load
 from ..lod.scan import Scan
+from ..look import Look
 from ..splats import SplatFileError
 from .jobs import Placed, Source
 
@@ -60,7 +62,9 @@ class Library:
                 scans[source] = self.scan(source, reader)
             except SplatFileError as error:
                 problems.append(str(error))
-        placements = [Placement(scans[one.source], one.matrix, one.look) for one in placed if one.source in scans]
+        placements = [
+            Placement(scans[one.source], one.matrix, _suited(one, problems)) for one in placed if one.source in scans
+        ]
         return placements, tuple(dict.fromkeys(problems))
 
     def forget(self, sources: Iterable[Source]) -> None:
@@ -71,6 +75,15 @@ class Library:
 
     def release(self, keep: frozenset[Source]) -> None:
         self.forget({*self._entries, *self._ahead} - keep)
+
+
+def _suited(placed: Placed, problems: list[str]) -> Look:
+    """Erasures are not applied to a file that has changed since."""
+    cleaning, problem = placed.look.cleaning.suited_to(placed.source.path)
+    if not problem:
+        return placed.look
+    problems.append(problem)
+    return replace(placed.look, cleaning=cleaning)
 
 
 def _load(source: Source, reader: Reader, progress: Callable[[float], object]) -> Entry:

@@ -1,9 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import splatlod
 from splatlod.cli import main
+from splatlod.edit.transform import transform, with_up
+from splatlod.splats import SH_DC
 
 from tests.core.formats.samples import GltfFile, ply_columns, ply_file, random_splats
+from tests.core.scenes import joined, make, wall
 
 SPLATS = random_splats(degree=2)
 
@@ -56,3 +61,29 @@ def test_a_bad_target_gives_one_message_and_changes_nothing(source, capsys, targ
     [message] = capsys.readouterr().err.splitlines()
     assert cause in message
     assert [file.read_bytes() for file in source.parent.iterdir()] == [before]
+
+
+def test_a_raw_scan_is_cleaned_cropped_graded_levelled_scaled_and_reduced(source):
+    tilt = np.array([[0.96, 0.28, 0, 0], [-0.28, 0.96, 0, 2], [0, 0, 1, 0], [0, 0, 0, 1]])
+    floor = with_up(replace(wall(colours=0.5), up="+Z"), "-Y")
+    extras = make([(0, -0.6, 0), (0.5, 0, 0.5), (-0.5, 0, 0.5)], [[0.01], [0.01], [3]], 1, [1, 0.05, 1])
+    splatlod.write(transform(joined(floor, extras), tilt), "raw.ply")
+    clean = "--remove-floaters --least-opacity 0.1 --largest-size 1 --exposure -1"
+    crop = "--keep-box -5 -5 0 5 5 5 --remove-sphere 0 2 0 0.3 --level --true-scale 0 0 0 0 0 1 2.5"
+    assert main(["convert", "raw.ply", "out.ply", *clean.split(), *crop.split()]) == 0
+    out = splatlod.read("out.ply")
+    assert len(out) == np.sum((floor.positions[:, 2] >= 0) & (np.linalg.norm(floor.positions, axis=1) > 0.3))
+    assert abs(out.positions[:, 1]).max() < 1e-4
+    assert np.ptp(out.positions[:, 0]) == pytest.approx(5, abs=1e-3)
+    np.testing.assert_allclose(0.5 + SH_DC * out.sh, 0.5 * 0.5 ** (1 / 2.2), atol=1e-5)
+    assert main(["convert", "out.ply", "few.spz", "--reduce", "321"]) == 0
+    assert len(splatlod.read("few.spz")) == 321
+
+
+@pytest.mark.parametrize(
+    "edit", ["--keep-sphere 99 99 99 1", "--reduce 0", "--saturation -1", "--keep-box 0 0 0 nan 1 1", "--level"]
+)
+def test_a_bad_edit_gives_one_message_and_no_file(source, capsys, edit):
+    assert main(["convert", "in.ply", "out.ply", *edit.split()]) == 1
+    assert len(capsys.readouterr().err.splitlines()) == 1
+    assert not source.with_name("out.ply").exists()

@@ -1,0 +1,118 @@
+"""Standing a scan on its ground, and giving it its true size. Both change the object's matrix and nothing else."""
+# mypy: disable-error-code="valid-type"
+
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+from bpy.props import FloatProperty, FloatVectorProperty
+from mathutils import Matrix, Vector
+from splatlod.edit.ground import scaling
+from splatlod.worker import Placed, WorkerError
+from splatlod.worker.tidying import FindGround
+
+from .. import hooks, session
+from ..operators import UNSAVED, Result
+from .operators import ScanOperator, SearchOperator
+
+PROMPTS = "Click the first of two points whose distance you know", "Click the second point"
+
+
+class OBJECT_OT_gaussian_splat_level(SearchOperator):
+    """Find the ground in what is left of the scan, and turn and move the scan to stand on it at height zero"""
+
+    bl_idname = "object.gaussian_splat_level"
+    bl_label = "Stand on Ground"
+
+    def job(self, placed: Placed) -> FindGround:
+        return FindGround(placed)
+
+    def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: Any) -> None:
+        scan.matrix_world = Matrix(found.tolist()) @ self._world
+
+
+class OBJECT_OT_gaussian_splat_true_scale(ScanOperator):
+    """Scale the scan so that two points on it are a known distance apart"""
+
+    bl_idname = "object.gaussian_splat_true_scale"
+    bl_label = "Set True Scale"
+
+    first: FloatVectorProperty(name="First Point", description="In the world", options=UNSAVED)
+    second: FloatVectorProperty(name="Second Point", description="In the world", options=UNSAVED)
+    distance: FloatProperty(name="True Distance", subtype="DISTANCE", default=1, min=1e-6, precision=4)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        return context.window_manager.invoke_props_dialog(self)
+
+    def execute(self, context: bpy.types.Context) -> Result:
+        context.view_layer.update()  # for a script that has only just moved the scan
+        placed = context.object.matrix_world
+        try:
+            change = scaling(
+                self.first, self.second, self.distance, placed.translation * Vector((1, 1, 0))
+            )  # the ground stays
+        except ValueError as error:
+            return self.refuse(f"The scale was not set: {error}.")
+        context.object.matrix_world = Matrix(change.tolist()) @ placed
+        return {"FINISHED"}
+
+
+class OBJECT_OT_gaussian_splat_measure(ScanOperator):
+    """Click two points on the scan in a viewport, and then give their true distance"""
+
+    bl_idname = "object.gaussian_splat_measure"
+    bl_label = "Set True Scale"
+    bl_options = {"INTERNAL"}  # noqa: RUF012
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        self._points: list[Vector] = []
+        self._prompt(context, PROMPTS[0])
+        context.window.cursor_modal_set("EYEDROPPER")
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        if event.type in ("ESC", "RIGHTMOUSE") or not self.poll(context):
+            self.cancel(context)
+            return {"CANCELLED"}
+        if event.type != "LEFTMOUSE" or event.alt:  # so that the view can be moved between the points
+            return {"PASS_THROUGH"}
+        if event.value == "RELEASE" and (point := _point_under(context.screen, event)):
+            self._points.append(point)
+            self._prompt(context, PROMPTS[1])
+        if len(self._points) < 2:
+            return {"RUNNING_MODAL"}
+        self.cancel(context)
+        first, second = self._points
+        operators: Any = bpy.ops.object
+        operators.gaussian_splat_true_scale(
+            "INVOKE_DEFAULT", True, first=first, second=second, distance=(first - second).length
+        )
+        return {"FINISHED"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        context.window.cursor_modal_restore()
+        self._prompt(context, "")
+
+    def _prompt(self, context: bpy.types.Context, text: str) -> None:
+        for area in session.areas("VIEW_3D"):
+            area.header_text_set(f"{text}. Esc cancels" if text else None)
+
+
+def _point_under(screen: bpy.types.Screen, event: bpy.types.Event) -> Vector | None:
+    from ..viewport import views  # which imports this package
+
+    for region in (region for area in screen.areas for region in area.regions):
+        x, y = event.mouse_x - region.x, event.mouse_y - region.y
+        if (view := views.of(region)) and 0 <= x < region.width and 0 <= y < region.height:
+            try:
+                picked = session.worker().wait(view.pick(x, y)) if view.depth_at(x, y) is not None else None
+            except WorkerError:
+                return None
+            return Vector(picked.point) if picked else None
+    return None
+
+
+def register(undo: ExitStack) -> None:
+    hooks.add_classes(undo, OBJECT_OT_gaussian_splat_level)
+    hooks.add_classes(undo, OBJECT_OT_gaussian_splat_true_scale, OBJECT_OT_gaussian_splat_measure)

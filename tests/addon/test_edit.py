@@ -1,0 +1,206 @@
+"""Edits, in renders and in export."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import splatlod
+from PIL import Image
+from splatlod.edit.transform import rotation_matrices, transform, with_up
+
+from tests.addon.pictures import EYE, FOV, TARGET, UPRIGHT, error, expected
+from tests.core.edit.raw import salted
+from tests.core.formats.test_peers import SPLAT_TRANSFORM, node  # noqa: F401 (a fixture)
+from tests.core.scenes import joined, make, wall
+
+EDITS = "objects['ball é'].data.splat_edit"
+
+
+@pytest.fixture
+def studio(blender):
+    blender.black_world()
+    blender.aim(EYE, TARGET, FOV)
+    blender.do("scene.cycles.samples = 1")
+    return blender
+
+
+def act(blender, scan, operator, **options):
+    blender.do(f"bpy.context.view_layer.objects.active = objects[{scan!r}]")
+    assert blender.get(f"bpy.ops.object.gaussian_splat_{operator}(**{options!r})") == {"FINISHED"}
+
+
+def in_world(path):
+    return transform(with_up(splatlod.read(path), "-Y"), UPRIGHT)
+
+
+def exported(blender, folder, **options):
+    [message] = blender.export(str(folder / "out.ply"), **options)
+    assert message.startswith("Exported"), message
+    return in_world(folder / "out.ply")
+
+
+def test_from_a_raw_scan_to_a_clean_asset(studio, shared, tmp_path, node):  # noqa: F811
+    good = splatlod.read(shared / "scans/playbot/3_0/meta.json")
+    tilt = np.eye(4)
+    tilt[:3] = np.c_[3 * rotation_matrices(np.array([[0.96, 0.2, 0, 0.196]]))[0], (0.5, -2, 1)]
+    splatlod.write(transform(salted(good, 300), tilt), tmp_path / "raw.ply")
+    studio.import_scan(str(tmp_path / "raw.ply"))
+    act(studio, "raw", "remove_floaters")
+    act(studio, "raw", "level")
+    placed = np.array(studio.get("[list(row) for row in objects['raw'].matrix_world]")) @ tilt
+    act(
+        studio,
+        "raw",
+        "true_scale",
+        first=placed[:3, 3].tolist(),
+        second=(placed @ (1, 0, 0, 1))[:3].tolist(),
+        distance=1,
+    )
+    placed = np.array(studio.get("[list(row) for row in objects['raw'].matrix_world]")) @ tilt
+    np.testing.assert_allclose(placed[2], (0, -1, 0, 0), atol=0.03)  # as the good scan stands
+    middle = placed[:3, 3]
+    studio.aim((middle + (1, -2.2, 1.3)).tolist(), (middle + (0, 0, 0.35)).tolist(), FOV)  # noqa: RUF005
+    studio.do("objects['raw'].data.splat_edit.least_opacity = 0.05")
+    floating = ~(abs((exported(studio, tmp_path).positions - middle) @ placed[:3, :3]) < 1.1).all(axis=1)
+    assert floating.sum() < 15
+    act(studio, "raw", "add_crop", shape="SPHERE")
+    studio.do(f"objects['raw crop'].location, objects['raw crop'].scale = {middle.tolist()}, (0.8, 0.8, 3)")
+    ungraded = studio.picture(tmp_path)
+    studio.do(
+        "edits = objects['raw'].data.splat_edit",
+        "edits.exposure, edits.saturation, edits.tint = 0.5, 0.7, (1, 0.9, 0.7)",
+    )
+    before = studio.picture(tmp_path)
+    covered = before[..., :3].max(axis=2) > 13
+    assert error(ungraded, before, covered) > 4
+    for name in ("asset.spz", "asset.sog"):
+        assert studio.export(str(tmp_path / name))[0].startswith("Exported")
+    studio.do("objects.remove(objects['raw'])")
+    for name in ("asset.spz", "asset.sog"):
+        again = studio.import_scan(str(tmp_path / name))
+        print(name, difference := error(studio.picture(tmp_path), before, covered))
+        assert difference < 3
+        studio.do(f"objects.remove(objects[{again!r}])")
+        node(SPLAT_TRANSFORM, "--quiet", "--overwrite", tmp_path / name, tmp_path / "theirs.ply")
+        assert len(splatlod.read(tmp_path / "theirs.ply")) == len(ours := in_world(tmp_path / name)) > 10_000
+        assert np.linalg.norm((ours.positions - middle)[:, :2], axis=1).max() < 0.801
+
+
+def test_keyframed_crops_and_grades_render_and_export_alike_after_reopening(studio, ball, tmp_path):
+    studio.import_scan(str(ball))
+    act(studio, "ball é", "add_crop", mode="REMOVE")
+    studio.do(
+        f"crop, edits = objects['ball é crop'], {EDITS}",
+        "crop.scale, crop.hide_render, crop.hide_viewport = (2, 2, 2), True, True",
+        "for frame, x, exposure in ((1, 9, 0), (5, 2.3, -2.2)):",
+        "    crop.location, edits.exposure = (x, 0, 0), exposure",
+        "    crop.keyframe_insert('location', frame=frame); edits.keyframe_insert('exposure', frame=frame)",
+        "objects['ball é'].modifiers.new('Remakes the mesh', 'ARRAY').count = 1",
+        "scene.frame_set(1); scene.frame_start = scene.frame_end = 5",
+        f"scene.render.filepath = {str(tmp_path / 'frame#')!r}",
+        f"bpy.ops.wm.save_as_mainfile(filepath={str(tmp_path / 'keyed.blend')!r})",
+        "bpy.ops.wm.revert_mainfile(); bpy.ops.render.render(animation=True)",
+    )
+    assert len(exported(studio, tmp_path)) == 20_000
+    studio.do("scene.frame_set(5)")
+    splats, whole = exported(studio, tmp_path), in_world(ball)
+    np.testing.assert_allclose(splats.positions, whole.positions[whole.positions[:, 0] < 0.3], atol=1e-6)
+    assert splats.sh.mean() == pytest.approx(-0.25 / 0.2821, abs=0.1)  # half the grey
+    assert error(np.asarray(Image.open(tmp_path / "frame5.png"), float), expected(tmp_path / "out.ply")) < 1
+
+
+def test_a_child_crops_every_instance_and_any_other_crops_the_world(blender, ball, tmp_path):
+    blender.import_scan(str(ball))
+    act(blender, "ball é", "add_crop")
+    blender.do("objects['ball é crop'].location.z += objects['ball é crop'].scale.z")
+    half = len(exported(blender, tmp_path))
+    assert 9000 < half < 11_000
+    blender.instance_on_points("ball é", [(0, 0, -5), (0, 0, 7)])
+    blender.do("objects['ball é'].rotation_euler.y = 2")
+    assert len(exported(blender, tmp_path)) == 3 * half
+    blender.do("crop = objects['ball é crop']", "crop.parent, crop.location, crop.scale = None, (0, 0, 7), (2, 2, 2)")
+    assert len(exported(blender, tmp_path)) == 20_000
+    blender.do("objects['ball é crop'].location.x = 99")
+    assert "leave no splats" in blender.export(str(tmp_path / "out.ply"))[0]
+    blender.do("bpy.ops.object.delete()")
+    assert len(exported(blender, tmp_path)) == 60_000
+    act(blender, "ball é", "add_crop")
+    for _ in range(2):
+        act(blender, "ball é", "remove_crop")
+    assert not blender.get(f"{EDITS}.crops[:] or [o.name for o in scene.objects if o.type == 'EMPTY']")
+
+
+def test_erasures_outlast_the_cache_and_the_files_place_but_not_its_contents(blender, ball, tmp_path):
+    splats = splatlod.read(ball)
+    raw = joined(splats, make([(3, 0, 0), (0, -4, 0)], 0.05))
+    splatlod.write(raw, tmp_path / "raw.ply")
+    blender.import_scan(str(tmp_path / "raw.ply"))
+    act(blender, "raw", "remove_floaters")
+    blender.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(tmp_path / 'clean.blend')!r}); bpy.ops.wm.revert_mainfile()")
+    shutil.copy(tmp_path / "raw.ply", tmp_path / "moved.ply")
+    blender.do("objects['raw'].data.splat_lod.file.filepath = '//moved.ply'")
+    assert len(exported(blender, tmp_path)) == len(splats)
+    splatlod.write(raw[::-1], tmp_path / "moved.ply")
+    assert "moved.ply has changed" in blender.export(str(tmp_path / "out.ply"))[0]
+    act(blender, "raw", "keep_erasures")
+    assert len(exported(blender, tmp_path)) == len(splats)
+    act(blender, "raw", "restore_all")
+    assert len(exported(blender, tmp_path)) == len(raw)
+
+
+def test_export_reduces_and_streams(blender, ball, tmp_path):
+    blender.import_scan(str(ball))
+    assert blender.export(str(tmp_path / "web"), ending="lod-meta.json", reduce_to=9000)[0].startswith("Exported 9,000")
+    streamed = in_world(tmp_path / "web/lod-meta.json")
+    assert len(streamed) == 9000
+    np.testing.assert_allclose(np.linalg.norm(streamed.positions, axis=1), 1, atol=0.02)
+
+
+def test_a_proxy_lies_on_the_scan_and_follows_it(blender, ball, tmp_path):
+    floor = with_up(replace(transform(wall(z=-1), np.diag([2, 2, 1, 1])), up="+Z"), "-Y")
+    splatlod.write(joined(splatlod.read(ball), floor), tmp_path / "set.ply")
+    blender.import_scan(str(tmp_path / "set.ply"), scale=2)
+    before = blender.get("len(objects), len(bpy.data.meshes), len(bpy.data.metaballs)")
+    act(blender, "set", "proxy", resolution=48)
+    assert np.subtract(blender.get("len(objects), len(bpy.data.meshes), len(bpy.data.metaballs)"), before).tolist() == [
+        1,
+        1,
+        0,
+    ]
+    blender.do("objects['set'].location.z = 2")
+    places = np.random.default_rng(0).uniform(-3.5, 3.5, (200, 2))
+    places = places[abs(np.linalg.norm(places, axis=1) - 2) > 0.4]
+    rays = (
+        f"[scene.ray_cast(bpy.context.evaluated_depsgraph_get(), (*p, 9), (0, 0, -1))[:2] for p in {places.tolist()}]"
+    )
+    heights = np.array(blender.get(f"[point.z if hit else -99 for hit, point in {rays}]"))
+    squared = 4 - np.square(places).sum(axis=1)
+    errors = heights - np.where(squared > 0, 2 + np.sqrt(abs(squared)), 0)
+    print("proxy, in spacings:", abs(errors).mean() * 6, abs(errors).max() * 6)
+    assert abs(errors).max() < 8 / 48
+    assert blender.get("objects['set proxy'].hide_render")
+
+
+def test_a_sequence_shows_each_frames_file_in_any_order(studio, ball, tmp_path):
+    splats = splatlod.read(ball)[:3000]
+    for number in (8, 9, 10):
+        splatlod.write(
+            transform(splats[: 300 * number], np.diag([number / 9] * 3 + [1])), tmp_path / f"take{number}.ply"
+        )
+    studio.import_scan(str(tmp_path / "take9.ply"))
+    act(studio, "take9", "find_sequence")
+    for change, shown in (
+        ("start_frame = 3", {4: 9, 9: 10, 1: 8}),
+        ("loop = True", {6: 8, 2: 10}),
+        ("offset = 1", {3: 9}),
+    ):
+        studio.do(f"objects['take9'].data.splat_edit.{change}")
+        for frame, number in shown.items():
+            studio.do(f"scene.frame_set({frame})")
+            assert len(exported(studio, tmp_path)) == 300 * number
+    studio.do("scene.frame_set(4)")
+    assert error(studio.picture(tmp_path), expected(tmp_path / "take10.ply")) < 1
+    assert "another name" in studio.export(str(tmp_path / "take8.ply"))[0]
+    (tmp_path / "take10.ply").unlink()
+    assert "take10.ply" in studio.export(str(tmp_path / "out.ply"))[0]
