@@ -3,6 +3,7 @@
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import bpy
 from splatlod.worker import Cancelled
@@ -11,6 +12,8 @@ from . import session
 
 Result = set[Any]
 UNSAVED: set[Any] = {"HIDDEN", "SKIP_SAVE"}
+
+followed: WeakSet[Future[Any]] = WeakSet()  # the jobs that the user has asked for
 
 
 class WorkerOperator(bpy.types.Operator):
@@ -28,6 +31,7 @@ class WorkerOperator(bpy.types.Operator):
         if bpy.app.background or not self.options.is_invoke:  # a script expects the result when the call returns
             return self.finish(context)
         self._followed = [session.watch(job) for job in jobs]
+        followed.update(jobs)
         self._timer = context.window_manager.event_timer_add(self.interval, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}

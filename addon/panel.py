@@ -103,7 +103,7 @@ class SPLATLOD_PT_scan(_Panel):
         if scans.is_missing(file):
             _warn(layout, "The file is missing")
             layout.operator("file.find_missing_files", icon="VIEWZOOM")
-        layout.prop(scans.settings_of(context.mesh), "degree")
+        layout.prop(scans.settings_of(context.mesh), "degree", text="Degree")
         if context.object:
             own = settings.of(context.object)
             layout.prop(own, "display")
@@ -123,7 +123,7 @@ class SPLATLOD_PT_scene(_Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, own = _split(self.layout), settings.of(context.scene)
-        row = layout.row(heading="Viewport Budget")
+        row = layout.row(heading="Budget")
         row.prop(own, "use_budget", text="")
         number = row.row()
         number.active = own.use_budget
@@ -138,7 +138,7 @@ class SPLATLOD_PT_scene(_Panel):
 def _draw_figures(layout: bpy.types.UILayout, drawn: Drawn, budget: int) -> None:
     column = layout.column(align=True)
     figures = {
-        "Splats Drawn": f"{drawn.drawn:,}",
+        "Splats": f"{drawn.drawn:,}",
         "Frame Time": f"{1000 * drawn.seconds:.0f} ms",
         "Memory": f"{drawn.nbytes / 2**20:,.0f} MB",
     }
@@ -148,7 +148,7 @@ def _draw_figures(layout: bpy.types.UILayout, drawn: Drawn, budget: int) -> None
         row.label(text=name)
         row.row().label(text=figure)
     if drawn.chosen and drawn.chosen > budget:
-        _warn(layout, "Over budget: the coarsest levels", f"allowed have {drawn.chosen:,} splats")
+        _warn(layout, "Over budget", "The coarsest levels", f"have {drawn.chosen:,}")
 
 
 def _warn(layout: bpy.types.UILayout, *lines: str) -> None:

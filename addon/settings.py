@@ -33,7 +33,7 @@ class SPLATLOD_PG_scene(bpy.types.PropertyGroup):
         update=hooks.tag_owner,
     )
     by_distance: FloatProperty(  # type: ignore[valid-type]
-        name="Favour Foreground",
+        name="By Distance",
         description="At 0, detail goes where it improves the picture most. At 1, it goes by distance alone",
         subtype="FACTOR",
         min=0,

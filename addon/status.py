@@ -5,12 +5,12 @@ from contextlib import ExitStack
 import bpy
 
 from . import hooks, session
-from .operators import Result
+from .operators import Result, followed
 from .viewport import changes
 
 
 class WM_OT_gaussian_splat_cancel(bpy.types.Operator):
-    """Stop what is being done with scans. The viewports load none until you resume"""
+    """Stop importing or exporting scans, or else stop the viewports from loading them until you resume"""
 
     bl_idname = "wm.gaussian_splat_cancel"
     bl_label = "Cancel Loading Scans"
@@ -20,7 +20,10 @@ class WM_OT_gaussian_splat_cancel(bpy.types.Operator):
         return bool(session.progress()) and not bpy.app.is_job_running("RENDER")
 
     def execute(self, context: bpy.types.Context) -> Result:
-        session.pause()
+        if jobs := [job for job in followed if not job.done()]:
+            session.worker().cancel(*jobs)
+        else:
+            session.pause()
         return {"FINISHED"}
 
 

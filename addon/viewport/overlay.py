@@ -36,11 +36,12 @@ class Setting:
     has_depth: bool  # the depth buffer can be trusted, and what is in it hides scans
     grid: bool  # is in it
     buffered: gpu.types.GPUTexture | None = None  # a copy of that. Without it, all under the floor counts as grid
+    in_front: tuple[gpu.types.GPUTexture, tuple[int, int]] | None = None  # from `in_front.mask`
 
 
 @cache
 def program() -> gpu.types.GPUShader:
-    samplers = "colours", "depths", "surfaces", "buffered"
+    samplers = "colours", "depths", "surfaces", "buffered", "in_front"
     return shaders.create(
         shaders.SCREEN, FRAGMENT, inputs={"corner": "VEC2"}, passed={"screen": "VEC2"}, given=GIVEN, samplers=samplers
     )
@@ -77,6 +78,7 @@ class Overlay:
         to_frame = _to_frame(self.sight, now)
         starts, directions = _rays(projection)
         bias = GRID_BIAS / abs(projection[2, 3]) if projection[3, 2] else 0.0
+        in_front, corner = setting.in_front or (shaders.plain(0), (0, 0))
         given = shaders.block(
             to_frame @ starts,
             to_frame @ directions,
@@ -84,6 +86,7 @@ class Overlay:
             (LOOKS * (now != self.sight), setting.outline, bias, 0),
             projection[2:, 2:].ravel(),
             _floor(eye) if setting.grid else np.zeros(4),
+            (*corner, *eye.size),
             (*setting.backdrop[:], 0),
             (setting.opacity, gamma, dimming, 0),
         )
@@ -93,6 +96,7 @@ class Overlay:
         shader.uniform_sampler("depths", self.depths)
         shader.uniform_sampler("surfaces", setting.surfaces or shaders.plain(np.inf))
         shader.uniform_sampler("buffered", setting.buffered or shaders.plain(0))
+        shader.uniform_sampler("in_front", in_front)
         blend, test = "MULTIPLY" if dimming else "ALPHA_PREMULT", "LESS_EQUAL" if setting.has_depth else "NONE"
         with shaders.state(blend=blend, depth_test=test, depth_mask=False):
             shaders.square(shader).draw(shader)

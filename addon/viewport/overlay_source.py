@@ -7,6 +7,7 @@ GIVEN = """
     vec4 search;    // how many looks to take, an outline's width, and the grid's bias
     vec4 clip;      // the last two rows and columns of the projection
     vec4 grid;      // the floor's z for a pixel's (x, y, 1), and a margin, which is 0 if there is no grid
+    vec4 window;    // the lower left pixel of `in_front`, and the size of the viewport
     vec4 backdrop;
     vec4 blending;  // opacity, gamma (0 for the sRGB curve), and whether only to dim
 """
@@ -32,10 +33,12 @@ float follow_ray(vec4 start, vec4 along, vec2 size) {
     return seen;
 }
 
-// A surface hides the scan, and so does the outline that Blender draws round a selected one.
+// By a surface, by the outline that Blender draws round a selected one, or by what is shown In Front.
 bool is_hidden(float depth) {
     ivec2 at = ivec2((vec2(0.5, -0.5) * screen + 0.5) * vec2(textureSize(surfaces, 0)));
-    bool hidden = fetch(surfaces, at).r < depth;
+    ivec2 marked = ivec2(floor((0.5 * screen + 0.5) * given.window.zw - given.window.xy));
+    bool hidden = marked == clamp(marked, ivec2(0), textureSize(in_front, 0) - 1) && fetch(in_front, marked).r > 0.5;
+    hidden = hidden || fetch(surfaces, at).r < depth;
     int width = int(given.search.y);
     for (int side = 0; side < 4 && width > 0; side++) {
         float beside = fetch(surfaces, at + width * ivec2(side < 2, side >= 2) * (1 - 2 * (side & 1))).r;

@@ -17,7 +17,7 @@ from splatlod.worker import WorkerError
 
 from .. import hooks, scans, session
 from ..operators import UNSAVED, Result
-from . import frames, occluders, overlay, points, shading
+from . import frames, occluders, overlay, points, shaders, shading
 from .frames import Eye, Sight
 from .survey import Survey
 
@@ -161,9 +161,8 @@ class Shots:
                 setting = replace(setting, buffered=overlay.buffered_depth(self._size))
             points.draw(self._survey.points, eye, 2.0, overlay.AS_ENCODED)
             overlay.Overlay.of(frame).draw(frame.sight, setting, overlay.AS_ENCODED)
-            out = gpu.types.Buffer("UBYTE", pixels.size, pixels.ravel())
             bound: Any = gpu.state.active_framebuffer_get()
-            bound.read_color(0, 0, *self._size, 4, 0, "UBYTE", data=out)
+            bound.read_color(0, 0, *self._size, 4, 0, "UBYTE", data=shaders.buffer(pixels))
         target.free()
         return pixels / np.float32(255)
 

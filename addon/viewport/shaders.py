@@ -52,9 +52,9 @@ def block(*fields: ArrayLike) -> gpu.types.GPUUniformBuf:
     return gpu.types.GPUUniformBuf(np.concatenate([np.ravel(field, "F") for field in fields], dtype=np.float32))
 
 
-def buffer(values: NDArray[np.float32]) -> gpu.types.Buffer:
+def buffer(values: NDArray[np.float32] | NDArray[np.uint8]) -> gpu.types.Buffer:
     """Shares the array's memory."""
-    return gpu.types.Buffer("FLOAT", values.size, values.ravel())
+    return gpu.types.Buffer("UBYTE" if values.dtype == np.uint8 else "FLOAT", values.size, values.ravel())
 
 
 def texture(values: NDArray[np.float32], kind: Any) -> gpu.types.GPUTexture:

@@ -8,7 +8,7 @@ from splatlod.worker import Placed
 
 from .. import describe, scans
 from ..edit import settings as edit_settings
-from . import changes, occluders
+from . import changes, in_front, occluders
 from .occluders import Occluder
 
 
@@ -21,6 +21,7 @@ class Survey:
         self.owners: tuple[int, ...] = ()  # the `session_uid` of the object that a click on each of `splats` selects
         self.occluders: list[Occluder] = []
         self.shapes = object()  # stands for all that `occluders` hide
+        self.in_front: list[bpy.types.Object] = []  # valid only just after `follow`
         self.changed_at = 0.0
         self.unfinished = False  # heavy meshes are missing from `occluders`
         self._revision = -1
@@ -49,6 +50,7 @@ class Survey:
             self._move_occluders(moved)
         else:
             self._find_occluders(layer.depsgraph, shown, hurried=hurried)
+            self.in_front = in_front.find(layer, space)
         self._find_scans(layer.depsgraph, lambda one: _uid(one.object) in self._scan_objects and shown(one))
         self._revision, self._filters = changes.revision, filters
         if changed:

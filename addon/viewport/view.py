@@ -11,7 +11,7 @@ from splatlod.worker import Cancelled, Drawn, Pick, Picked, WorkerError
 
 from .. import preferences, session
 from ..final import settings as render_settings
-from . import changes, frames, gpu_fill, occluders, overlay, points, shading
+from . import changes, frames, gpu_fill, in_front, occluders, overlay, points, shading
 from .frames import Eye, Frame, Sight
 from .overlay import Overlay
 from .pace import Pace
@@ -170,6 +170,8 @@ class View:
         setting = shading.setting(context, sight.eye, surfaces.texture if surfaces else None)
         if setting.grid and not moving:  # reading it back would hold up a moving view
             setting = replace(setting, buffered=overlay.buffered_depth(sight.eye.size))
+        if self.survey.in_front and context.space_data.overlay.show_overlays:  # type: ignore[attr-defined]
+            setting = replace(setting, in_front=in_front.mask(self.survey.in_front, sight.eye))
         if render_settings.of(context.scene).use_view_transform and self.scene_colour:
             shown.draw(sight, setting, overlay.SRGB_CURVE, dimming=True)
             with self.scene_colour.bind():

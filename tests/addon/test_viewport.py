@@ -23,6 +23,11 @@ def previewed(path, camera):
     return 255 * splatlod.render([splatlod.Placement(splatlod.load(path), UPRIGHT)], camera).rgba.clip(0, 1)
 
 
+def spoiled(picture, truth):
+    """Where something else shows in place of an opaque scan."""
+    return (np.abs(picture - truth[..., :3]).max(axis=2) > 30) & (truth[..., 3] > 250)
+
+
 def rendering(blender):
     return blender.get("bpy.app.is_job_running('RENDER')")
 
@@ -64,8 +69,15 @@ def test_meshes_hide_the_scan_and_are_hidden_by_it(screen, ball, shading):
     screen.settles(lambda picture: -picture[..., 2].mean(), -5)
     plain = screen.viewport()
     blender.import_scan(str(ball))
+    expected_alone = expected(ball, size=screen.size)
     scan = expected(ball, size=screen.size, limit=np.where(plain[..., 2] > 128, 4.5, np.inf))
     screen.shows(np.dstack([over(scan, plain), np.maximum(scan[..., 3], plain[..., 2])]))
+    blender.do(f"objects[{card!r}].location.y = -0.4")
+    screen.at_rest()
+    blender.do(f"objects[{card!r}].location.y = 2")
+    screen.settles(lambda picture: spoiled(picture, expected_alone).sum(), 1)
+    blender.do(f"objects[{card!r}].location.y = -0.5")
+    screen.settles(lambda picture: -spoiled(picture, expected_alone).sum(), -1000)
     blender.do(f"objects[{card!r}].data.transform(objects[{card!r}].matrix_world.Translation((0, 9, 0)))")
     blender.do(f"objects[{card!r}].data.update()")
     screen.shows(expected(ball, size=screen.size))
@@ -96,18 +108,40 @@ def test_wires_before_the_scan_show_and_the_grid_cuts_no_holes(screen, ball):
     blender.do("objects['Light'].hide_set(True); objects['Camera'].hide_set(True)")
     truth = expected(ball, size=screen.size, eye=eye)
 
-    def spoiled(picture):
-        return ((np.abs(picture - truth[..., :3]).max(axis=2) > 30) & (truth[..., 3] > 250)).sum()
-
     blender.do("bpy.ops.object.empty_add(type='CIRCLE', radius=0.3)", "objects['Empty'].select_set(False)")
     blender.do("bpy.context.view_layer.objects.active = None")
-    screen.settles(spoiled, 1)  # it is inside the ball
+    screen.settles(lambda picture: spoiled(picture, truth).sum(), 1)  # it is inside the ball
+    assert screen.viewport()[truth[..., 3] == 0].any(axis=1).mean() > 0.02  # the grid
     blender.do("objects['Empty'].location = 0, -1.5, 1")
-    screen.settles(lambda picture: -spoiled(picture), -100)
+    screen.settles(lambda picture: -spoiled(picture, truth).sum(), -100)
     blender.do(
         "objects['Empty'].location, objects['Empty'].empty_display_size = (0, -1.1, -0.12), 0.1"
     )  # under the floor
-    screen.settles(lambda picture: abs(spoiled(picture) - 70), 50)
+    screen.settles(lambda picture: abs(spoiled(picture, truth).sum() - 70), 50)
+
+
+def test_bones_and_meshes_that_are_in_front_show_through_the_scan(screen, ball):
+    blender = screen.blender
+    blender.import_scan(str(ball))
+    blender.add_card((0.5, 0.5, 0), 0.4)
+    blender.do("bpy.context.object.show_in_front = bpy.context.space_data.overlay.show_overlays = True")
+    blender.do("bpy.ops.object.armature_add(location=(-0.5, 0, -0.5))", "bpy.context.object.show_in_front = True")
+    truth = expected(ball, size=screen.size)
+    middle = screen.size[0] // 2
+    screen.settles(lambda picture: abs(spoiled(picture, truth)[:, : middle - 20].sum() - 2500), 1300)
+    screen.settles(lambda picture: abs(spoiled(picture, truth)[:, middle + 20 :].sum() - 2500), 1300)
+
+
+def test_loose_edges_show_in_edit_mode(screen, ball):
+    blender = screen.blender
+    blender.import_scan(str(ball))
+    blender.do(
+        "bpy.ops.mesh.primitive_circle_add(vertices=4, radius=0.5, location=(0, -1.5, 0), rotation=(1.57, 0, 0))"
+    )
+    blender.do("bpy.context.space_data.overlay.show_overlays = True", "bpy.ops.object.mode_set(mode='EDIT')")
+    truth = expected(ball, size=screen.size)
+    # Each of the four edges crosses 100 rows of pixels.
+    screen.settles(lambda picture: -spoiled(picture, truth).any(axis=1).sum(), -190)
 
 
 def test_x_ray_shows_meshes_and_scans_through_each_other(screen, ball):

@@ -1,0 +1,50 @@
+"""Bones and wires that are In Front, and edit-mode overlays. They leave no depth, so their pixels are looked for."""
+
+from itertools import product
+from typing import Any
+
+import bpy
+import gpu
+import numpy as np
+
+from . import occluders, shaders
+from .frames import Eye
+
+MARGIN = 20  # pixels, for the width of a bone beyond its ends
+CUBE = np.array(list(product((-1.0, 1.0), repeat=3)))
+
+
+def find(layer: bpy.types.ViewLayer, space: bpy.types.SpaceView3D) -> list[bpy.types.Object]:
+    marked = [one for one in layer.objects if one.mode == "EDIT" or (one.show_in_front and not _is_occluder(one))]
+    return [one for one in marked if one.visible_get(viewport=space)]
+
+
+def _is_occluder(one: bpy.types.Object) -> bool:
+    return one.type == "MESH" and occluders.is_solid(one)
+
+
+def mask(objects: list[bpy.types.Object], eye: Eye) -> tuple[gpu.types.GPUTexture, tuple[int, int]] | None:
+    """1 where the bound overlays seem to show one of them, in a rectangle round them all; and its lower left pixel."""
+    low, high = _rectangle(objects, eye)
+    width, height = (high - low).tolist()
+    if min(width, height) <= 0:
+        return None
+    colour, depth = np.empty((height, width, 4), np.uint8), np.empty((height, width), np.float32)
+    bound: Any = gpu.state.active_framebuffer_get()
+    bound.read_color(*low.tolist(), width, height, 4, 0, "UBYTE", data=shaders.buffer(colour))
+    bound.read_depth(*low.tolist(), width, height, data=shaders.buffer(depth))
+    # Other wires have a depth, and the grid is fainter.
+    theirs = (colour[..., 3] == 255) | ((colour[..., 3] > 160) & (depth >= 1))
+    return shaders.texture(theirs.astype(np.float32), "R8"), tuple(low.tolist())
+
+
+def _rectangle(objects: list[bpy.types.Object], eye: Eye) -> Any:
+    to_clip, corners = eye.projection @ eye.view, []
+    for one in objects:
+        box = CUBE * one.empty_display_size if one.type == "EMPTY" else np.array(one.bound_box)
+        corners.append(np.c_[box, np.ones(8)] @ np.array(to_clip @ one.matrix_world).T)
+    clip = np.vstack(corners)
+    if (clip[:, 3] <= 0).any():  # partly behind the eye
+        return np.array([(0, 0), eye.size])
+    pixels = (clip[:, :2] / clip[:, 3:] + 1) / 2 * eye.size
+    return np.clip([pixels.min(axis=0) - MARGIN, pixels.max(axis=0) + MARGIN], 0, eye.size).astype(int)
