@@ -14,18 +14,24 @@ if TYPE_CHECKING:
     from .formats import read, write
     from .lod.loading import load
     from .lod.scan import Scan, build
+    from .picking.bounds import Bounds, bounds
+    from .picking.rays import Hits, raycast
 
 __all__ = [
+    "Bounds",
     "Camera",
     "Frame",
+    "Hits",
     "Look",
     "Options",
     "Placement",
     "Scan",
     "SplatFileError",
     "Splats",
+    "bounds",
     "build",
     "load",
+    "raycast",
     "read",
     "render",
     "write",
@@ -38,6 +44,8 @@ _HOMES = {
     ".formats": ("read", "write"),
     ".lod.scan": ("Scan", "build"),
     ".lod.loading": ("load",),
+    ".picking.bounds": ("Bounds", "bounds"),
+    ".picking.rays": ("Hits", "raycast"),
 }
 
 

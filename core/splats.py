@@ -78,17 +78,22 @@ class Splats:
         return round(float(np.sqrt(self.sh.shape[1]))) - 1
 
 
+def room_for(parts: Sequence[Splats]) -> Splats:
+    """Blank splats, as many as the parts have together and of the highest degree of any."""
+    blank = Splats.blank(sum(map(len, parts)), max(part.degree for part in parts))
+    antialiased = 2 * sum(len(part) for part in parts if part.antialiased) > len(blank)
+    return replace(blank, up=parts[0].up, antialiased=antialiased, dropped=sum(part.dropped for part in parts))
+
+
 def concatenate(parts: Sequence[Splats]) -> Splats:
-    """Join splats that share a frame. The result has the highest degree of any part."""
+    """Join splats that share a frame."""
     if len(parts) < 2:
         return parts[0] if parts else Splats.blank(0, 0)
-    joined = Splats.blank(sum(map(len, parts)), max(part.degree for part in parts))
-    start = 0
+    joined, start = room_for(parts), 0
     for part in parts:
         joined[start : start + len(part)].fill(part)
         start += len(part)
-    antialiased = 2 * sum(len(part) for part in parts if part.antialiased) > len(joined)
-    return replace(joined, up=parts[0].up, antialiased=antialiased, dropped=sum(part.dropped for part in parts))
+    return joined
 
 
 def nearest_axis(direction: Sequence[float] | NDArray[np.float64]) -> Axis:

@@ -11,6 +11,7 @@ from .camera import Camera
 from .draw.frame import render
 from .lod.scan import build
 from .options import Options
+from .picking.rays import raycast
 from .splats import Splats
 
 
@@ -27,8 +28,9 @@ class _Progress(event.Listener):  # type: ignore[misc]
 
 
 def warm_up(report: Callable[[int, int], object] = lambda done, total: None) -> None:
-    """Ready the kernels that build and draw. If they are not on disk, `report(done, total)` follows their compiling."""
+    """Ready the kernels that build, draw and pick. `report(done, total)` follows any compiling that they need."""
     ones = np.ones((1, 4), np.float32)
     with event.install_listener("numba:compile", _Progress(report)):
         scan = build(Splats(ones[:, :3], ones[:, :3], ones, ones[:, 0], ones[:, None, :3]))
         render(scan, Camera.look_at((0, 0, 0), (1, 1, 1), (0, 0, 1), size=(1, 1)), Options(budget=1, threads=1))
+        raycast(scan, (0, 0, 0), (1, 1, 1))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, Record, inline, step
-from ..simd import LANES, lane_numbers, load, minimum, prefetch, scatter, spread, store, where
+from ..simd import LANES, lane_numbers, load, maximum, minimum, prefetch, scatter, spread, store, where
 from ..splats import Floats
 from .workspace import BLUE, CLEAR, DEPTH, GREEN, LAYER_PLANES, LAYERS, LIMIT, PLANE, RED, ROWS
 
@@ -38,7 +38,7 @@ def make_images(
     return Images(
         rgba,
         rgba.reshape(-1, 4),
-        np.full(shape, np.inf, np.float32) if depth else nothing,
+        np.empty(shape, np.float32) if depth else nothing,
         _image("out_layers", out_layers, (LAYERS, *(shape if layers else (0, 0)), LAYER_PLANES)),
         nothing if limit is None else np.require(limit, np.float32, ("C", "A", "W")),
         horizon,
@@ -85,6 +85,8 @@ def write_nothing(tile: Record, images: Images) -> None:
         for x in range(len(row)):
             for channel in range(4):
                 row[x, channel] = 0
+        if tile.with_depth:
+            images.depth[y, left:right] = math.inf
         if tile.with_layers:
             images.layers[:, y, left:right] = 0
 
@@ -107,23 +109,35 @@ def write_canvas(tile: Record, images: Images) -> None:
                 prefetch(frame, (top + row) * width + 4 * strip)
             store(pixels, 0, rows + minimum((lane_numbers() & 3) + 4 * strip, tile.width - 1))
             scatter(frame, pixels, 0, 0, (red * gain, green * gain, blue * gain, where(finished, 1.0, alpha)))
-    if tile.with_depth | tile.with_layers:
-        _write_depths(tile, images)
+    if tile.with_depth:
+        _write_depth(tile, images.depth)
+    if tile.with_layers:
+        _write_all_layers(tile, images)
 
 
 @step
-def _write_depths(tile: Record, images: Images) -> None:
+def _write_depth(tile: Record, image: Array) -> None:
+    for strip in range(tile.width + 3 >> 2):
+        canvas = tile.canvas[strip]
+        for at in range(0, 4 * tile.height, LANES):
+            alpha, depth = 1.0 - load(canvas, CLEAR + at), load(canvas, DEPTH + at)
+            if tile.with_horizon:
+                store(canvas, DEPTH + at, where(alpha > 1 - tile.opaque, depth, math.inf))
+            else:
+                store(canvas, DEPTH + at, where(alpha > 0.0, depth / maximum(alpha, 1e-30), math.inf))
+    for y in range(tile.height):
+        row = image[tile.y + y, tile.x : tile.x + tile.width]
+        for x in range(len(row)):
+            row[x] = tile.canvas[x >> 2, DEPTH + 4 * (y & 127) + (x & 3)]
+
+
+@step
+def _write_all_layers(tile: Record, images: Images) -> None:
     for y in range(tile.height):
         for x in range(tile.width):
-            canvas, at = tile.canvas[x >> 2], 4 * y + (x & 3)
-            alpha = 1 - canvas[CLEAR + at]
-            if tile.with_horizon:
-                images.depth[tile.y + y, tile.x + x] = canvas[DEPTH + at] if alpha > 1 - tile.opaque else np.inf
-            elif alpha > 0 and tile.with_depth:
-                images.depth[tile.y + y, tile.x + x] = canvas[DEPTH + at] / alpha
-            if tile.with_layers:
-                gain = images.rgba[tile.y + y, tile.x + x, 3] / max(alpha, 1e-30)
-                _write_layers(tile.layers[x >> 2], at, gain, images.layers[:, tile.y + y, tile.x + x])
+            at = 4 * y + (x & 3)
+            gain = images.rgba[tile.y + y, tile.x + x, 3] / max(1 - tile.canvas[x >> 2, CLEAR + at], 1e-30)
+            _write_layers(tile.layers[x >> 2], at, gain, images.layers[:, tile.y + y, tile.x + x])
 
 
 @inline

@@ -30,11 +30,13 @@ def fill(tile: Record, sprites: Array, keys: Array) -> None:
         for at in range(0, spans, LANES):
             _trim(tile, at)
         blocks = _cut_into_blocks(tile, spans)
-        # With a constant for `extras`, the common case is compiled with no tests in its loop.
-        if tile.with_depth | tile.with_layers | (depth_of(chunk[-1]) > tile.nearest_limit):
-            _blend(tile, sprites, blocks, True)
+        # With constants for their last arguments, the common cases are compiled with no tests in their loops.
+        if tile.with_horizon | tile.with_layers | (depth_of(chunk[-1]) > tile.nearest_limit):
+            _blend(tile, sprites, blocks, tile.with_depth, True)
+        elif tile.with_depth:
+            _blend(tile, sprites, blocks, True, False)
         else:
-            _blend(tile, sprites, blocks, False)
+            _blend(tile, sprites, blocks, False, False)
         blended += blocks
     tile.drawn += len(keys)
 
@@ -92,7 +94,7 @@ def _cut_into_blocks(tile: Record, spans: int) -> int:
 
 
 @inline
-def _blend(tile: Record, sprites: Array, count: int, extras: bool) -> None:
+def _blend(tile: Record, sprites: Array, count: int, with_depth: bool, extras: bool) -> None:
     """Three blocks are under way at once: one alone is too long a chain of steps to keep the processor busy."""
     first, second = _block(tile, 0), _block(tile, 1)
     alpha = falloff(tile, sprites[first[0]], nearness(tile, sprites[first[0]], first[1], first[2]))
@@ -100,7 +102,7 @@ def _blend(tile: Record, sprites: Array, count: int, extras: bool) -> None:
     for i in range(count):
         third = _block(tile, i + 2)
         next_u, next_alpha = nearness(tile, sprites[third[0]], third[1], third[2]), falloff(tile, sprites[second[0]], u)
-        _paint(tile, sprites[first[0]], first[1], 4 * first[2], alpha, extras)
+        _paint(tile, sprites[first[0]], first[1], 4 * first[2], alpha, with_depth, extras)
         first, second, alpha, u = second, third, next_alpha, next_u
 
 
@@ -112,7 +114,7 @@ def _block(tile: Record, i: int) -> tuple[int, int, int]:
 
 
 @inline
-def _paint(tile: Record, sprite: Record, strip: int, at: int, alpha: Lanes, extras: bool) -> None:
+def _paint(tile: Record, sprite: Record, strip: int, at: int, alpha: Lanes, with_depth: bool, extras: bool) -> None:
     canvas = tile.canvas[strip]
     red, green, blue, opacity, depth = sprite.red, sprite.green, sprite.blue, sprite.opacity, sprite.depth
     if extras and depth > tile.nearest_limit:
@@ -125,7 +127,7 @@ def _paint(tile: Record, sprite: Record, strip: int, at: int, alpha: Lanes, extr
     _accumulate(canvas, BLUE + at, share, blue)
     if extras and tile.with_horizon:
         store(canvas, DEPTH + at, simd.where(clear >= tile.opaque, depth, load(canvas, DEPTH + at)))
-    elif extras and tile.with_depth:
+    elif with_depth:
         _accumulate(canvas, DEPTH + at, share, depth * opacity)
     if extras and tile.with_layers:
         add_to_layers(tile.layers[strip], at, share, (red, green, blue, opacity), depth)
