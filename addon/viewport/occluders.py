@@ -15,6 +15,7 @@ from mathutils import Matrix
 from numpy.typing import NDArray
 
 from ..describe import Instance
+from ..edit.settings import PROXY
 from . import changes, shaders
 
 SELECTED, IN_FRONT = 1, 2
@@ -45,6 +46,7 @@ class Occluder:
     surface: Surface
     matrix: Matrix
     in_front: bool
+    yields: bool  # it stands in for a scan, which is therefore drawn over it
     selected: bool = field(compare=False)  # it hides no more for that
 
 
@@ -96,6 +98,29 @@ class Depth:
         return gpu.types.GPUFrameBuffer(color_slots=self.texture, depth_slot=self._nearest)
 
 
+class Surfaces:
+    """The depths of what hides scans and of what yields to them, drawn again only when they change."""
+
+    def __init__(self) -> None:
+        self.hiding: Depth | None = None
+        self.yielding: Depth | None = None
+        self._occluders: list[Occluder] = []
+        self._eye: tuple[object, ...] = ()
+
+    def update(self, occluders: list[Occluder], view: Matrix, projection: Matrix, size: tuple[int, int]) -> None:
+        def drawn(depth: Depth | None, some: list[Occluder]) -> Depth | None:
+            if not some:
+                return None
+            depth = depth if depth and depth.size == size else Depth(size)
+            depth.draw(some, view, projection)
+            return depth
+
+        if occluders is not self._occluders or (view, projection, size) != self._eye:
+            self.hiding = drawn(self.hiding, [one for one in occluders if not one.yields])
+            self.yielding = drawn(self.yielding, [one for one in occluders if one.yields])
+            self._occluders, self._eye = occluders, (view, projection, size)
+
+
 def is_solid(owner: bpy.types.Object) -> bool:
     has_faces = bool(cast(bpy.types.Mesh, owner.data).loops) or owner.mode == "EDIT"
     return has_faces and owner.display_type not in ("WIRE", "BOUNDS")
@@ -111,7 +136,8 @@ def occluder_of(instance: Instance, *, hurried: bool) -> Occluder | None:
             return None
         surface = _surfaces[key] = Surface(_triangles(owner), changes.revision)
     selected = (instance.parent or owner).original.select_get()
-    return Occluder(surface, instance.matrix_world.copy(), owner.show_in_front, selected)
+    yields = owner.is_shadow_catcher or bool(owner.original.get(PROXY))
+    return Occluder(surface, instance.matrix_world.copy(), owner.show_in_front, yields, selected)
 
 
 def _triangles(owner: bpy.types.Object) -> gpu.types.GPUBatch | None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from . import gpu_fill, shaders
 from .frames import Eye, Frame, Sight
+from .occluders import Surfaces
 from .overlay_source import FRAGMENT, GIVEN
 
 Matrix = NDArray[np.float64]
@@ -29,7 +30,7 @@ class Setting:
     """What a frame is put into."""
 
     eye: Eye
-    surfaces: gpu.types.GPUTexture | None  # from `occluders.Depth`
+    surfaces: Surfaces
     backdrop: Color
     opacity: float
     outline: int  # the width of a selected mesh's
@@ -41,7 +42,7 @@ class Setting:
 
 @cache
 def program() -> gpu.types.GPUShader:
-    samplers = "colours", "depths", "surfaces", "buffered", "in_front"
+    samplers = "colours", "depths", "surfaces", "yielding", "buffered", "in_front"
     return shaders.create(
         shaders.SCREEN, FRAGMENT, inputs={"corner": "VEC2"}, passed={"screen": "VEC2"}, given=GIVEN, samplers=samplers
     )
@@ -94,7 +95,8 @@ class Overlay:
         shader.uniform_block("given", given)
         shader.uniform_sampler("colours", self.colours)
         shader.uniform_sampler("depths", self.depths)
-        shader.uniform_sampler("surfaces", setting.surfaces or shaders.plain(np.inf))
+        for name, depth in ("surfaces", setting.surfaces.hiding), ("yielding", setting.surfaces.yielding):
+            shader.uniform_sampler(name, depth.texture if depth else shaders.plain(np.inf))
         shader.uniform_sampler("buffered", setting.buffered or shaders.plain(0))
         shader.uniform_sampler("in_front", in_front)
         blend, test = "MULTIPLY" if dimming else "ALPHA_PREMULT", "LESS_EQUAL" if setting.has_depth else "NONE"

@@ -34,8 +34,7 @@ float follow_ray(vec4 start, vec4 along, vec2 size) {
 }
 
 // By a surface, by the outline that Blender draws round a selected one, or by what is shown In Front.
-bool is_hidden(float depth) {
-    ivec2 at = ivec2((vec2(0.5, -0.5) * screen + 0.5) * vec2(textureSize(surfaces, 0)));
+bool is_hidden(ivec2 at, float depth) {
     ivec2 marked = ivec2(floor((0.5 * screen + 0.5) * given.window.zw - given.window.xy));
     bool hidden = marked == clamp(marked, ivec2(0), textureSize(in_front, 0) - 1) && fetch(in_front, marked).r > 0.5;
     hidden = hidden || fetch(surfaces, at).r < depth;
@@ -80,11 +79,13 @@ void main() {
     }
     float depth = (seen - start.z) / along.z;
     depth -= 1e-3 * abs(depth);
+    ivec2 pixel = ivec2((vec2(0.5, -0.5) * screen + 0.5) * given.window.zw);
     // Just past the frame's edge, its last pixels are a better guess than nothing.
-    if (!(along.z > 0.0 && seen < 1e30 && all(lessThan(abs(place - 0.5), vec2(0.65)))) || is_hidden(depth)) {
+    if (!(along.z > 0.0 && seen < 1e30 && all(lessThan(abs(place - 0.5), vec2(0.65)))) || is_hidden(pixel, depth)) {
         discard;
     }
-    gl_FragDepth = tested_depth(depth);
+    float proxy = min(fetch(yielding, pixel).r, 1e30);
+    gl_FragDepth = tested_depth(min(depth, proxy - 1e-2 * abs(proxy)));
 
     // Blender blends in light, whereas a scan was trained to blend in its own encoding.
     // The two agree here wherever what lies behind the scan has the backdrop's colour.

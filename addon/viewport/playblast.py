@@ -124,13 +124,13 @@ class Shots:
     def _shoot(self) -> Any:
         """Steps, which return the picture."""
         with bpy.context.temp_override(**self._where):
-            context, surfaces = bpy.context, occluders.Depth(self._size)
+            context, surfaces = bpy.context, occluders.Surfaces()
             eye = self._eye(context)
             self._survey.follow(context.view_layer, context.space_data, hurried=False)
-            opaque = shading.opacity(context.space_data.shading) == 1  # type: ignore[attr-defined]
-            surfaces.draw(self._survey.occluders if opaque else [], eye.view, eye.projection)
+            solid = self._survey.occluders if shading.is_opaque(context.space_data) else []
+            surfaces.update(solid, eye.view, eye.projection, eye.size)
             sight = Sight(self._survey.splats, eye, frames.options_of(self._scene, wait=True))
-            frame = frames.request(sight, "playblast", 1.0, surfaces)
+            frame = frames.request(sight, "playblast", 1.0, surfaces.hiding)
         yield from (points.ask(placed.source) for placed in self._survey.points)
         yield frame.answer
         if problems := frame.answer.result().problems:
@@ -151,9 +151,9 @@ class Shots:
         projection[0][0], projection[1][1] = zoom / width, zoom / height
         return Eye(view.view_matrix.copy(), projection, self._size)
 
-    def _compose(self, context: bpy.types.Context, frame: frames.Frame, surfaces: occluders.Depth) -> Any:
+    def _compose(self, context: bpy.types.Context, frame: frames.Frame, surfaces: occluders.Surfaces) -> Any:
         eye, target = frame.sight.eye, gpu.types.GPUOffScreen(*self._size)
-        setting, pixels = shading.setting(context, eye, surfaces.texture), np.empty((*self._size[::-1], 4), np.uint8)
+        setting, pixels = shading.setting(context, eye, surfaces), np.empty((*self._size[::-1], 4), np.uint8)
         viewport = self._scene, context.view_layer, context.space_data, context.region
         target.draw_view3d(*viewport, eye.view, eye.projection, do_color_management=True)
         with target.bind():  # type: ignore[func-returns-value, attr-defined]

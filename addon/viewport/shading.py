@@ -1,10 +1,12 @@
 """What a viewport's shading and overlays mean for scans."""
 
+from typing import Any
+
 import bpy
-import gpu
 from mathutils import Color
 
 from .frames import Eye
+from .occluders import Surfaces
 from .overlay import Setting
 
 LEAST_OPACITY = 0.5  # Wireframe's X-ray would otherwise leave nothing of a scan
@@ -18,11 +20,15 @@ def opacity(shading: bpy.types.View3DShading) -> float:
     return shading.xray_alpha if shading.type == "SOLID" and shading.show_xray else 1.0
 
 
-def setting(context: bpy.types.Context, eye: Eye, surfaces: gpu.types.GPUTexture | None) -> Setting:
+def is_opaque(space: Any) -> bool:
+    return opacity(space.shading) == 1
+
+
+def setting(context: bpy.types.Context, eye: Eye, surfaces: Surfaces) -> Setting:
     space: bpy.types.SpaceView3D = context.space_data  # type: ignore[assignment]
     overlay, has_floor = space.overlay, not context.region_data.is_orthographic_side_view
     has_lines = overlay.show_overlays and (overlay.show_floor or overlay.show_axis_x or overlay.show_axis_y)
-    opaque = opacity(space.shading) == 1
+    opaque = is_opaque(space)
     return Setting(
         eye,
         surfaces,

@@ -34,20 +34,18 @@ class View:
     def __init__(self, slot: int) -> None:
         self.slot = slot  # names this view's shared memory
         self.survey = Survey()
-        self._problems: tuple[str, ...] = ()
-        self._lost_points: tuple[str, ...] = ()  # likewise for scans that are displayed as points
-        self.is_cut = False  # the frame on the screen leaves out what meshes hide
-        self.drawn: Drawn | None = None
+        self.sight: Sight | None = None  # as it is now
+        self.drawn: Drawn | None = None  # of the frame on the screen
+        self.is_cut = False  # that frame leaves out what meshes hide
         self.scene_colour: Any = None  # Blender's frame buffer for what the view transform applies to
-        self._pace = Pace()
-        self.sight: Sight | None = None
+        self._pace, self._surfaces = Pace(), occluders.Surfaces()
         self._moved_at = self._received_at = 0.0
         self._asked: Wish | None = None
         self._pending: Frame | None = None
         self._overlay: Overlay | None = None
-        self._depth: occluders.Depth | None = None
-        self._depth_of: tuple[object, ...] = ()
         self._failed = False
+        self._problems: tuple[str, ...] = ()
+        self._lost_points: tuple[str, ...] = ()  # likewise for scans that are displayed as points
         self._refused: tuple[object, str] | None = None  # the case that the graphics card cannot draw, and why
 
     @property
@@ -86,21 +84,23 @@ class View:
         self.survey.follow(context.view_layer, context.space_data, hurried=still_changing)
         sight = self._look(context)
         moving, changing = self._is_moving, still_changing or self._scene_is_changing
-        size, lost = 2 * context.preferences.system.pixel_size, set()
-        if self.survey.points and not session.paused:
-            lost = points.draw(self.survey.points, sight.eye, size, overlay.OVERLAY_GAMMA)
-        self._lost_points = tuple(lost)
+        self._draw_points(sight.eye, 2 * context.preferences.system.pixel_size)
         if not sight.placements:
             self.drawn, self._overlay, self._asked, self._problems = None, None, None, ()
             return None
-        surfaces = self._surfaces(sight.eye) if shading.opacity(context.space_data.shading) == 1 else None  # type: ignore[attr-defined]
+        solid = self.survey.occluders if shading.is_opaque(context.space_data) else []
+        self._surfaces.update(solid, sight.eye.view, sight.eye.projection, sight.eye.size)
         if not (self._pending or session.paused):
-            self._refresh(sight, surfaces, moving=moving, changing=changing)
+            self._refresh(sight, moving=moving, changing=changing)
         if self._overlay:
-            self._show(self._overlay, context, sight, surfaces, moving=moving)
+            self._show(self._overlay, context, sight, moving=moving)
         if self._pending or session.paused:
             return None
         return SETTLE_SECONDS if moving or changing else STREAM_SECONDS if self.drawn and self.drawn.pending else None
+
+    def _draw_points(self, eye: Eye, size: float) -> None:
+        wanted = self.survey.points and not session.paused
+        self._lost_points = tuple(points.draw(self.survey.points, eye, size, overlay.OVERLAY_GAMMA)) if wanted else ()
 
     def _look(self, context: bpy.types.Context) -> Sight:
         region, view = context.region, context.region_data
@@ -118,18 +118,9 @@ class View:
         """What the graphics card's refusal depends on."""
         return {placed.source for placed in self.survey.splats}, options.show_levels, changes.files
 
-    def _surfaces(self, eye: Eye) -> occluders.Depth | None:
-        found = self.survey.occluders
-        if not found:
-            self._depth, self._depth_of = None, ()
-        elif not (self._depth_of and self._depth_of[0] is found and self._depth_of[1] == eye):
-            self._depth = self._depth if self._depth and self._depth.size == eye.size else occluders.Depth(eye.size)
-            self._depth.draw(found, eye.view, eye.projection)
-            self._depth_of = found, eye
-        return self._depth
-
-    def _refresh(self, sight: Sight, surfaces: occluders.Depth | None, *, moving: bool, changing: bool) -> None:
-        asked, shapes = self._asked, self.survey.shapes if surfaces else None
+    def _refresh(self, sight: Sight, *, moving: bool, changing: bool) -> None:
+        asked, surfaces = self._asked, self._surfaces.hiding
+        shapes = self.survey.shapes if surfaces else None
         if moving or (changing and not (asked and asked.shapes is shapes)):
             shapes = None
         wish = Wish(sight, self._pace.coarseness if moving else 1.0, shapes)
@@ -158,16 +149,8 @@ class View:
                 self.is_cut = self._asked.shapes is not None
                 self._pace.learn(self._asked.coarseness, self.drawn.seconds, preferences.get().frame_time / 1000)
 
-    def _show(
-        self,
-        shown: Overlay,
-        context: bpy.types.Context,
-        sight: Sight,
-        surfaces: occluders.Depth | None,
-        *,
-        moving: bool,
-    ) -> None:
-        setting = shading.setting(context, sight.eye, surfaces.texture if surfaces else None)
+    def _show(self, shown: Overlay, context: bpy.types.Context, sight: Sight, *, moving: bool) -> None:
+        setting = shading.setting(context, sight.eye, self._surfaces)
         if setting.grid and not moving:  # reading it back would hold up a moving view
             setting = replace(setting, buffered=overlay.buffered_depth(sight.eye.size))
         if self.survey.in_front and context.space_data.overlay.show_overlays:  # type: ignore[attr-defined]

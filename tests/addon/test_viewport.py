@@ -28,6 +28,10 @@ def spoiled(picture, truth):
     return (np.abs(picture - truth[..., :3]).max(axis=2) > 30) & (truth[..., 3] > 250)
 
 
+def lit(picture):
+    return picture.max(axis=2) > 3  # Blender 4 dithers its black
+
+
 def rendering(blender):
     return blender.get("bpy.app.is_job_running('RENDER')")
 
@@ -111,7 +115,7 @@ def test_wires_before_the_scan_show_and_the_grid_cuts_no_holes(screen, ball):
     blender.do("bpy.ops.object.empty_add(type='CIRCLE', radius=0.3)", "objects['Empty'].select_set(False)")
     blender.do("bpy.context.view_layer.objects.active = None")
     screen.settles(lambda picture: spoiled(picture, truth).sum(), 1)  # it is inside the ball
-    assert screen.viewport()[truth[..., 3] == 0].any(axis=1).mean() > 0.02  # the grid
+    assert lit(screen.viewport())[truth[..., 3] == 0].mean() > 0.02  # the grid
     blender.do("objects['Empty'].location = 0, -1.5, 1")
     screen.settles(lambda picture: -spoiled(picture, truth).sum(), -100)
     blender.do(
@@ -142,6 +146,15 @@ def test_loose_edges_show_in_edit_mode(screen, ball):
     truth = expected(ball, size=screen.size)
     # Each of the four edges crosses 100 rows of pixels.
     screen.settles(lambda picture: -spoiled(picture, truth).any(axis=1).sum(), -190)
+
+
+def test_a_scan_is_drawn_over_its_proxy(screen, ball):
+    screen.blender.import_scan(str(ball))
+    screen.blender.add_card((0, -1.5, 0), 0.8)
+    truth = expected(ball, size=screen.size)
+    screen.settles(lambda picture: -spoiled(picture, truth).sum(), -1000)
+    screen.blender.do("bpy.context.object[addon.edit.settings.PROXY] = True", "bpy.context.object.update_tag()")
+    screen.settles(lambda picture: spoiled(picture, truth).sum(), 1)
 
 
 def test_x_ray_shows_meshes_and_scans_through_each_other(screen, ball):
@@ -176,7 +189,8 @@ def test_a_moving_view_is_coarser_but_no_darker_and_a_still_one_is_left_alone(sc
         blender.do("addon.viewport.view.SETTLE_SECONDS = 1e9", "bpy.context.object.location.x = 1e-4")
         assert until(lambda: blender.get(f"{VIEW}._overlay.colours.width") < screen.size[0])
         blender.redraw()
-        assert screen.viewport()[50:-50, 50:-50].mean() == pytest.approx(truth[50:-50, 50:-50, :3].mean(), rel=0.02)
+        covered = truth[..., 3] > 250
+        assert screen.viewport()[covered].mean() == pytest.approx(truth[covered][:, :3].mean(), rel=0.02)
     finally:
         blender.do("addon.viewport.view.SETTLE_SECONDS, addon.preferences.get().frame_time = 0.1, 33")
     blender.redraw()
@@ -209,10 +223,10 @@ def test_display_as_points_or_bounds(screen, ball):
     screen.blender.import_scan(str(ball))
     truth = expected(ball, size=screen.size)
     screen.blender.do("bpy.context.object.splat_lod.display = 'WIRE'")
-    screen.settles(lambda picture: abs(picture.any(axis=2)[truth[..., 3] > 250].mean() - 0.65), 0.25)  # with gaps
-    assert not screen.viewport()[50:-50, 50:-50][truth[50:-50, 50:-50, 3] == 0].any()
+    screen.settles(lambda picture: abs(lit(picture)[truth[..., 3] > 250].mean() - 0.65), 0.25)  # with gaps
+    assert not lit(screen.viewport())[50:-50, 50:-50][truth[50:-50, 50:-50, 3] == 0].any()
     screen.blender.do("bpy.context.object.splat_lod.display = 'BOUNDS'")
-    screen.settles(lambda picture: picture.any(axis=2)[truth[..., 3] > 250].mean(), 0.02)
+    screen.settles(lambda picture: lit(picture)[truth[..., 3] > 250].mean(), 0.02)
 
 
 def test_the_view_transform_is_used_only_if_the_scene_asks(screen, ball):
@@ -294,9 +308,9 @@ def test_the_graphics_card_fills_the_same_picture(screen, ball, tmp_path):
     blender.do("addon.preferences.get().fill = 'GPU'")
     try:
         assert until(lambda: blender.get(f"bool({VIEW}._overlay.splats)")), blender.get(f"{VIEW}.messages")
-        print("GPU fill:", screen.settles(lambda picture: error(picture, wanted, wanted.any(axis=2)), 1))
+        print("GPU fill:", screen.settles(lambda picture: error(picture, wanted, lit(wanted)), 1))
         blender.look((0.1, -5, 0), TARGET, FOV)
-        screen.settles(lambda picture: -error(picture, wanted, wanted.any(axis=2)), -1)
+        screen.settles(lambda picture: -error(picture, wanted, lit(wanted)), -1)
         assert blender.get(f"{VIEW}.drawn.splats") is None  # only the order was sent
         blender.do("scene.splat_lod.show_levels = True")
         assert until(lambda: blender.get(f"not {VIEW}._overlay.splats"))
