@@ -48,7 +48,7 @@ class Stage:
     """A ball half sunk in the scan and a plane under it, in Cycles at one sample, with a camera that circles them."""
 
     def __init__(self, path, folder):
-        bpy.data.objects.remove(bpy.data.objects["Cube"])
+        bpy.data.batch_remove([bpy.data.objects["Cube"], bpy.data.objects["Light"]])
         bpy.ops.import_scene.gaussian_splat(filepath=path)
         self.scan, self.scene = bpy.context.object, bpy.context.scene
         self.addon = sys.modules["bl_ext.user_default.splat_lod"]
@@ -63,6 +63,7 @@ class Stage:
         camera.parent, camera.location, camera.rotation_euler = bpy.context.object, (0, -size, size / 2), (1.1, 0, 0)
         camera.parent.driver_add("rotation_euler", 2).driver.expression = "frame / 10"
         self.scene.render.engine, self.scene.cycles.samples, self.scene.cycles.use_denoising = "CYCLES", 1, False
+        self.scene.cycles.max_bounces = 0
         self.scene.render.filepath, self.scene.render.image_settings.file_format = f"{folder}/frame", "BMP"
 
     @property
