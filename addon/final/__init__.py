@@ -13,7 +13,7 @@ import bpy
 from splatlod.worker import WorkerError
 
 from .. import hooks, scans, session
-from . import borrowed, cameras, main_thread, outputs, panel, reflections, settings, splice
+from . import borrowed, cameras, main_thread, nodes, outputs, panel, reflections, settings, splice
 from .splice import Splice
 
 WATCH_SECONDS = 0.25
@@ -84,26 +84,29 @@ def _settle(spliced: Splice) -> None:
         _finished = spliced
         reflections.remove()
         borrowed.give_back(keeping=splice.WIRING)
-        if _follow_editor():
-            hooks.start_timer(_follow_editor)
+        if _follow_editors():
+            hooks.start_timer(_follow_editors)
 
 
-def _follow_editor() -> float | None:
-    """An open compositor composites the render again at every change, and needs the merge to show the scans."""
+def _follow_editors() -> float | None:
+    """Some editors have the render composited again at every change. Without the merge it would lose its scans."""
     if not _finished:
         return None
-    if _editing_nodes() and not _finished.wired:
+    needed = any(_composites(area) for window in bpy.context.window_manager.windows for area in window.screen.areas)
+    if needed and not _finished.wired:
         _finished.wire()
         borrowed.give_back(keeping=splice.WIRING)
-    elif _finished.wired and not _editing_nodes():
+    elif _finished.wired and not needed:
         _finished.unwire()
         borrowed.give_back()
     return WATCH_SECONDS
 
 
-def _editing_nodes() -> bool:
-    areas = (area for window in bpy.context.window_manager.windows for area in window.screen.areas)
-    return any(area.ui_type == "CompositorNodeTree" for area in areas if area.type == "NODE_EDITOR")
+def _composites(area: bpy.types.Area) -> bool:
+    space = area.spaces.active
+    if isinstance(space, bpy.types.SpaceImageEditor):
+        return nodes.MODERN and space.image is not None and space.image.source == "VIEWER"
+    return isinstance(space, bpy.types.SpaceNodeEditor) and space.tree_type == "CompositorNodeTree"
 
 
 def _abandon(*_: object) -> None:
@@ -165,5 +168,5 @@ def register(undo: ExitStack) -> None:
     hooks.add_handler(undo, _tidy, "save_pre", "undo_post", "redo_post")
     undo.callback(_abandon)
     undo.callback(hooks.stop_timer, _watch)
-    undo.callback(hooks.stop_timer, _follow_editor)
+    undo.callback(hooks.stop_timer, _follow_editors)
     main_thread.register(undo)

@@ -11,7 +11,7 @@ from splatlod.shots.window import MATTES, PASSES, SLOPES, STARTS, Window
 from splatlod.worker import SharedArray
 from splatlod.worker.shooting import Shoot
 
-from .. import session
+from .. import preferences, session
 from . import cameras, passes
 from .take import Take
 
@@ -25,7 +25,7 @@ class Layers:
 
     def __init__(self, render: bpy.types.RenderSettings, layer: bpy.types.ViewLayer, number: int) -> None:
         # The compositor centres an image without scaling it. An image is never resized: that can crash Blender.
-        self._window, self._threads = _window(render), render.threads
+        self._window, self._threads = _window(render), threads(render)
         self.passes = passes.planes(layer)
         self._masks = [name for name in self.passes if passes.is_mask(name)]
         count = PASSES + (math.ceil((passes.FIRST_MASK + len(self._masks)) / 4) if self.passes else 0)
@@ -68,6 +68,11 @@ class Layers:
         colours = {0: MISSING, STARTS: (-1, 0, 0, 0), SLOPES: (1, 0, 0, 1), MATTES: (0, 0, 1, 0)}
         for number, image in enumerate(self.images):
             write(image, np.full(self._window.shape, colours.get(number, 0), np.float32))
+
+
+def threads(render: bpy.types.RenderSettings) -> int:
+    """A farm's `-t` holds for the scans too."""
+    return min(render.threads, preferences.threads() or render.threads)
 
 
 def write(image: bpy.types.Image, pixels: NDArray[np.float32]) -> None:

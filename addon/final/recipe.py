@@ -24,7 +24,7 @@ class Recipe:
     display: str  # the colour space that scans are taken to be in
     transparent: bool
     catches_shadows: bool
-    blur: tuple[int, ...]  # see `surfaces.find`
+    blur: tuple[int, ...]  # blur spreads a mesh beyond its depth, which is then looked for within these pixels
 
     @classmethod
     def of(cls, scene: bpy.types.Scene, output: bpy.types.Scene) -> Self:

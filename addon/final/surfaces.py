@@ -1,10 +1,10 @@
 """Which surfaces each pixel shows. Blender's colour is antialiased, but its depth is one sample of the pixel."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
 from .nodes import Value
+from .recipe import Recipe
 
 REACH = 3  # pixels within which a surface is looked for
 LEAST_STEP = 0.005  # a smaller jump, as a part of the depth, is not an outline
@@ -22,16 +22,13 @@ class Surfaces:
     found: Value  # 0 where no surface close by wrote a depth
 
 
-def find(colour: Value, cover: Value, depth: Value, empty: Value, blur: Sequence[int]) -> Surfaces:
-    """`cover` is the meshes' alpha. A depth from `empty` on means that nothing was met.
-
-    Blur spreads a mesh beyond its depth, which is then looked for within each of `blur`'s pixels too.
-    """
+def find(colour: Value, cover: Value, depth: Value, empty: Value, recipe: Recipe) -> Surfaces:
+    """`cover` is the meshes' alpha. A depth from `empty` on means that nothing was met."""
     nearest, furthest, wide = depth.least_within(1), depth.most_within(1), depth.least_within(REACH)
     solid = cover.above(0.999)
     # On a slope a pixel's depth lies midway between its neighbours'. On an outline it lies at one end.
-    twice = depth * 2
-    plain = twice.close_to(nearest + furthest, (furthest - nearest).plus(twice, LEAST_STEP) * 0.5)
+    twice, ends = depth * 2, nearest + furthest
+    plain = twice.close_to(ends, (furthest - nearest).plus(twice, LEAST_STEP) * 0.5)
     near_side = twice.below(wide + depth.most_within(REACH))
     plain_near, opaque = plain * near_side, colour.with_alpha(1.0)
     near_colour, near_weight = _around(opaque, plain_near)
@@ -45,11 +42,15 @@ def find(colour: Value, cover: Value, depth: Value, empty: Value, blur: Sequence
     share = (near_colour - colour).dot(contrast).plus(guess, doubt) / (contrast.dot(contrast) + doubt)
     far_share = share.clamped() * split
 
-    # The closest depth is the greatest of these. Volumes and blended materials write none, and so go in front.
-    levels = [nearest, wide, *map(depth.least_within, blur)]
+    own = solid - split  # where the pixel's depth is that of its nearest surface
+    levels = [nearest, wide, *map(depth.least_within, recipe.blur)]
     found = [level.below(empty) for level in levels]
-    own = depth * depth.below(empty) * near_side.at_least(solid - split)
-    near = reduce(Value.at_least, map(Value.__mul__, levels, found), own)
+    if not recipe.catches_shadows:  # a catcher has a depth, but nothing to show
+        own = own.at_least(twice.below(ends))
+    elif recipe.blur:
+        levels[0] = wide
+    # Elsewhere the closest depth is the greatest found. Volumes and blended materials write none, and so go in front.
+    near = reduce(Value.at_least, map(Value.__mul__, levels, found), depth * depth.below(empty) * own)
     return Surfaces(near, furthest, far_share, colour.plus(contrast, far_share), found[1])
 
 

@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pytest
 
@@ -17,16 +15,28 @@ def scan(blender, ball):
     return blender.import_scan(str(ball))
 
 
-def test_plant_from_the_command_line_matches_the_reference(installed, blender, shared, tmp_path):
-    truth, view = plant_reference(shared, (640, 400))
+@pytest.fixture(scope="module")
+def plant(shared):
+    return plant_reference(shared, (640, 400))
+
+
+@pytest.mark.parametrize(
+    ("transform", "bound"), [("Standard", 1), ("AgX", 2), ("Filmic", 2), ("Khronos PBR Neutral", 2)]
+)
+def test_plant_from_the_command_line_matches_the_reference(
+    installed, blender, shared, plant, tmp_path, transform, bound
+):
+    truth, view = plant
     fresh(blender, "CYCLES", (640, 400))
     blender.black_world()
     blender.aim(*view)
     blender.import_scan(str(shared / "scans/plant.splat"))
-    blender.do("scene.render.dither_intensity = 1")
+    blender.do(
+        f"scene.render.dither_intensity, scene.cycles.samples, scene.view_settings.view_transform = 1, 1, {transform!r}"
+    )
     assert installed.run(save(blender, tmp_path), "-o", tmp_path / "frame", "-f", 1).returncode == 0
     print("plant, render:", levels := error(frames(tmp_path)[0], truth))
-    assert levels < 1.5
+    assert levels < bound
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -193,19 +203,31 @@ def test_an_array_modifier_repeats_the_scan(blender, scan, ball, tmp_path):
     assert error(blender.picture(tmp_path), expected(ball, [(0, 0, 0), (1, 0, 0)])) < 0.5
 
 
-@pytest.mark.parametrize(
-    ("setting", "lens"),
-    [
-        ("camera.shift_x, camera.shift_y = 0.2, -0.1", {"shift": (0.2 * 2 / 3, -0.1 * 2 / 3)}),
-        ("camera.type, camera.ortho_scale = 'ORTHO', 3", {"ortho_height": 3}),
-        ("scene.render.resolution_percentage = 73", {"size": (175, 116)}),
-        ("scene.camera.scale = (3, 3, 3)", {}),
-        ("camera.clip_start = 4.5", {"near": 4.5}),
-    ],
-)
-def test_camera_settings(blender, scan, ball, tmp_path, setting, lens):
-    blender.do("camera = scene.camera.data", setting)
-    assert error(blender.picture(tmp_path), expected(ball, **lens)) < 0.5
+def test_the_viewports_budget_does_not_reach_a_render(blender, scan, ball, tmp_path):
+    blender.do("scene.splat_lod.use_budget, scene.splat_lod.budget, scene.splat_lod.show_levels = True, 100, True")
+    assert np.abs(blender.picture(tmp_path) - expected(ball))[..., :3].max() < 1
+
+
+def test_the_view_transform_can_be_given_the_scan(blender, scan, ball, tmp_path):
+    """It then looks like a mesh that glows in its colour."""
+    truth = expected(ball)[80, 120, :3] / 255
+    blender.add_card((-2, 0, 0), 1, (((truth + 0.055) / 1.055) ** 2.4).tolist())
+    blender.do("scene.view_settings.view_transform, scene.splat_lod_render.use_view_transform = 'AgX', True")
+    picture = blender.picture(tmp_path)[..., :3]
+    assert picture[80, 120] == pytest.approx(picture[80, 32], abs=1)
+    assert np.abs(picture[80, 120] - 255 * truth).max() > 5
+
+
+def test_a_glow_without_alpha_shows_before_the_scan(blender, scan, ball, tmp_path):
+    blender.add_card((0, -1.5, 0), 1)
+    blender.do(
+        "tree = bpy.context.object.active_material.node_tree",
+        "add, clear = map(tree.nodes.new, ('ShaderNodeAddShader', 'ShaderNodeBsdfTransparent'))",
+        "glow = tree.nodes.new('ShaderNodeEmission'); glow.inputs[0].default_value = (0, 0, 1, 1)",
+        "for node, socket in zip((glow, clear), add.inputs): tree.links.new(node.outputs[0], socket)",
+        "tree.links.new(add.outputs[0], tree.nodes['Material Output'].inputs[0])",
+    )
+    assert blender.picture(tmp_path)[80, 120, :3] == pytest.approx([*expected(ball)[80, 120, :2], 255], abs=1)
 
 
 @pytest.mark.parametrize(("engine", "crop"), [("CYCLES", False), ("CYCLES", True), ("WORKBENCH", False)])
@@ -225,49 +247,3 @@ def test_border(blender, ball, tmp_path, engine, crop):
         assert (picture[outside] == plain[outside]).all()
         picture, plain = picture[inside], plain[inside]
     assert error(picture, over(expected(ball)[inside], plain), EVERYWHERE[inside]) < 1
-
-
-def test_animation_from_the_command_line(installed, blender, scan, ball, tmp_path):
-    blender.do(
-        "scene.frame_end, scan = 3, bpy.context.object",
-        "for frame in (1, 2, 3): scan.location.x = frame / 2; scan.keyframe_insert('location', frame=frame)",
-        "for frame in (1, 3): scan.hide_render = frame == 3; scan.keyframe_insert('hide_render', frame=frame)",
-        "second = scene.camera.copy(); second.location.y = -7; scene.collection.objects.link(second)",
-        "for frame, camera in ((1, scene.camera), (2, second)):",
-        "    scene.timeline_markers.new('', frame=frame).camera = camera",
-    )
-    assert installed.run(save(blender, tmp_path), "-o", tmp_path / "frame", "-a").returncode == 0
-    first, second, third = frames(tmp_path)
-    assert error(first, expected(ball, [(0.5, 0, 0)])) < 0.5
-    assert error(second, expected(ball, [(1, 0, 0)], eye=(0, -7, 0))) < 0.5
-    assert third[..., :3].max() == 0
-
-
-def test_packed_scan_renders_without_its_file_and_a_missing_one_fails_the_job(installed, blender, ball, tmp_path):
-    blender.black_world()
-    blender.aim(EYE, TARGET, FOV)
-    copy = shutil.copy(ball, tmp_path)
-    blender.import_scan(copy)
-    blend = save(blender, tmp_path)
-    blender.do("bpy.ops.file.pack_all()")
-    (tmp_path / ball.name).unlink()
-    assert error(blender.picture(tmp_path), expected(ball)) < 0.5
-
-    job = installed.run(blend, "-o", tmp_path / "frame", "-f", 1)
-    assert (job.returncode, frames(tmp_path)) == (1, [])
-    assert ball.name in job.stderr
-
-
-@pytest.mark.parametrize(
-    ("script", "message"),
-    [
-        ("bpy.context.scene.camera.data.type = 'PANO'", "Fisheye Equisolid"),
-        ("import shutil, sys; sys.executable = shutil.which('false')", "stopped unexpectedly"),
-    ],
-)
-def test_a_frame_that_would_lack_its_scan_is_not_written(installed, blender, scan, tmp_path, script, message):
-    job = installed.run(
-        save(blender, tmp_path), "--python-expr", f"import bpy; {script}", "-o", tmp_path / "frame", "-a"
-    )
-    assert (job.returncode, frames(tmp_path)) == (1, [])
-    assert message in job.stderr

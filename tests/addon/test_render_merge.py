@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import splatlod
 
-from tests.addon.pictures import FOV, TARGET, UPRIGHT, encoded, error, over, shoot, written
+from tests.addon.pictures import FOV, TARGET, UPRIGHT, encoded, error, expected, over, shoot, written
 from tests.core.scenes import make
 
 SIZE, ABOVE = (200, 128), (0.0, -2.6, 2.4)
@@ -84,3 +84,11 @@ def test_half_sunk_spheres_match_a_supersampled_exact_merge(blender, lawn, truth
     print("spheres, and their edges:", overall := error(picture, exact, spheres), rims := error(picture, exact, edges))
     assert overall < 2
     assert rims < 4
+
+
+@pytest.mark.parametrize("engine", ["CYCLES", "EEVEE"])
+def test_a_blurred_mesh_behind_the_scan_stays_hidden(blender, ball, tmp_path, engine):
+    shoot(blender, engine, ball)
+    blender.move(blender.add_card((0, 2, 0), 0.4, (1, 1, 1)), "location", [(-1.5, 2, 0), (1.5, 2, 0)])
+    blender.do("scene.render.use_motion_blur = True")
+    assert np.abs(blender.picture(tmp_path) - expected(ball))[..., :3].max() < 3

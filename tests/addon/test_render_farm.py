@@ -1,0 +1,92 @@
+"""Jobs from the command line."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from tests.addon.pictures import EYE, FOV, TARGET, error, expected, frames, save, shoot
+
+# Mesa then finds no driver, as on a machine without OpenGL.
+NO_GL = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "__EGL_VENDOR_LIBRARY_FILENAMES": "none", "LIBGL_DRIVERS_PATH": "none"}
+
+
+@pytest.fixture
+def scan(blender, ball):
+    return shoot(blender, "CYCLES", ball)
+
+
+def test_animation_from_the_command_line(installed, blender, scan, ball, tmp_path):
+    blender.do(
+        "scene.frame_end, scan = 3, bpy.context.object",
+        "for frame in (1, 2, 3): scan.location.x = frame / 2; scan.keyframe_insert('location', frame=frame)",
+        "for frame in (1, 3): scan.hide_render = frame == 3; scan.keyframe_insert('hide_render', frame=frame)",
+        "second = scene.camera.copy(); second.location.y = -7; scene.collection.objects.link(second)",
+        "for frame, camera in ((1, scene.camera), (2, second)):",
+        "    scene.timeline_markers.new('', frame=frame).camera = camera",
+    )
+    assert installed.run(save(blender, tmp_path), "-o", tmp_path / "frame", "-a").returncode == 0
+    first, second, third = frames(tmp_path)
+    assert error(first, expected(ball, [(0.5, 0, 0)])) < 0.5
+    assert error(second, expected(ball, [(1, 0, 0)], eye=(0, -7, 0))) < 0.5
+    assert third[..., :3].max() == 0
+
+
+def test_a_frame_depends_only_on_the_file_and_its_number(installed, blender, ball, tmp_path, monkeypatch):
+    scan = shoot(blender, "CYCLES", ball, (96, 64))
+    chrome = blender.add_sphere((1.4, -1, 0), 0.4, Metallic=1, Roughness=0)
+    blender.move(scan, "location", [(0, 0, 0), (0.4, 0, 0)])
+    blender.move(chrome, "location", [(1.4, -1, 0), (1.4, -1, 0.3)])
+    blender.add_floor(-0.9)
+    blender.do(
+        "bpy.context.object.is_shadow_catcher = scene.render.use_motion_blur = scene.render.use_persistent_data = True",
+        "scene.camera.data.dof.use_dof, scene.camera.data.dof.aperture_fstop = True, 0.3",
+        "scene.frame_start, scene.frame_end, scene.splat_lod_render.panorama_width = 0, 2, 64",
+    )
+    blend = save(blender, tmp_path)
+    monkeypatch.setattr(installed, "environment", installed.environment | NO_GL)
+    assert installed.run(blend, "-o", tmp_path / "all/frame", "-t", 3, "-a").returncode == 0
+    assert installed.run(blend, "-o", tmp_path / "one/frame", "-t", 1, "-f", 1).returncode == 0
+    (before, among_all, _), [alone] = frames(tmp_path / "all"), frames(tmp_path / "one")
+    assert (among_all == alone).all()
+    assert np.abs(before - alone).max() > 50
+
+
+def test_a_video_has_the_scan_in_every_frame(installed, blender, scan, ball, tmp_path):
+    blender.move(scan, "location", [(0, 0, 0), (1, 0, 0)])
+    blender.use_format("FFMPEG")
+    blender.do("scene.frame_end, scene.render.ffmpeg.format, scene.render.ffmpeg.codec = 2, 'MKV', 'FFV1'")
+    assert installed.run(save(blender, tmp_path), "-o", tmp_path / "video.mkv", "-a").returncode == 0
+    blender.reset()
+    blender.black_world()
+    blender.do(
+        "editor = scene.sequence_editor_create()",
+        "strips = editor.strips if bpy.app.version >= (5, 0) else editor.sequences",
+        f"strips.new_movie('', {str(tmp_path / 'video.mkv')!r}, 1, 1)",
+    )
+    for frame in (1, 2):
+        blender.do(f"scene.frame_current = {frame}")
+        assert error(blender.picture(tmp_path), expected(ball, [(frame / 2, 0, 0)])) < 3
+
+
+def test_packed_scan_renders_without_its_file_and_a_missing_one_fails_the_job(installed, blender, ball, tmp_path):
+    blender.black_world()
+    blender.aim(EYE, TARGET, FOV)
+    copy = shutil.copy(ball, tmp_path)
+    blender.import_scan(copy)
+    blend = save(blender, tmp_path)
+    blender.do("bpy.ops.file.pack_all()")
+    (tmp_path / ball.name).unlink()
+    assert error(blender.picture(tmp_path), expected(ball)) < 0.5
+
+    job = installed.run(blend, "-o", tmp_path / "frame", "-f", 1)
+    assert (job.returncode, frames(tmp_path)) == (1, [])
+    assert ball.name in job.stderr
+
+
+def test_a_worker_that_fails_leaves_no_frame_and_no_placeholder(installed, blender, scan, tmp_path):
+    blender.do("scene.render.use_placeholder, scene.render.use_overwrite = True, False")
+    script = "import shutil, sys; sys.executable = shutil.which('false')"
+    job = installed.run(save(blender, tmp_path), "--python-expr", script, "-o", tmp_path / "frame", "-a")
+    assert (job.returncode, list(tmp_path.glob("frame*"))) == (1, [])
+    assert "stopped unexpectedly" in job.stderr
