@@ -71,14 +71,14 @@ def _watch() -> float | None:
     """Blender calls no handler when a render fails to begin, as when its video cannot be opened."""
     if bpy.app.is_job_running("RENDER"):
         return WATCH_SECONDS
-    if _rendering:
+    if not _finished:
         _abandon()
     return None
 
 
 def _settle(spliced: Splice) -> None:
     global _finished
-    if bpy.app.background or spliced.stands_in:
+    if bpy.app.background or spliced.stands_in or not splice.present():
         _tidy()
     elif not _rendering:
         _finished = spliced
@@ -94,7 +94,10 @@ def _follow_editors() -> float | None:
         return None
     needed = any(_composites(area) for window in bpy.context.window_manager.windows for area in window.screen.areas)
     if needed and not _finished.wired:
-        _finished.wire()
+        try:
+            _finished.wire()
+        except KeyError:  # the user has since renamed or removed a scene or a view layer
+            _tidy()
         borrowed.give_back(keeping=splice.WIRING)
     elif _finished.wired and not needed:
         _finished.unwire()

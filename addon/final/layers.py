@@ -42,6 +42,10 @@ class Layers:
     def sheets(self) -> SharedArray:
         return session.worker().share(self._share, (len(self._names), *self._window.shape))
 
+    @property
+    def drawn(self) -> bool:
+        return self._take is not None
+
     def start_frame(self) -> None:
         self._take = None
 

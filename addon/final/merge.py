@@ -13,8 +13,17 @@ from .nodes import Value
 from .recipe import Recipe
 
 COLOUR, NUMBER = "NodeSocketColor", "NodeSocketFloat"
-INPUTS = {"Image": COLOUR, "Alpha": NUMBER, "Depth": NUMBER, "Environment": COLOUR, "Shadow Catcher": COLOUR}
+OBJECTS = "CryptoObject00"
+INPUTS = {
+    "Image": COLOUR,
+    "Alpha": NUMBER,
+    "Depth": NUMBER,
+    "Environment": COLOUR,
+    "Shadow Catcher": COLOUR,
+    OBJECTS: COLOUR,
+}
 CATCHER_MARGIN = 0.1  # of a shadow catcher's depth: a scanned floor is thick, and may lie this far before it
+FAINT = 0.02  # a denoiser may leave a trace of light where there is no mesh
 # Workbench antialiases in log(colour + offset), and in Blender 4 does so with alpha too.
 WORKBENCH_OFFSET = 1.0 if nodes.MODERN else 0.5
 
@@ -78,7 +87,7 @@ def _order(scan: _Scan, recipe: Recipe, inputs: Mapping[str, Value], keeps_shado
         meshes, world = _logarithm(meshes), _logarithm(world)
         cover = cover if nodes.MODERN else _logarithm(cover) * (1 / math.log(1 + 1 / WORKBENCH_OFFSET))
         cover = (cover * 1.01).clamped()  # it sums its samples in half floats, which fall a little short of 1
-    seen = surfaces.find(meshes, cover, inputs["Depth"], scan.empty, recipe)
+    seen = surfaces.find(meshes, cover, inputs["Depth"], inputs[OBJECTS], scan.empty, recipe)
     near, far, bare = scan.parts_before(seen.near), scan.parts_before(seen.far), 1 - cover
     before_near, before_far = scan.alpha(near), scan.alpha(far)
     between = before_far - before_near
@@ -97,7 +106,7 @@ def _order(scan: _Scan, recipe: Recipe, inputs: Mapping[str, Value], keeps_shado
         weight = weight.plus(bare * scan.free, 1 - shadow.brightness())
     if recipe.workbench:
         light = _exponential(light / weight) * weight
-    unveiled = meshes.brightness().above(1e-4) - before_near
+    unveiled = (meshes.brightness() * (1 / FAINT)).at_most(1) - before_near
     return _Shown(colour, hidden.plus(bare, scan.whole_alpha) * scan.kept, light, weight, unveiled)
 
 

@@ -58,7 +58,7 @@ class Value:
     def above(self, bound: "Value | float") -> "Value":
         return self._operate("GREATER_THAN", self, bound)
 
-    def close_to(self, other: "Value", tolerance: "Value") -> "Value":
+    def close_to(self, other: "Value | float", tolerance: "Value | float") -> "Value":
         return self._operate("COMPARE", self, other, tolerance)
 
     def at_least(self, other: "Value | float") -> "Value":
@@ -162,7 +162,11 @@ def composites(scene: bpy.types.Scene) -> bool:
     """Whether a render of this scene runs the user's nodes."""
     tree = tree_of(scene)
     enabled = scene.render.use_compositing and (MODERN or scene.use_nodes)
-    return bool(tree and enabled and any(node.bl_idname == OUTPUT and not node.mute for node in tree.nodes))
+    return bool(tree and enabled and (has(tree, OUTPUT) or has(tree, "CompositorNodeOutputFile")))
+
+
+def has(tree: bpy.types.NodeTree, kind: str) -> bool:
+    return any(node.bl_idname == kind and not node.mute for node in tree.nodes)
 
 
 def _first(node: bpy.types.Node) -> Value:

@@ -29,7 +29,7 @@ def add_passes(scene: bpy.types.Scene, before: Stamps, shown: Mapping[tuple[str,
         for (source, layer), layers in shown.items()
         for name, planes in layers.passes.items()
         for channel, plane in passes.channels(layer, name, planes).items()
-        if source == scene.name
+        if source == scene.name and layers.drawn
     }
     for path in [path for path, stamp in stamps(scene).items() if channels and stamp != before.get(path)]:
         try:

@@ -8,34 +8,36 @@ import bpy
 from mathutils import Vector
 
 from .. import hooks, scans
-from . import backdrop, cameras, merge, nodes, reflections
+from . import backdrop, cameras, merge, nodes, passes, reflections
 from .borrowed import borrow, node_trees
 from .layers import NAME, Layers
 from .recipe import Recipe
 
 SPENT = f"{NAME} spent"
 RENAMED = {"Env": "Environment"}  # Blender 4's name for a pass
-WIRING = "use_pass_", "compositor_device"  # the borrowed settings that a merge needs after its render
+WIRING = "use_pass_", "pass_", "compositor_device"  # the borrowed settings that a merge needs after its render
 
 Key = tuple[str, str]  # the names of a scene and its view layer
 
 
 def needed(scene: bpy.types.Scene) -> bool:
     showing = _scenes_with_scans()
-    if showing and nodes.composites(scene):
-        return any(source.scene in showing for source in _sources(nodes.tree_of(scene)))
-    return scene in showing
+    sources = _sources(nodes.tree_of(scene)) if nodes.composites(scene) else []
+    return not showing.isdisjoint([scene, *(source.scene for source in sources)])
 
 
 class Splice:
     """What one scene's render adds. It holds names, since undo may replace the data."""
 
     def __init__(self, scene: bpy.types.Scene) -> None:
-        self._scene, self.stands_in = scene.name, not nodes.composites(scene)
+        if not nodes.composites(scene):
+            _switch_on_without_nodes(scene)
+        self._scene, self.stands_in = scene.name, not nodes.has(nodes.tree_of(scene), nodes.OUTPUT)
         if self.stands_in:
-            _stand_in_for_compositor(scene)
+            _pass_picture_on(scene)
         showing = _scenes_with_scans()
         shown = {_key(node) for node in _sources(nodes.tree_of(scene)) if node.scene in showing}
+        shown |= {(scene.name, layer.name) for layer in scene.view_layers if scene in showing and passes.planes(layer)}
         self._recipes = {name: Recipe.of(bpy.data.scenes[name], scene) for name, _ in shown}
         self._backdrops: dict[Key, str] = {}
         self.layers: dict[Key, Layers] = {}
@@ -144,20 +146,24 @@ def _live_nodes(tree: bpy.types.NodeTree) -> Iterator[bpy.types.Node]:
                 yield from _live_nodes(node.node_tree)
 
 
-def _stand_in_for_compositor(scene: bpy.types.Scene) -> None:
-    """Gives the scene nodes that only pass its picture on. The user's own stay switched off."""
+def _switch_on_without_nodes(scene: bpy.types.Scene) -> None:
+    """The compositor will run, and the user's own nodes stay switched off."""
     borrow(scene.render, use_compositing=True)
     if not nodes.MODERN:
         borrow(scene, use_nodes=True)
     elif not scene.compositing_node_group:
         scene.compositing_node_group = bpy.data.node_groups.new(NAME, "CompositorNodeTree")
         scene.compositing_node_group.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
-    tree, layer = nodes.tree_of(scene), _shown_layer(scene)
-    for node in tree.nodes:
-        if node.type == "GROUP_OUTPUT":
-            borrow(node, is_active_output=False)
+    for node in nodes.tree_of(scene).nodes:
         borrow(node, mute=True)
-    source = _add_source(tree, scene, layer.name)
+
+
+def _pass_picture_on(scene: bpy.types.Scene) -> None:
+    """Adds an output, which gives what Blender would without one."""
+    tree = nodes.tree_of(scene)
+    for node in [node for node in tree.nodes if node.type == "GROUP_OUTPUT"]:
+        borrow(node, is_active_output=False)
+    source = _add_source(tree, scene, _shown_layer(scene).name)
     output = nodes.add(tree, nodes.OUTPUT, nodes.Value(source.outputs["Image"]), name=NAME)
     if isinstance(output, bpy.types.NodeGroupOutput):
         output.is_active_output = True
@@ -188,11 +194,16 @@ def _merge_after(
 ) -> None:
     scene, tree = source.scene, nodes.tree_holding(source)
     borrow(scene.render, film_transparent=True)
-    borrow(scene.view_layers[source.layer], use_pass_z=True, use_pass_environment=True)
+    borrow(layer := scene.view_layers[source.layer], use_pass_z=True, use_pass_environment=True)
+    if not (
+        layer.use_pass_cryptomatte_object or layer.use_pass_cryptomatte_material or layer.use_pass_cryptomatte_asset
+    ):
+        borrow(layer, pass_cryptomatte_depth=2)  # the fewest
+    borrow(layer, use_pass_cryptomatte_object=True)
     if cameras.in_cycles(scene) and not recipe.transparent:
         borrow(scene, "cycles", film_transparent_glass=False)
     if recipe.catches_shadows:
-        borrow(scene.view_layers[source.layer], "cycles", use_pass_shadow_catcher=True)
+        borrow(layer, "cycles", use_pass_shadow_catcher=True)
     node = nodes.add(tree, "CompositorNodeGroup", name=NAME, node_tree=group)
     node.label, node.hide, node.location = "Scans (temporary)", True, source.location + Vector((0, 50))
     node.inputs["Environment"].default_value = (*(scene.world.color[:] if scene.world else (0, 0, 0)), 1)  # type: ignore[attr-defined]

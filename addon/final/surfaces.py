@@ -22,14 +22,14 @@ class Surfaces:
     found: Value  # 0 where no surface close by wrote a depth
 
 
-def find(colour: Value, cover: Value, depth: Value, empty: Value, recipe: Recipe) -> Surfaces:
-    """`cover` is the meshes' alpha. A depth from `empty` on means that nothing was met."""
+def find(colour: Value, cover: Value, depth: Value, objects: Value, empty: Value, recipe: Recipe) -> Surfaces:
+    """`cover` is the meshes' alpha, and `objects` the first Cryptomatte pass. A depth from `empty` on is no surface."""
     nearest, furthest, wide = depth.least_within(1), depth.most_within(1), depth.least_within(REACH)
     solid = cover.above(0.999)
     # On a slope a pixel's depth lies midway between its neighbours'. On an outline it lies at one end.
     twice, ends = depth * 2, nearest + furthest
     plain = twice.close_to(ends, (furthest - nearest).plus(twice, LEAST_STEP) * 0.5)
-    near_side = twice.below(wide + depth.most_within(REACH))
+    near_half, near_side = twice.below(ends), twice.below(wide + depth.most_within(REACH))
     plain_near, opaque = plain * near_side, colour.with_alpha(1.0)
     near_colour, near_weight = _around(opaque, plain_near)
     far_colour, far_weight = _around(opaque, plain - plain_near)
@@ -40,13 +40,16 @@ def find(colour: Value, cover: Value, depth: Value, empty: Value, recipe: Recipe
     doubt = near_colour.dot(far_colour) * LEAST_CONTRAST + 1e-6
     guess = (1 - near_side).softened(1).channels()[0]
     share = (near_colour - colour).dot(contrast).plus(guess, doubt) / (contrast.dot(contrast) + doubt)
+    if not recipe.workbench:  # between two objects it is known: the one at the pixel's centre is the one with most
+        most = objects.channels()[1]
+        share = share.towards(most.towards(1 - most, near_half), most.close_to(0.5, 0.499))
     far_share = share.clamped() * split
 
     own = solid - split  # where the pixel's depth is that of its nearest surface
     levels = [nearest, wide, *map(depth.least_within, recipe.blur)]
     found = [level.below(empty) for level in levels]
     if not recipe.catches_shadows:  # a catcher has a depth, but nothing to show
-        own = own.at_least(twice.below(ends))
+        own = own.at_least(near_half)
     elif recipe.blur:
         levels[0] = wide
     # Elsewhere the closest depth is the greatest found. Volumes and blended materials write none, and so go in front.

@@ -65,3 +65,20 @@ def use_format(kind):
     if bpy.app.version >= (5, 0):
         settings.media_type = {"OPEN_EXR_MULTILAYER": "MULTI_LAYER_IMAGE", "FFMPEG": "VIDEO"}.get(kind, "IMAGE")
     settings.file_format = kind
+
+
+def write_instead_of_output(folder):
+    """The compositor is left with its Render Layers node and a File Output, which writes a PNG."""
+    scene = bpy.context.scene
+    tree = scene.compositing_node_group if bpy.app.version >= (5, 0) else scene.node_tree
+    source, *others = tree.nodes
+    for node in others:
+        tree.nodes.remove(node)
+    writer = tree.nodes.new("CompositorNodeOutputFile")
+    if bpy.app.version >= (5, 0):
+        writer.directory, writer.file_name, writer.format.media_type = folder, "frame", "IMAGE"
+        writer.file_output_items.new("RGBA", "Image")
+    else:
+        writer.base_path, writer.file_slots[0].path = folder, "frame"
+    writer.format.file_format = "PNG"
+    tree.links.new(source.outputs["Image"], writer.inputs[0])

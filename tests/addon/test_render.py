@@ -247,3 +247,12 @@ def test_border(blender, ball, tmp_path, engine, crop):
         assert (picture[outside] == plain[outside]).all()
         picture, plain = picture[inside], plain[inside]
     assert error(picture, over(expected(ball)[inside], plain), EVERYWHERE[inside]) < 1
+
+
+def test_a_compositor_that_only_writes_files_gets_the_scan_and_so_does_the_frame(blender, scan, ball, tmp_path):
+    blender.add_inverting_compositor()
+    blender.write_instead_of_output(str(tmp_path / "files"))
+    before, picture = blender.snapshot(), blender.picture(tmp_path)
+    assert blender.snapshot() == before
+    assert error(picture, expected(ball)) < 0.5
+    assert error(frames(tmp_path / "files")[0], expected(ball)) < 0.5

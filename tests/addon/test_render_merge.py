@@ -69,7 +69,7 @@ def truth(request, lawn):
 
 
 @pytest.mark.parametrize("engine", ["CYCLES", "EEVEE", "WORKBENCH"])
-def test_half_sunk_spheres_match_a_supersampled_exact_merge(blender, lawn, truth, tmp_path, engine):
+def test_half_sunk_spheres_match_a_supersampled_exact_merge(request, blender, lawn, truth, tmp_path, engine):
     ground, exact, spheres, edges = truth
     shoot(blender, engine, lawn, SIZE, ABOVE)
     blender.do("scene.cycles.samples, scene.eevee.taa_render_samples, scene.display.render_aa = 64, 16, '32'")
@@ -83,6 +83,8 @@ def test_half_sunk_spheres_match_a_supersampled_exact_merge(blender, lawn, truth
     picture = blender.picture(tmp_path)
     print("spheres, and their edges:", overall := error(picture, exact, spheres), rims := error(picture, exact, edges))
     assert overall < 2
+    if ground and engine == "WORKBENCH":
+        request.applymarker(pytest.mark.xfail(reason="without Cryptomatte, edges are 4.1 levels off", strict=True))
     assert rims < 4
 
 
@@ -92,3 +94,16 @@ def test_a_blurred_mesh_behind_the_scan_stays_hidden(blender, ball, tmp_path, en
     blender.move(blender.add_card((0, 2, 0), 0.4, (1, 1, 1)), "location", [(-1.5, 2, 0), (1.5, 2, 0)])
     blender.do("scene.render.use_motion_blur = True")
     assert np.abs(blender.picture(tmp_path) - expected(ball))[..., :3].max() < 3
+
+
+def test_a_panorama_orders_scans_and_meshes_in_every_direction(blender, ball, tmp_path):
+    shoot(blender, "CYCLES", ball, eye=(0, -0.001, 0))
+    blender.do("scene.camera.data.type, scene.camera.data.panorama_type = 'PANO', 'EQUIRECTANGULAR'")
+    scan, pictures = blender.picture(tmp_path), []
+    sphere = blender.add_sphere((0, 0, 0), 1)
+    blender.paint((0, 0, 1), (0, 0, 0))
+    for radius in (1.1, 0.9):
+        blender.do(f"objects[{sphere!r}].scale *= {radius} / objects[{sphere!r}].scale.x")
+        pictures.append(blender.picture(tmp_path))
+    assert np.abs(pictures[0] - scan).mean() < 1
+    assert (pictures[1] == (0, 0, 255, 255)).all()
