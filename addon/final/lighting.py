@@ -5,7 +5,7 @@ from splatlod.worker import WorkerError
 
 from .. import describe, scans, session
 from ..operators import Result, WorkerOperator
-from . import holdouts, recipe, settings, surroundings
+from . import displays, holdouts, settings, surroundings
 
 NAME = "Scan Light"
 UNLIT = "splat_lod_unlit"  # on the world that is made: the one that it was made from, or "" for none. Files hold it
@@ -43,7 +43,7 @@ class SCENE_OT_gaussian_splat_light(WorkerOperator):
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         scene = context.scene
-        images = surroundings.new_images(NAME, self._job.shot.size[0], recipe.display(scene))
+        images = surroundings.new_images(NAME, self._job.shot.size[0], displays.of(scene))
         surroundings.fill(images, self._job)
         for image in images:
             image.pack()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import bpy
 from splatlod.shots.window import MATTES, PASSES, SLOPES, STARTS
 
-from . import nodes, passes, surfaces
+from . import displays, nodes, passes, surfaces
 from .layers import NAME, Layers
 from .nodes import Value
 from .recipe import Recipe
@@ -133,9 +133,9 @@ def _blend(parts: _Shown, display: str) -> tuple[Value, Value]:
     """
     scan, scan_alpha, light, weight, unveiled = parts
     alpha = scan_alpha + weight
-    shown = (light / weight).converted(nodes.LINEAR, display).clamped()
-    blended = (scan.plus(shown, weight) / alpha).clamped().converted(display, nodes.LINEAR)
-    unshown = light - shown.converted(display, nodes.LINEAR) * weight
+    shown = displays.shown(light / weight, display)
+    blended = displays.light_for((scan.plus(shown, weight) / alpha).clamped(), display)
+    unshown = light - displays.light_for(shown, display) * weight
     # Behind a scan that fades fast: a scanned wall is only about 96% opaque, and the sun must not shine through it.
     passing = (weight / alpha).at_least(unveiled)
     return (blended * alpha).plus(unshown, passing * passing * passing), alpha

@@ -122,7 +122,7 @@ class Value:
         if not any(map(_is_colour, operands)):
             return _first(self._node(MATH, *operands, operation=operation, **settings))
         if not MODERN:
-            return self._mix(operation, 1.0, *operands, **settings)
+            return self._mix({"MAXIMUM": "LIGHTEN"}.get(operation, operation), 1.0, *operands, **settings)
         vectors = (operand if isinstance(operand, Value) else (operand,) * 3 for operand in operands)
         return _first(self._node("ShaderNodeVectorMath", *vectors, operation=operation))
 

@@ -5,16 +5,8 @@ from typing import Self
 
 import bpy
 
-from . import cameras, settings
+from . import cameras, displays
 
-# The colour space that each view transform leads to. Any other view is handed the scan as an sRGB picture.
-DISPLAYS = {
-    "AgX": "AgX Base sRGB",
-    "Filmic": "Filmic sRGB",
-    "Khronos PBR Neutral": "Khronos PBR Neutral sRGB",
-    "ACES 1.3": "ACES 1.3 sRGB",
-    "ACES 2.0": "ACES 2.0 sRGB",
-}
 BLUR_REACH = (0.01, 0.03, 0.1)  # of the frame's longer side
 
 
@@ -33,17 +25,11 @@ class Recipe:
         blurred = scene.render.use_motion_blur or any(lens.dof.use_dof for lens in bpy.data.cameras if lens.users)
         blur = tuple(max(round(part * side), 4) for part in BLUR_REACH) if blurred else ()
         catches = cameras.in_cycles(scene) and bool(shadow_catchers())
-        return cls(scene.render.engine, display(output), scene.render.film_transparent, catches, blur)
+        return cls(scene.render.engine, displays.of(output), scene.render.film_transparent, catches, blur)
 
     @property
     def workbench(self) -> bool:
         return self.engine == cameras.WORKBENCH
-
-
-def display(scene: bpy.types.Scene) -> str:
-    output = scene.render.image_settings
-    view = (output if output.color_management == "OVERRIDE" else scene).view_settings.view_transform
-    return "sRGB" if settings.of(scene).use_view_transform else DISPLAYS.get(view, "sRGB")
 
 
 def shadow_catchers() -> list[bpy.types.Object]:

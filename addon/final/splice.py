@@ -30,9 +30,10 @@ class Splice:
     """What one scene's render adds. It holds names, since undo may replace the data."""
 
     def __init__(self, scene: bpy.types.Scene) -> None:
-        if not nodes.composites(scene):
+        composites = nodes.composites(scene)
+        self._scene, self.stands_in = scene.name, not (composites and nodes.has(nodes.tree_of(scene), nodes.OUTPUT))
+        if not composites:
             _switch_on_without_nodes(scene)
-        self._scene, self.stands_in = scene.name, not nodes.has(nodes.tree_of(scene), nodes.OUTPUT)
         if self.stands_in:
             _pass_picture_on(scene)
         showing = _scenes_with_scans()

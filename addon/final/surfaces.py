@@ -8,7 +8,7 @@ from .recipe import Recipe
 
 REACH = 3  # pixels within which a surface is looked for
 LEAST_STEP = 0.005  # a smaller jump, as a part of the depth, is not an outline
-LEAST_CONTRAST = 0.02  # between colours much closer than this, an outline's place is guessed from depth alone
+LEAST_CONTRAST = 0.2  # between colours much closer than this, an outline's place is guessed from depth alone
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def find(colour: Value, cover: Value, depth: Value, objects: Value, empty: Value
     # On a slope a pixel's depth lies midway between its neighbours'. On an outline it lies at one end.
     twice, ends = depth * 2, nearest + furthest
     plain = twice.close_to(ends, (furthest - nearest).plus(twice, LEAST_STEP) * 0.5)
-    near_half, near_side = twice.below(ends), twice.below(wide + depth.most_within(REACH))
+    near_side = twice.below(wide + depth.most_within(REACH))
     plain_near, opaque = plain * near_side, colour.with_alpha(1.0)
     near_colour, near_weight = _around(opaque, plain_near)
     far_colour, far_weight = _around(opaque, plain - plain_near)
@@ -40,16 +40,16 @@ def find(colour: Value, cover: Value, depth: Value, objects: Value, empty: Value
     doubt = near_colour.dot(far_colour) * LEAST_CONTRAST + 1e-6
     guess = (1 - near_side).softened(1).channels()[0]
     share = (near_colour - colour).dot(contrast).plus(guess, doubt) / (contrast.dot(contrast) + doubt)
-    if not recipe.workbench:  # between two objects it is known: the one at the pixel's centre is the one with most
+    if not recipe.workbench:  # between two objects Cryptomatte knows the larger share, though not whose it is
         most = objects.channels()[1]
-        share = share.towards(most.towards(1 - most, near_half), most.close_to(0.5, 0.499))
+        share = share.towards(most.towards(1 - most, share.below(0.5)), most.close_to(0.5, 0.499))
     far_share = share.clamped() * split
 
     own = solid - split  # where the pixel's depth is that of its nearest surface
     levels = [nearest, wide, *map(depth.least_within, recipe.blur)]
     found = [level.below(empty) for level in levels]
     if not recipe.catches_shadows:  # a catcher has a depth, but nothing to show
-        own = own.at_least(near_half)
+        own = own.at_least(twice.below(ends))
     elif recipe.blur:
         levels[0] = wide
     # Elsewhere the closest depth is the greatest found. Volumes and blended materials write none, and so go in front.

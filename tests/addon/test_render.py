@@ -1,7 +1,21 @@
 import numpy as np
 import pytest
 
-from tests.addon.pictures import EYE, FOV, TARGET, error, expected, frames, fresh, over, plant_reference, save
+from tests.addon.pictures import (
+    EYE,
+    FOV,
+    TARGET,
+    error,
+    expected,
+    frames,
+    fresh,
+    over,
+    plant_reference,
+    save,
+    shoot,
+    written,
+)
+from tests.core.scenes import make
 
 ENGINES = ("CYCLES", "EEVEE", "WORKBENCH")
 EVERYWHERE = np.ones((160, 240), bool)
@@ -116,6 +130,15 @@ def test_scan_keeps_its_colours_under_each_view_transform(blender, scan, ball, t
     assert error(blender.picture(tmp_path), expected(ball)) < (0.5 if view == "Standard" else 2)
 
 
+@pytest.mark.parametrize("view", ["AgX", "Filmic", "Khronos PBR Neutral"])
+def test_every_grey_is_kept_under_each_view_transform(blender, tmp_path, view):
+    steps = np.linspace(0, 1, 200)
+    ramp = written(make(np.outer(4 * steps - 2, (1, 0, 0)), 0.05, steps[:, None], 1.0), tmp_path)
+    shoot(blender, "CYCLES", ramp)
+    blender.do(f"scene.view_settings.view_transform = {view!r}")
+    assert np.abs(blender.picture(tmp_path) - expected(ramp))[..., :3].max() < 3
+
+
 def test_transparent_film_stays_transparent(blender, scan, ball, tmp_path):
     blender.do("scene.render.film_transparent = True")
     picture, truth = blender.picture(tmp_path), expected(ball)
@@ -210,12 +233,12 @@ def test_the_viewports_budget_does_not_reach_a_render(blender, scan, ball, tmp_p
 
 def test_the_view_transform_can_be_given_the_scan(blender, scan, ball, tmp_path):
     """It then looks like a mesh that glows in its colour."""
-    truth = expected(ball)[80, 120, :3] / 255
+    truth = expected(ball)[50, 140, :3] / 255
     blender.add_card((-2, 0, 0), 1, (((truth + 0.055) / 1.055) ** 2.4).tolist())
     blender.do("scene.view_settings.view_transform, scene.splat_lod_render.use_view_transform = 'AgX', True")
     picture = blender.picture(tmp_path)[..., :3]
-    assert picture[80, 120] == pytest.approx(picture[80, 32], abs=1)
-    assert np.abs(picture[80, 120] - 255 * truth).max() > 5
+    assert picture[50, 140] == pytest.approx(picture[80, 32], abs=1)
+    assert error(picture, expected(ball)) > 2
 
 
 def test_a_glow_without_alpha_shows_before_the_scan(blender, scan, ball, tmp_path):

@@ -55,3 +55,13 @@ def test_the_merge_is_among_the_users_nodes_only_while_an_editor_needs_it(screen
         blender.do(areas, f"areas[{area!r}].ui_type = {kind!r}")
         assert error(result(blender, tmp_path)[SIDE], expected(ball)[SIDE]) < 0.5
     assert until(lambda: settings(blender) == before)
+
+
+def test_the_light_button_works_without_holding_up_the_window_and_can_be_undone(screen, ball):
+    blender = screen.blender
+    shoot(blender, "CYCLES", ball)
+    blender.do("scene.splat_lod_render.panorama_width = 64; bpy.ops.ed.undo_push()")
+    assert blender.get("bpy.ops.scene.gaussian_splat_light('INVOKE_DEFAULT', True)") == {"RUNNING_MODAL"}
+    assert until(lambda: blender.get("scene.world.name") == "Scan Light")
+    blender.do("bpy.ops.ed.undo()")
+    assert blender.get("scene.world.name") == "World"
