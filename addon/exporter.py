@@ -10,7 +10,8 @@ from splatlod.formats.writer import FORMATS, STREAMED, ending_of
 from splatlod.worker import Export, WorkerError
 
 from . import describe, hooks, scans, session
-from .edit import state
+from .edit import clouds, state
+from .edit.operators import Refusing
 from .operators import UNSAVED, Result, WorkerOperator, absolute, leave_editing
 
 ENDINGS = [
@@ -18,7 +19,7 @@ ENDINGS = [
 ]
 
 
-class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator):
+class EXPORT_SCENE_OT_gaussian_splat(Refusing, WorkerOperator):
     """Write the visible scans and their instances, as they are placed and edited, to one file"""
 
     bl_idname = "export_scene.gaussian_splat"
@@ -35,8 +36,8 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator):
     use_selection: BoolProperty(name="Selected Only", description="Only the selected scans and instancers")
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
-        if not scans.meshes():
-            return self._refuse("There is no scan to export. Import one with File > Import > Gaussian Splat.")
+        if not (scans.meshes() or any(map(clouds.is_cloud, context.scene.objects))):
+            return self.refuse("There is no scan to export. Import one with File > Import > Gaussian Splat.")
         blend = Path(bpy.data.filepath or "untitled")
         self.filepath: str = self.filepath or str(blend.with_suffix(""))
         self._listed = self.ending
@@ -63,38 +64,38 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator):
 
     def execute(self, context: bpy.types.Context) -> Result:
         if not _has_name(self.filepath):
-            return self._refuse("Give the file a name.")
+            return self.refuse("Give the file a name.")
         ending = "" if Path(self.filepath).suffix else f"/{STREAMED}" if self.ending == STREAMED else self.ending
         self._path = absolute(self.filepath + ending)
         for mesh in scans.meshes():
             if any(_would_replace(self._path, path) for path in state.paths_of(mesh)):
-                return self._refuse(
-                    f'The scan "{mesh.name}" is read from {self._path.name}. Export under another name.'
-                )
+                return self.refuse(f'The scan "{mesh.name}" is read from {self._path.name}. Export under another name.')
         leave_editing(context)  # a mesh in Edit Mode hides where its sample points have been moved
         placements = describe.placements(context.evaluated_depsgraph_get(), self._wanted)
-        if not placements:
-            return self._refuse(
+        try:
+            loose = clouds.placed(context.evaluated_depsgraph_get(), self._wanted)
+        except ValueError as error:
+            return self.refuse(str(error))
+        if not (placements or loose):
+            return self.refuse(
                 f"There is nothing to export: no scan is {'selected' if self.use_selection else 'visible'}."
             )
-        self._job = session.worker().submit(Export(placements, self._path, self.spz_version, self.reduce_to or None))
+        self._job = session.worker().submit(
+            Export(placements, self._path, self.spz_version, self.reduce_to or None, loose)
+        )
         return self.follow(context, [self._job])
 
     def finish(self, context: bpy.types.Context) -> Result:
         try:
             exported = session.worker().wait(self._job)
         except WorkerError as error:
-            return self._refuse(str(error))
+            return self.refuse(str(error))
         self.tell(f"Exported {exported.count:,} splats to {self._path.name}", exported.notes)
         return {"FINISHED"}
 
     def _wanted(self, instance: describe.Instance) -> bool:
         owner = (instance.parent or instance.object).original
         return owner.visible_get() and (owner.select_get() or not self.use_selection)
-
-    def _refuse(self, message: str) -> Result:
-        self.report({"ERROR"}, message)
-        return {"CANCELLED"}
 
 
 def _has_name(filepath: str) -> bool:

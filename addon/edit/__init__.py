@@ -2,9 +2,9 @@
 
 from contextlib import ExitStack
 
-from . import clean, crop, erase, level, panels, proxy, sequences, settings
+from . import clean, crop, erase, level, native, panels, proxy, sequences, settings
 
 
 def register(undo: ExitStack) -> None:
-    for module in (settings, crop, clean, erase, level, proxy, sequences, panels):
+    for module in (settings, crop, clean, erase, level, proxy, sequences, native, panels):
         module.register(undo)

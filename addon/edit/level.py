@@ -44,6 +44,10 @@ class OBJECT_OT_gaussian_splat_true_scale(ScanOperator):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         return context.window_manager.invoke_props_dialog(self)
 
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.activate_init = True  # ready for typing
+        self.layout.prop(self, "distance")
+
     def execute(self, context: bpy.types.Context) -> Result:
         context.view_layer.update()  # for a script that has only just moved the scan
         placed = context.object.matrix_world

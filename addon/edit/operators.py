@@ -12,7 +12,13 @@ from ..operators import Result, WorkerOperator
 UNDO: set[Any] = {"UNDO"}
 
 
-class ScanOperator(bpy.types.Operator):
+class Refusing(bpy.types.Operator):
+    def refuse(self, message: str) -> Result:
+        self.report({"ERROR"}, message)
+        return {"CANCELLED"}
+
+
+class ScanOperator(Refusing):
     """Acts on the active scan."""
 
     bl_options = UNDO
@@ -21,10 +27,6 @@ class ScanOperator(bpy.types.Operator):
     def poll(cls, context: bpy.types.Context) -> bool:
         scan = context.object
         return bool(context.mode == "OBJECT" and scan and scans.file_of(scan.data) and scan.data.is_editable)
-
-    def refuse(self, message: str) -> Result:
-        self.report({"ERROR"}, message)
-        return {"CANCELLED"}
 
 
 class SearchOperator(ScanOperator, WorkerOperator):

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from .. import hooks
-from . import crop, erase, settings, state
+from . import clouds, crop, erase, settings, state
 
 
 class _Panel(bpy.types.Panel):
@@ -99,6 +99,8 @@ class SPLATLOD_PT_make(_Panel):
         catcher = layout.row()
         catcher.enabled = context.engine == "CYCLES"
         catcher.operator("object.gaussian_splat_proxy", text="Shadow Catcher").catches_shadows = True
+        if clouds.exist():
+            layout.operator("object.gaussian_splat_to_points", text="Point Cloud...")
 
 
 def register(undo: ExitStack) -> None:

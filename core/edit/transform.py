@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..splats import Axis, Splats, upright
+from ..splats import Axis, Splats, room_for, upright
 from ..threads import in_chunks
 from .harmonics import Doubles, turning_matrix
 
@@ -52,18 +52,11 @@ def bake(placed: Sequence[tuple[Splats, ArrayLike]]) -> Splats:
     """Join scans, each transformed by its matrix."""
     if len(placed) == 1:
         return transform(*placed[0])
-    joined, start = _room_for([splats for splats, _ in placed]), 0
+    joined, start = room_for([splats for splats, _ in placed]), 0
     for splats, matrix in placed:
         _transform_into(joined[start : start + len(splats)].limited_to(splats.degree), splats, matrix)
         start += len(splats)
     return joined
-
-
-def _room_for(parts: Sequence[Splats]) -> Splats:
-    blank = Splats.blank(sum(map(len, parts)), max((part.degree for part in parts), default=0))
-    antialiased = 2 * sum(len(part) for part in parts if part.antialiased) > len(blank)
-    up = parts[0].up if parts else blank.up
-    return replace(blank, up=up, antialiased=antialiased, dropped=sum(part.dropped for part in parts))
 
 
 def with_up(splats: Splats, up: Axis) -> Splats:

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..edit import looks
+from ..edit.harmonics import Doubles
 from ..edit.transform import bake
+from ..formats.blocks import assemble
 from ..formats.errors import MAX_SPLATS, dropped_notes, short_name
 from ..formats.reader import Reader
 from ..formats.writer import format_of, write
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from .library import Library
 
 Report = Callable[[str], None]
+Loose = tuple[Splats, Doubles]  # splats of no file, which need not be finite or of unit rotation, and their matrix
 
 _TOO_MANY = "the scans and their copies are too many splats to merge. Export fewer at a time"
 _MIXED_RULES = "Only some scans were trained antialiased, so fine detail will look different. Export them apart."
@@ -37,10 +40,11 @@ class Export(Job[Exported]):
     path: Path
     spz_version: int = 3
     most: int | None = None  # splats; more are reduced to this many
+    loose: tuple[Loose, ...] = ()
 
     def run(self, library: "Library") -> Exported:
         try:
-            merged, notes = merge(self.placements, format_of(self.path).up, self.most, library.report)
+            merged, notes = _merge(self.placements, self.loose, format_of(self.path).up, self.most, library.report)
             library.report(writing := f"Writing {len(merged):,} splats to {short_name(self.path)}")
             notes += write(merged, self.path, self.spz_version, False, in_per_cent(writing, library.report))
             return Exported(len(merged), notes)
@@ -52,13 +56,29 @@ class Export(Job[Exported]):
             raise SplatFileError(f"Nothing was exported: {error}.") from error
 
 
+@dataclass(frozen=True)
+class Gather(Job[Splats]):
+    """The splats that an export would write, in the coordinates that the placements' matrices lead to."""
+
+    placements: tuple[Placed, ...]
+    most: int
+
+    def run(self, library: "Library") -> Splats:
+        try:
+            return _merge(self.placements, (), "+Z", self.most, library.report)[0]
+        except ValueError as error:
+            raise SplatFileError(f"Nothing was converted: {error}.") from error
+
+
 def in_per_cent(doing: str, report: Report) -> Callable[[float], None]:
     return lambda share: report(f"{doing}, {share:.0%}")
 
 
-def merge(placements: Sequence[Placed], up: Axis, most: int | None, report: Report) -> tuple[Splats, list[str]]:
+def _merge(
+    placements: Sequence[Placed], loose: Sequence[Loose], up: Axis, most: int | None, report: Report
+) -> tuple[Splats, list[str]]:
     """The splats with their edits and matrices baked, in a frame with this up axis, and notes for the user."""
-    merged, notes = _place(placements, up, report)
+    merged, notes = _place(placements, loose, up, report)
     if most and len(merged) > most:
         from ..edit.reduce import reduce
 
@@ -66,18 +86,25 @@ def merge(placements: Sequence[Placed], up: Axis, most: int | None, report: Repo
     return merged, notes
 
 
-def _place(placements: Sequence[Placed], up: Axis, report: Report) -> tuple[Splats, list[str]]:
+def _place(placements: Sequence[Placed], loose: Sequence[Loose], up: Axis, report: Report) -> tuple[Splats, list[str]]:
     scans = _read(placements, report)
-    count = sum(len(scans[placed.source, placed.look]) for placed in placements)
+    sound = {splats: _sound(splats) for splats in {splats for splats, _ in loose}}
+    parts = [(scans[placed.source, placed.look], placed.matrix) for placed in placements]
+    parts += [(sound[splats], matrix) for splats, matrix in loose]
+    count = sum(len(splats) for splats, _ in parts)
     if not 0 < count <= MAX_SPLATS:
         raise ValueError(_TOO_MANY if count else "crops and cleaning leave no splats")
     dropped = {source.path: splats.dropped for (source, _), splats in scans.items() if splats.dropped}
     notes = [note for path, rows in dropped.items() for note in dropped_notes(path, rows)]
-    if len({splats.antialiased for splats in scans.values()}) > 1:
+    if len({splats.antialiased for splats, _ in parts}) > 1:
         notes.append(_MIXED_RULES)
     report(f"Placing {count:,} splats")
-    merged = bake([(scans[placed.source, placed.look], upright(up).T @ placed.matrix) for placed in placements])
+    merged = bake([(splats, upright(up).T @ matrix) for splats, matrix in parts])
     return replace(merged, up=up), notes
+
+
+def _sound(splats: Splats) -> Splats:
+    return assemble(len(splats), splats.degree, lambda rows, block: block.fill(splats[rows]))
 
 
 def _read(placements: Sequence[Placed], report: Report) -> dict[tuple[Source, Look], Splats]:
