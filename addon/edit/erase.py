@@ -20,7 +20,7 @@ from .clean import add_erasure
 from .operators import ScanOperator, copies_of
 
 SHAPES = [("BOX", "Box", ""), ("LASSO", "Lasso", ""), ("BRUSH", "Brush", "")]
-ICONS = {"BOX": "select_box", "LASSO": "select_lasso", "BRUSH": "select_circle"}
+ICONS = {"BOX": "ops.sculpt.border_hide", "LASSO": "ops.sculpt.lasso_hide", "BRUSH": "ops.gpencil.draw.eraser"}
 COLOURS = (1.0, 0.3, 0.2, 1.0), (0.3, 1.0, 0.4, 1.0)  # to erase, and to restore
 STEP = 3  # pixels between the points of a stroke
 
@@ -113,7 +113,7 @@ def _tool(shape: str, label: str) -> type[bpy.types.WorkSpaceTool]:
         "bl_idname": tool_name(shape),
         "bl_label": f"Erase Splats: {label}",
         "bl_description": VIEW3D_OT_gaussian_splat_erase.__doc__,
-        "bl_icon": f"ops.generic.{ICONS[shape]}",
+        "bl_icon": ICONS[shape],
         "bl_cursor": "PAINT_CROSS",
         "bl_keymap": (key(False), key(True)),
     }

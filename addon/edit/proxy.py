@@ -19,6 +19,7 @@ from . import settings
 from .operators import SearchOperator, add_child
 
 RADIUS = 2.0  # spacings: metaballs of this size leave no hole between the points
+DARK = 0.02, 0.02, 0.02, 1.0  # in the viewport, since a scan's blacks are often clear, and show what lies under them
 SNUG = 0.95  # the share of the way from those balls to the points that the mesh is drawn in
 
 
@@ -54,6 +55,10 @@ def _mesh(context: bpy.types.Context, surface: Surface) -> bpy.types.Mesh:
     _draw_in(mesh, points)
     mesh.transform(Matrix.Translation(middle) @ Matrix.Scale(surface.spacing, 4))
     mesh.shade_smooth()
+    material = bpy.data.materials.new("Scan proxy")
+    material.diffuse_color = DARK
+    mesh.materials.clear()
+    mesh.materials.append(material)
     return mesh
 
 

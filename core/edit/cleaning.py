@@ -1,11 +1,16 @@
 """Leaving out faint, oversized and erased splats."""
 
 import hashlib
+import io
 import math
+import zipfile
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -13,6 +18,7 @@ from ..splats import Floats, SplatFileError
 from .regions import Mask, holding
 
 _PIECES, _PIECE = 64, 4096  # a fingerprint reads so many pieces of so many bytes. Saved files hold its result
+_LARGEST_INDEX = 1 << 27  # bytes
 
 
 @dataclass(frozen=True)
@@ -70,9 +76,19 @@ def fingerprint(path: Path) -> str:
 
 @lru_cache(256)
 def _fingerprint(path: Path, size: int, modified: int) -> str:
-    digest = hashlib.sha256(str(size).encode())
+    """A SOG's is that of its index, so that packing its folder as one file does not change it."""
+    with suppress(zipfile.BadZipFile, StopIteration, RuntimeError, zlib.error), zipfile.ZipFile(path) as archive:
+        index = next(name for name in ("lod-meta.json", "meta.json") if name in archive.namelist())
+        with archive.open(index) as entry:
+            return _digest(io.BytesIO(entry.read(_LARGEST_INDEX)))
     with path.open("rb") as file:
-        for piece in range(_PIECES):
-            file.seek(max(size - _PIECE, 0) * piece // (_PIECES - 1))
-            digest.update(file.read(_PIECE))
+        return _digest(file)
+
+
+def _digest(file: IO[bytes]) -> str:
+    size = file.seek(0, io.SEEK_END)
+    digest = hashlib.sha256(str(size).encode())
+    for piece in range(_PIECES):
+        file.seek(max(size - _PIECE, 0) * piece // (_PIECES - 1))
+        digest.update(file.read(_PIECE))
     return digest.hexdigest()[:32]

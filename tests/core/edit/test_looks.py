@@ -10,6 +10,7 @@ from splatlod.edit import looks, regions
 from splatlod.edit.cleaning import Cleaning, Erasure, fingerprint
 from splatlod.edit.crops import Crop, spared
 from splatlod.edit.grade import grade
+from splatlod.formats.bundle import bundled
 
 from tests.core.scenes import EXACT, cloud, front, joined, levels_apart, make, oblique, wall
 
@@ -109,6 +110,13 @@ def test_erasures_follow_a_files_contents_and_not_its_name(tmp_path):
     left, problem = cleaning.suited_to(tmp_path / "other.ply")
     assert left == Cleaning(0.1)
     assert "other.ply has changed" in problem
+
+
+def test_packing_a_sogs_folder_keeps_its_fingerprint(tmp_path):
+    splatlod.write(CLOUD[:50], index := tmp_path / "lod-meta.json")
+    (tmp_path / "packed.sog").write_bytes(bundled(index)[1])
+    splatlod.write(CLOUD[:51], tmp_path / "other.sog")
+    assert fingerprint(index) == fingerprint(tmp_path / "packed.sog") != fingerprint(tmp_path / "other.sog")
 
 
 def test_a_stop_doubles_the_light_and_no_saturation_is_grey():
