@@ -68,8 +68,8 @@ def run_in_turn(jobs: Iterator[Callable[[], None]]) -> None:
     together(drain)
 
 
-def blocks(count: int) -> list[slice]:
-    return [slice(start, min(start + BLOCK, count)) for start in range(0, count, BLOCK)]
+def blocks(count: int, size: int = BLOCK) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def in_blocks(work: Callable[[slice], Result], count: int) -> list[Result]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..edit.transform import transform
 from ..splats import Axis, Splats
-from .blocks import blocks, finite_only, in_blocks, run_in_turn
+from .blocks import blocks, finite_only, in_blocks, on_threads, run_in_turn
 from .losses import Losses, typical_size
 from .packing import (
     BYTE_VALUES,
@@ -25,8 +25,9 @@ from .packing import (
     set_columns,
     to_smallest_three,
 )
-from .spz_streams import ANTIALIASED, HAS_TREE, MAGIC, Header, Unpacker, pack
+from .spz_streams import ANTIALIASED, HAS_TREE, MAGIC, Header, Stream, pack, unpack
 
+_BLOCK = 1 << 16  # splats; each step is light, and threads must not spend their time taking turns
 _COLOUR_GAIN = 0.15  # stored colour = 0.5 + this * DC, which leaves room outside 0 to 1
 _ROTATION_BITS = 2, 10, 10, 10
 _FRAME_RECORD = 0xADBE0003
@@ -42,24 +43,28 @@ _COMPONENTS = np.outer([ROOT_HALF, -ROOT_HALF], np.arange(512) / 511).astype(np.
 
 
 def decode(data: memoryview) -> Splats:
-    unpacker = Unpacker(data)
-    header = unpacker.header
+    header, streams, records = unpack(data)
     splats = Splats.blank(header.splats, header.degree)
     positions: Callable[[Splats, Bytes], None] = partial(_set_positions, header)
     steps = [positions, _set_opacities, _set_colours, _set_scales, _set_rotations, _set_rest]
-    # Decompression cannot be shared out, so each thread takes its turn at that and decodes while the next does.
-    run_in_turn(
-        partial(step, splats[rows], unpacker.rows(rows.stop - rows.start, width))
-        for step, width in zip(steps, header.widths, strict=False)
-        for rows in blocks(header.splats)
-    )
+
+    def decode_stream(stream: Stream) -> None:
+        # Decompression cannot be shared out, so each thread takes its turn at that and decodes while the next does.
+        run_in_turn(
+            partial(step, splats[rows], stream.rows(rows.stop - rows.start, width))
+            for step, width, source in zip(steps, header.widths, streams, strict=False)
+            if source is stream
+            for rows in blocks(header.splats, _BLOCK)
+        )
+
+    distinct = list(dict.fromkeys(reversed(streams)))  # the longest first
+    on_threads(decode_stream, distinct)
     if header.flags & HAS_TREE:
-        child_counts = unpacker.rows(header.splats, 2)
-        unpacker.rows(header.splats, 4)  # first children
-        splats = splats[
-            child_counts.view("<u2")[:, 0] == 0
-        ]  # the nodes that have children are coarse stand-ins for them
-    frame = _frame(unpacker.finish())
+        child_counts = streams[-1].rows(header.splats, 2).view("<u2")[:, 0]
+        streams[-1].rows(header.splats, 4)  # first children
+        splats = splats[child_counts == 0]  # the nodes that have children are coarse stand-ins for them
+    trailers = [stream.finish() for stream in distinct]
+    frame = _frame(memoryview(records or trailers[0]))
     if frame not in _RIGHT_HANDED:
         splats = transform(splats, np.diag([-1, 1, 1, 1]))  # no turn can stand a mirror image right
     splats = replace(splats, up=_UP[frame[1:]], antialiased=bool(header.flags & ANTIALIASED))
@@ -99,9 +104,7 @@ def _set_rotations(block: Splats, stored: Bytes) -> None:
 
 
 def _set_rest(block: Splats, stored: Bytes) -> None:
-    harmonics = (stored ^ 128).view(np.int8).astype(np.float32)
-    harmonics *= 1 / 128
-    block.sh.reshape(len(block), -1)[:, 3:] = harmonics
+    np.multiply((stored ^ 128).view(np.int8), np.float32(1 / 128), out=block.sh.reshape(len(block), -1)[:, 3:])
 
 
 def _frame(records: memoryview) -> str:

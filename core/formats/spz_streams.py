@@ -4,6 +4,7 @@ import io
 import struct
 import zlib
 from collections.abc import Callable, Iterator
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,46 +43,50 @@ class Header(NamedTuple):
         return [9 if self.version > 1 else 6, 1, 3, 3, 4 if self.version > 2 else 3, *rest]
 
 
-class Unpacker:
-    """Gives the arrays of either container in order, and decompresses no more than is asked for."""
+class Stream:
+    """Gives arrays in order, and decompresses no more than is asked for."""
 
-    def __init__(self, data: memoryview) -> None:
-        import zstandard
-        from isal import igzip, isal_zlib
-
-        self._failures: tuple[Any, ...] = isal_zlib.error, igzip.BadGzipFile, zstandard.ZstdError
-        self._read: Callable[[int], bytes]
-        self._records = memoryview(b"")
-        if bytes(data[:4]) == MAGIC:
-            self.header = _header(data, len(data) * _ZSTD_RATIO)
-            self._records, frames = _split_version_4(data, self.header)
-            self._read = zstandard.ZstdDecompressor().stream_reader(frames, read_across_frames=True).read
-        else:
-            self._read = igzip.open(io.BytesIO(data)).read  # type: ignore[no-untyped-call]
-            self.header = _header(self._up_to(_HEADER.size), len(data) * _DEFLATE_RATIO)
+    def __init__(self, read: Callable[[int], bytes], failures: tuple[Any, ...]) -> None:
+        self._read, self._failures = read, failures
 
     def rows(self, count: int, width: int) -> Bytes:
-        stored = self._up_to(count * width)
+        stored = self.up_to(count * width)
         if len(stored) < count * width:
-            raise cut_short(f"it claims {self.header.splats:,} splats but holds fewer")
+            raise cut_short("it holds fewer splats than it claims")
         return np.frombuffer(stored, np.uint8).reshape(count, width)
 
-    def finish(self) -> memoryview:
-        """Read to the end, where the checksum is, and give the extension records."""
+    def finish(self) -> bytes:
+        """Read to the end, where the checksum is."""
         trailer = bytearray()
-        while piece := self._up_to(_PIECE):
+        while piece := self.up_to(_PIECE):
             trailer += piece
             if len(trailer) > MAX_RECORD_BYTES:
                 raise damaged("it unpacks to far more than its header declares")
-        return self._records or memoryview(trailer)
+        return bytes(trailer)
 
-    def _up_to(self, size: int) -> bytes:
+    def up_to(self, size: int) -> bytes:
         try:
             return self._read(size)
         except EOFError as error:
             raise cut_short("its compressed data stops before the end") from error
         except self._failures as error:
             raise damaged("its compressed data cannot be unpacked") from error
+
+
+def unpack(data: memoryview) -> tuple[Header, list[Stream], bytes]:
+    """The header, the stream of each array, and any extension records that come before the arrays."""
+    if bytes(data[:4]) == MAGIC:
+        from zstandard import ZstdDecompressor, ZstdError
+
+        header = _header(data, len(data) * _ZSTD_RATIO)
+        records, frames = _split_version_4(data, header)
+        readers = (ZstdDecompressor().stream_reader(frame, read_across_frames=True) for frame in frames)
+        return header, [Stream(reader.read, (ZstdError,)) for reader in readers], bytes(records)
+    from isal import igzip, isal_zlib
+
+    stream = Stream(igzip.open(io.BytesIO(data)).read, (isal_zlib.error, igzip.BadGzipFile))  # type: ignore[no-untyped-call]
+    header = _header(stream.up_to(_HEADER.size), len(data) * _DEFLATE_RATIO)
+    return header, [stream] * len(header.widths), b""
 
 
 def _header(data: Piece, capacity: int) -> Header:
@@ -100,7 +105,7 @@ def _header(data: Piece, capacity: int) -> Header:
     return header
 
 
-def _split_version_4(data: memoryview, header: Header) -> tuple[memoryview, memoryview]:
+def _split_version_4(data: memoryview, header: Header) -> tuple[memoryview, list[memoryview]]:
     """The extension records and the frames."""
     records_start = _HEADER.size + _TABLE_OFFSET.size
     table_start = int.from_bytes(data[_HEADER.size : _HEADER.size + 4], "little")
@@ -110,10 +115,10 @@ def _split_version_4(data: memoryview, header: Header) -> tuple[memoryview, memo
     table = list(_TABLE_ROW.iter_unpack(data[table_start:start]))[: len(header.widths)]
     if [size for _, size in table] != [header.splats * width for width in header.widths]:
         raise damaged(f"it claims {header.splats:,} splats, which its table of contents does not bear out")
-    stop = start + sum(packed for packed, _ in table)
-    if stop > len(data):
-        raise cut_short(f"it has {len(data):,} of its {stop:,} bytes")
-    return data[records_start:table_start], data[start:stop]
+    ends = list(accumulate((packed for packed, _ in table), initial=start))
+    if ends[-1] > len(data):
+        raise cut_short(f"it has {len(data):,} of its {ends[-1]:,} bytes")
+    return data[records_start:table_start], [data[begin:end] for begin, end in pairwise(ends)]
 
 
 def pack(header: Header, arrays: list[Bytes]) -> Iterator[Piece]:
