@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from . import nodes
+from . import cameras, nodes
 from .layers import NAME
 
 SAMPLES = 16  # only to antialias and blur it
@@ -17,7 +17,7 @@ def new_scene(scene: bpy.types.Scene, layer: bpy.types.ViewLayer) -> bpy.types.S
     for members in (copy.collection.children, copy.collection.objects):
         for member in list(members):
             members.unlink(member)
-    for camera in {scene.camera, *(marker.camera for marker in scene.timeline_markers)} - {None}:
+    for camera in cameras.used_by(scene):
         copy.collection.objects.link(camera)
     for other in copy.view_layers:
         other.use, other.samples, other.use_solid = other.name == layer.name, 0, False

@@ -26,6 +26,10 @@ def frame_size(render: bpy.types.RenderSettings) -> tuple[int, int]:
     return max(render.resolution_x * percentage // 100, 1), max(render.resolution_y * percentage // 100, 1)
 
 
+def used_by(scene: bpy.types.Scene) -> set[bpy.types.Object]:
+    return {camera for camera in (scene.camera, *(marker.camera for marker in scene.timeline_markers)) if camera}
+
+
 def clip_end(camera: bpy.types.Object) -> float:
     return getattr(camera.data, "clip_end", 100.0)  # any object can be the camera
 

@@ -87,7 +87,8 @@ def _order(scan: _Scan, recipe: Recipe, inputs: Mapping[str, Value], keeps_shado
         meshes, world = _logarithm(meshes), _logarithm(world)
         cover = cover if nodes.MODERN else _logarithm(cover) * (1 / math.log(1 + 1 / WORKBENCH_OFFSET))
         cover = (cover * 1.01).clamped()  # it sums its samples in half floats, which fall a little short of 1
-    seen = surfaces.find(meshes, cover, inputs["Depth"], inputs[OBJECTS], scan.empty, recipe)
+    most = inputs[OBJECTS].channels()[1]
+    seen = surfaces.find(surfaces.Passes(meshes, cover, inputs["Depth"], most, scan.empty), recipe)
     near, far, bare = scan.parts_before(seen.near), scan.parts_before(seen.far), 1 - cover
     before_near, before_far = scan.alpha(near), scan.alpha(far)
     between = before_far - before_near

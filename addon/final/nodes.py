@@ -103,6 +103,8 @@ class Value:
 
     def softened(self, pixels: int) -> "Value":
         """A weighted mean of the pixels within this many, as a colour with its alpha."""
+        if MODERN and pixels > 2:
+            return _first(self._node("CompositorNodeBlur", self, (pixels + 1, pixels + 1), "Tent"))
         if MODERN:
             return _first(self._node("CompositorNodeFilter", self.softened(pixels - 1) if pixels > 1 else self, 1.0))
         return _first(self._node("CompositorNodeBlur", self, filter_type="TENT", size_x=pixels + 1, size_y=pixels + 1))

@@ -22,7 +22,7 @@ class Recipe:
     def of(cls, scene: bpy.types.Scene, output: bpy.types.Scene) -> Self:
         """`output` is the scene that renders, whose compositor may show another."""
         side = max(cameras.frame_size(output.render))
-        blurred = scene.render.use_motion_blur or any(lens.dof.use_dof for lens in bpy.data.cameras if lens.users)
+        blurred = scene.render.use_motion_blur or any(map(_may_defocus, cameras.used_by(scene)))
         blur = tuple(max(round(part * side), 4) for part in BLUR_REACH) if blurred else ()
         catches = cameras.in_cycles(scene) and bool(shadow_catchers())
         return cls(scene.render.engine, displays.of(output), scene.render.film_transparent, catches, blur)
@@ -30,6 +30,10 @@ class Recipe:
     @property
     def workbench(self) -> bool:
         return self.engine == cameras.WORKBENCH
+
+
+def _may_defocus(camera: bpy.types.Object) -> bool:
+    return isinstance(camera.data, bpy.types.Camera) and bool(camera.data.dof.use_dof or camera.data.animation_data)
 
 
 def shadow_catchers() -> list[bpy.types.Object]:

@@ -84,7 +84,9 @@ def test_half_sunk_spheres_match_a_supersampled_exact_merge(request, blender, la
     print("spheres, and their edges:", overall := error(picture, exact, spheres), rims := error(picture, exact, edges))
     assert overall < 2
     if ground and engine == "WORKBENCH":
-        request.applymarker(pytest.mark.xfail(reason="without Cryptomatte, edges are 4.1 levels off", strict=True))
+        request.applymarker(
+            pytest.mark.xfail(reason="without Cryptomatte, edges are just over 4 levels off", strict=True)
+        )
     assert rims < 4
 
 
@@ -107,3 +109,19 @@ def test_a_panorama_orders_scans_and_meshes_in_every_direction(blender, ball, tm
         pictures.append(blender.picture(tmp_path))
     assert np.abs(pictures[0] - scan).mean() < 1
     assert (pictures[1] == (0, 0, 255, 255)).all()
+
+
+def test_a_hidden_ground_plane_does_not_speckle_a_blurred_mesh(blender, lawn, tmp_path):
+    shoot(blender, "CYCLES", lawn, SIZE, ABOVE)
+    centre, radius, tint = SPHERES[0]
+    sphere = blender.add_sphere(centre, radius)
+    blender.paint(tint, SHADING.tolist())
+    blender.move(sphere, "location", [(-0.4, 0, 0.3), (0.4, 0, 0.3)])
+    blender.do("scene.render.use_motion_blur, scene.cycles.samples = True, 32")
+    alone = blender.picture(tmp_path)
+    blender.add_floor(GROUND)
+    blender.paint((0.4, 0.4, 0.4), GROUND_SHADING.tolist())
+    apart = np.abs(blender.picture(tmp_path) - alone)[30:80, 70:130, :3]
+    print(apart.mean(), np.percentile(apart, 99))
+    assert apart.mean() < 2
+    assert np.percentile(apart, 99) < 20
