@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-FRAMES = 4
+FRAMES = 3
 LONG = 200
 
 

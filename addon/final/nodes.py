@@ -103,11 +103,13 @@ class Value:
 
     def softened(self, pixels: int) -> "Value":
         """A weighted mean of the pixels within this many, as a colour with its alpha."""
-        if MODERN and pixels > 2:
-            return _first(self._node("CompositorNodeBlur", self, (pixels + 1, pixels + 1), "Tent"))
-        if MODERN:
-            return _first(self._node("CompositorNodeFilter", self.softened(pixels - 1) if pixels > 1 else self, 1.0))
-        return _first(self._node("CompositorNodeBlur", self, filter_type="TENT", size_x=pixels + 1, size_y=pixels + 1))
+        size, wide = pixels + 1, pixels > 8  # the fast Gaussian takes no longer for being wide
+        if not MODERN:
+            kind = "FAST_GAUSS" if wide else "TENT"
+            return _first(self._node("CompositorNodeBlur", self, filter_type=kind, size_x=size, size_y=size))
+        if pixels > 2:
+            return _first(self._node("CompositorNodeBlur", self, (size, size), "Fast Gaussian" if wide else "Tent"))
+        return _first(self._node("CompositorNodeFilter", self.softened(1) if pixels > 1 else self, 1.0))
 
     def brightness(self) -> "Value":
         return _first(self._node("CompositorNodeRGBToBW", self))

@@ -68,7 +68,7 @@ def _scattered(passes: Passes, recipe: Recipe) -> Surfaces:
     solid, single, twice = cover.above(WHOLE), (cover - most).below(1 - WHOLE), depth * 2
     plain, opaque = solid * single, colour.with_alpha(1.0)
     plain_near = plain * twice.below(depth.least_within(reach) + depth.most_within(reach))
-    near_colour, far_colour = (_spread(opaque, side, reach) for side in (plain_near, plain - plain_near))
+    near_colour, far_colour = (_spread(opaque, side, recipe.blur[1:]) for side in (plain_near, plain - plain_near))
     near_side, split = twice.below(wide + furthest), solid - plain
     far_share = _made_exact((1 - near_side).softened(REACH).channels()[0], most).clamped() * split
 
@@ -92,7 +92,7 @@ def _made_exact(share: Value, most: Value) -> Value:
 
 
 def _closest(least_depths: list[Value], empty: Value) -> Value:
-    """The first that met a surface, of ever wider searches. Volumes and blended materials meet none, and go in front."""
+    """The first of ever wider searches that met a surface. Volumes and blended materials are none, and go in front."""
     return reduce(Value.at_least, (depth * depth.below(empty) for depth in least_depths))
 
 
@@ -103,10 +103,10 @@ def _around(colour: Value, wanted: Value, pixels: int = REACH - 1) -> tuple[Valu
     return spread / weight, weight
 
 
-def _spread(colour: Value, wanted: Value, pixels: int) -> Value:
-    """The colour of the closest wanted pixels, or the pixel's own if there are none within so many."""
+def _spread(colour: Value, wanted: Value, reaches: tuple[int, ...]) -> Value:
+    """The colour of the closest wanted pixels, or the pixel's own if there are none in reach."""
     result = colour
-    for reach in (pixels, REACH - 1):
+    for reach in (*reaches[::-1], REACH - 1):
         mean, weight = _around(colour, wanted, reach)
         result = result.towards(mean, weight / (weight + 10 * FEW))
     return result

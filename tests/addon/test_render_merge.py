@@ -122,6 +122,5 @@ def test_a_hidden_ground_plane_does_not_speckle_a_blurred_mesh(blender, lawn, tm
     blender.add_floor(GROUND)
     blender.paint((0.4, 0.4, 0.4), GROUND_SHADING.tolist())
     apart = np.abs(blender.picture(tmp_path) - alone)[30:80, 70:130, :3]
-    print(apart.mean(), np.percentile(apart, 99))
     assert apart.mean() < 2
     assert np.percentile(apart, 99) < 20
