@@ -9,15 +9,11 @@ from . import guards, hooks, scans
 
 LARGEST = 2**31 - 1  # bytes that Blender can pack
 
-_seen: set[tuple[int, str]] = set()
-
 
 def complete(*, saving: bool = False) -> None:
     for file in {scans.file_of(mesh) for mesh in scans.meshes()}:
         wanted = file.packed_file or (saving and bpy.data.use_autopack)  # which packs just after the handlers
-        key = file.session_uid, file.filepath
-        if wanted and file.is_editable and scans.lists_others(file) and (saving or key not in _seen):
-            _seen.add(key)
+        if wanted and file.is_editable and scans.lists_others(file):
             try:
                 _pack_whole(file)
             except SplatFileError as error:

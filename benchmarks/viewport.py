@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import splatlod
 from splatlod.demo import demo_splats
-from splatlod.picking.rays import raycast
+from splatlod.lod.cache import Cache
 from splatlod.splats import upright
 from splatlod.worker import Draw, Placed, Source, Worker
 
@@ -33,7 +33,7 @@ from tools.package import package, this_platform  # noqa: E402
 SIZE, FOV, FRAME_TIME = (1920, 1080), 0.87, 0.033
 PARTS = "rays", "walk", "enabling", "window", "memory"
 
-# Runs in Blender. The view takes a step whenever a frame has come, and Python on the main thread is profiled.
+# Runs in Blender. Like a mouse, it moves the view between any two redraws. The main thread is profiled meanwhile.
 WALK = """
 import cProfile, pstats, time
 view, record = addon.viewport.views.every()[0], bpy.app.driver_namespace.setdefault("record", {})
@@ -45,19 +45,20 @@ def is_gl(file, name):
     return "GPU" in name or "gpu" in name or "blf" in name or (file.endswith("shaders.py") and name == "texture")
 
 def step():
-    if view._pending and not view._pending.answer.done():
-        return 0.002
+    if record.get("redraws") == redraws():
+        return 0.0
+    record["redraws"] = redraws()
     if (pose := next(steps, None)):
         with bpy.context.temp_override(**viewport()):
             look(*pose)
         return 0.0
     profile.disable()
     entries = pstats.Stats(profile).stats
-    redraws = sum(entry[0] for (_, _, name), entry in entries.items() if name == "_after_scene")
+    count = sum(entry[0] for (_, _, name), entry in entries.items() if name == "_after_scene")
     ours = ("_before_scene", "_after_scene", "_draw_status", "_poll", "_updated", "_watch")
     total = sum(entry[3] for (_, _, name), entry in entries.items() if name in ours)
     gl = sum(entry[2] for (file, _, name), entry in entries.items() if is_gl(file, name))
-    record.update(seconds=seconds[:], python=(total - gl) / redraws, gl=gl / redraws, stopped=time.monotonic())
+    record.update(seconds=seconds[:], python=(total - gl) / count, gl=gl / count, stopped=time.monotonic())
     bpy.app.timers.register(settle)
 
 def settle():
@@ -113,7 +114,7 @@ def rays(path, stand):
         scan = splatlod.build(splatlod.read(path))
     for way in np.random.default_rng(0).normal(size=(1001, 3)):
         start = time.perf_counter()
-        counts.append(len(raycast(scan, stand, way)))
+        counts.append(len(splatlod.raycast(scan, stand, way)))
         times.append(1000 * (time.perf_counter() - start))
     median, slow = np.percentile(times[1:], [50, 99])
     print(f"Rays at {scan.count:,} splats, with {np.mean(counts):.0f} hits each:")
@@ -223,6 +224,7 @@ def main():
         archive = package(this_platform(), [blender_tools.python_version(asked.blender)], folder)
         blender_tools.install(asked.blender, archive, folder / "profile")
         installed = Installation(asked.blender, folder / "profile")
+        installed.environment["SPLATLOD_CACHE"] = str(Cache().folder)  # as the walk above has left it
         if "enabling" in asked.only:
             enabling(installed)
         if "window" in asked.only:

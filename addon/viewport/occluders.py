@@ -82,10 +82,12 @@ class Depth:
             target.clear(color=(math.inf,) * 4, depth=1.0)
             program.bind()
             program.uniform_block("given", given)
+            marks = None
             for occluder in occluders:
+                if marks != (marks := SELECTED * occluder.selected | IN_FRONT * occluder.in_front):
+                    program.uniform_int("marks", marks)
                 if batch := occluder.surface.batch:
                     program.uniform_float("model", occluder.matrix)
-                    program.uniform_int("marks", SELECTED * occluder.selected | IN_FRONT * occluder.in_front)
                     batch.draw(program)
 
     def read(self, out: NDArray[np.float32]) -> None:

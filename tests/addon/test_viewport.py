@@ -267,6 +267,18 @@ def test_a_file_that_changes_or_goes_is_noticed(screen, ball, tmp_path):
     screen.shows(changed)
 
 
+def test_a_scan_of_several_files_is_packed_whole_without_saving(screen, ball, tmp_path):
+    splatlod.write(splatlod.read(ball), whole := tmp_path / "ball.sog")
+    shutil.unpack_archive(whole, tmp_path / "loose", "zip")
+    screen.blender.import_scan(str(tmp_path / "loose/meta.json"))
+    screen.shows(expected(whole, size=screen.size))
+    screen.blender.do("bpy.ops.file.pack_all()")
+    assert until(lambda: screen.blender.get("bpy.context.object.data.splat_lod.file.filepath").endswith(".packed.sog"))
+    shutil.rmtree(tmp_path / "loose")
+    screen.blender.do("bpy.context.object.location.x = 1")
+    screen.shows(expected(whole, [(1, 0, 0)], screen.size))
+
+
 def test_viewport_renders_have_the_scan(screen, ball, tmp_path):
     blender = screen.blender
     blender.add_card((0.9, -0.5, 0), 1.0)
