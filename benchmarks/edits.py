@@ -80,17 +80,18 @@ def drag(args):
         "sphere that removes": lambda step: Look(
             crops=(Crop.around("sphere", args.stand + (2 + step) * ahead, 1, False),)
         ),
+        "box through the floor": lambda step: Look(crops=(Crop.around("box", args.stand + (49 - step) * up, 50),)),
         "crop that cuts nothing": lambda step: Look(crops=(Crop.around("box", args.stand, 1e4 + step),)),
         "box, after a threshold": lambda step: Look(
             crops=(Crop.around("box", args.stand + step * ahead, 4),), cleaning=Cleaning(0.1)
         ),
     }
-    print("Milliseconds a frame: median and longest on the clock, and median processor time")
+    print("Milliseconds a frame: median and longest on the clock, and of processor time")
     for name, look_at in drags.items():
         frames = [partial(splatlod.render, [Placement(scan, look=look_at(step))], camera, options) for step in steps]
         frames[0]()  # loads what it shows
         clock, processor = 1000 * np.transpose([timed(frame) for frame in frames[1:]])
-        print(f"{name:30}{np.median(clock):8.1f}{clock.max():8.1f}{np.median(processor):8.1f}", flush=True)
+        print(f"{name:30}", *(f"{np.median(ms):7.1f}{ms.max():7.1f}" for ms in (clock, processor)), flush=True)
 
 
 def floaters(args):

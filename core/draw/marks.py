@@ -71,7 +71,9 @@ def _mark(forest: Forest, cleaning: Cleaning, erased: Array) -> Array:
         rows, some = slice(first + start, first + stop), np.empty((stop - start, floats_in_row(0)), np.float32)
         unpack(forest, np.r_[rows], some)
         opacities, sizes = some[:, 3], sizes_of(some[:, 4:10])  # the factor has the same length as the scales
-        gone = erased[start:stop] | ~cleaning.passes(opacities, sizes)
+        gone = erased[start:stop] | ~cleaning.passes(
+            opacities, sizes / 2**forest.level
+        )  # coarser levels are meant to be larger
         weights[0, rows] = opacities * sizes * sizes + 1e-30
         weights[1, rows], found[rows, 0] = weights[0, rows] * gone, GONE * gone
 

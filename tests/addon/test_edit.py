@@ -199,8 +199,12 @@ def test_a_sequence_shows_each_frames_file_in_any_order(studio, ball, tmp_path):
         for frame, number in shown.items():
             studio.do(f"scene.frame_set({frame})")
             assert len(exported(studio, tmp_path)) == 300 * number
+    studio.do(f"scene.frame_start, scene.frame_end, scene.render.filepath = 2, 5, {str(tmp_path / 'frame#')!r}")
+    studio.do("bpy.ops.render.render(animation=True)")  # which reads ahead
+    for frame, number in {2: 8, 3: 9, 4: 10, 5: 8}.items():
+        picture = np.asarray(Image.open(tmp_path / f"frame{frame}.png"), float)
+        assert error(picture, expected(tmp_path / f"take{number}.ply")) < 1
     studio.do("scene.frame_set(4)")
-    assert error(studio.picture(tmp_path), expected(tmp_path / "take10.ply")) < 1
     assert "another name" in studio.export(str(tmp_path / "take8.ply"))[0]
     (tmp_path / "take10.ply").unlink()
     assert "take10.ply" in studio.export(str(tmp_path / "out.ply"))[0]

@@ -5,6 +5,7 @@ import pytest
 import splatlod
 from splatlod.edit.transform import transform
 
+from tests.addon.pictures import EYE, FOV, TARGET, error, expected
 from tests.addon.test_edit import act, exported, in_world
 from tests.core.formats.samples import assert_same, random_splats
 
@@ -31,6 +32,20 @@ def test_our_point_cloud_is_the_one_that_blender_imports(blender, file):
     assert ours.keys() == theirs.keys()
     for name in theirs:
         np.testing.assert_allclose(ours[name], theirs[name], rtol=1e-4, atol=1e-5, err_msg=name)
+
+
+def test_cycles_renders_the_point_cloud_where_the_scan_was(blender, file, ball, tmp_path):
+    blender.reset(size=(48, 32))
+    blender.black_world()
+    blender.aim(EYE, TARGET, FOV)
+    act(blender, blender.import_scan(str(ball)), "to_points", count=5000)
+    blender.do(
+        "points = objects['ball é points']", "points.parent, points.matrix_basis = None, points.parent.matrix_world"
+    )
+    blender.do("objects.remove(objects['ball é'])")
+    truth = expected(ball, size=(48, 32))
+    print(difference := error(blender.picture(tmp_path), truth, truth[..., 3] > 250))
+    assert difference < 13  # levels: Cycles blends in linear light, and is noisy
 
 
 def test_there_and_back_at_a_chosen_count(blender, file, tmp_path):

@@ -11,6 +11,10 @@ from splatlod.edit.ground import levelling, scaling
 from splatlod.edit.sequences import number_at, numbered, numbers_beside
 from splatlod.edit.surface import surface
 from splatlod.edit.transform import rotation_matrices, transform
+from splatlod.formats.reader import Reader
+from splatlod.worker import Source
+from splatlod.worker.library import Library
+from splatlod.worker.tidying import ReadAhead
 
 from tests.core.edit.raw import apart, cameras_round, pictures, salted
 from tests.core.scenes import joined, make, wall
@@ -93,3 +97,17 @@ def test_numbered_files_are_found_from_any_of_them(tmp_path, names, numbers):
 def test_a_sequence_loops_or_holds_its_ends():
     assert [number_at(range(5, 8), place, loop=True) for place in range(-2, 5)] == [6, 7, 5, 6, 7, 5, 6]
     assert [number_at(range(5, 8), place, loop=False) for place in range(-2, 5)] == [5, 5, 5, 6, 7, 7, 7]
+
+
+def test_files_that_were_read_ahead_are_ready_and_those_passed_are_freed(tmp_path):
+    sources, reports = [Source(tmp_path / f"{number}.ply") for number in range(3)], []
+    for source in sources[:2]:
+        splatlod.write(wall(8), source.path)
+    library = Library(reports.append)
+    ReadAhead(tuple(sources), ()).run(library)
+    library._background.shutdown()  # waits for it
+    assert [library.scan(source, Reader()).count for source in sources[:2]] == [64, 64]
+    assert not reports
+    held = library.nbytes
+    ReadAhead((), (sources[0],)).run(library)
+    assert library.nbytes == held / 2
