@@ -56,7 +56,7 @@ def _mesh(context: bpy.types.Context, surface: Surface) -> bpy.types.Mesh:
     mesh.transform(Matrix.Translation(middle) @ Matrix.Scale(surface.spacing, 4))
     mesh.shade_smooth()
     material = bpy.data.materials.new("Scan proxy")
-    material.diffuse_color[:] = DARK
+    material.diffuse_color = DARK  # type: ignore[assignment]
     mesh.materials.clear()
     mesh.materials.append(material)
     return mesh

@@ -1,7 +1,7 @@
 """Fewer splats, by merging those whose merge shows least. Needs Numba.
 
 The merges are the tree's: weighted moments, widened to hold the weight. But where the tree merges whole nodes, here
-each splat chooses one partner among its neighbours in the tree's order, round after round, which loses a third less.
+each splat chooses one partner among its neighbours in the tree's order, in rounds, which loses less.
 """
 
 from collections.abc import Callable

@@ -208,3 +208,27 @@ def test_a_sequence_shows_each_frames_file_in_any_order(studio, ball, tmp_path):
     assert "another name" in studio.export(str(tmp_path / "take8.ply"))[0]
     (tmp_path / "take10.ply").unlink()
     assert "take10.ply" in studio.export(str(tmp_path / "out.ply"))[0]
+
+
+def test_a_render_fails_rather_than_show_what_was_erased(blender, installed, ball, tmp_path):
+    raw = joined(splatlod.read(ball), make((3, 0, 0), 0.05))
+    splatlod.write(raw, tmp_path / "raw.ply")
+    act(blender, blender.import_scan(str(tmp_path / "raw.ply")), "remove_floaters")
+    blender.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(tmp_path / 'clean.blend')!r})")
+    splatlod.write(raw[::-1], tmp_path / "raw.ply")
+    run = installed.run(tmp_path / "clean.blend", "-o", tmp_path / "frame", "-f", 1)
+    assert run.returncode == 1
+    assert "raw.ply has changed" in run.stderr
+    assert not list(tmp_path.glob("frame*"))
+
+
+def test_a_ball_comes_to_rest_on_a_proxy(blender, tmp_path):
+    splatlod.write(with_up(replace(wall(), up="+Z"), "-Y"), tmp_path / "floor.ply")
+    act(blender, blender.import_scan(str(tmp_path / "floor.ply"), scale=3), "proxy", resolution=24)
+    blender.do(
+        "bpy.context.view_layer.objects.active = proxy = objects['floor proxy']",
+        "bpy.ops.rigidbody.object_add(type='PASSIVE'); proxy.rigid_body.collision_shape = 'MESH'",
+        "bpy.ops.mesh.primitive_uv_sphere_add(radius=0.5, location=(0, 0, 1)); bpy.ops.rigidbody.object_add()",
+        "for frame in range(1, 30): scene.frame_set(frame)",
+    )
+    assert blender.get("objects['Sphere'].matrix_world.translation.z") == pytest.approx(0.5, abs=0.1)
