@@ -62,10 +62,10 @@ class OBJECT_OT_gaussian_splat_remove_crop(ScanOperator):
 
     def execute(self, context: bpy.types.Context) -> Result:
         crops = settings.of(context.object.data).crops
-        if self.index >= len(crops):
+        if self.index >= len(crops) or crops[self.index].removed:
             return self.refuse(f"The scan has no crop {self.index}.")
         empty, crops[self.index].object = crops[self.index].object, None
-        crops.remove(self.index)
+        crops[self.index].removed = True
         if (
             empty
             and empty.parent == context.object

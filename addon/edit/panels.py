@@ -40,6 +40,8 @@ class SPLATLOD_PT_crop(_Panel):
         for shape, label, _, icon, _ in crop.SHAPES:
             buttons.operator("object.gaussian_splat_add_crop", text=f"Add {label}", icon=icon).shape = shape
         for index, one in enumerate(own.crops):
+            if one.removed:
+                continue
             row = layout.row(align=True)
             row.prop(one, "enabled", text="")
             row.alert = not state.exists(one.object)

@@ -62,6 +62,7 @@ class SPLATLOD_PG_crop(bpy.types.PropertyGroup):
     )
     mode: _setting(EnumProperty, "Mode", "What becomes of the splats inside", items=MODES)
     enabled: _setting(BoolProperty, "Enabled", "Use this crop", default=True)
+    removed: BoolProperty(options={"HIDDEN"})  # it stays in the list, since keyframes know the others by their places
 
 
 class SPLATLOD_PG_erasure(bpy.types.PropertyGroup):

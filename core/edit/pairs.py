@@ -7,11 +7,13 @@ import numpy as np
 
 from ..jit import Array, inline, kernel
 from ..lod.moments import area, take_splat
-from ..simd import LANES, Lanes, clamp, lane_numbers, load, log2, maximum, minimum, prefetch, store, where
+from ..simd import LANES, Lanes, as_ints, clamp, lane_numbers, load, log2, maximum, minimum, prefetch, store, where
 from ..splats import SH_DC
 
 _WINDOW = 16  # parts to each side among which a partner is chosen
 SPARE = _WINDOW + LANES
+_WHERE = 63  # of a choice's bits: twice the places to the partner, plus one if that comes before
+ALONE = 0x7F800000  # the choice of a part that has no partner
 # Chosen on three captures, for the least error at frames 320 to 1920 pixels wide.
 _SHAPE_COST = 0.02  # in squared colour, for each doubling of the squared area
 _WIDENING, _MOST_LAYERS = 0.5, 3.0  # an area grows by this power of its layers of weight
@@ -51,18 +53,16 @@ def take_splats(source: tuple[Array, ...], unit: float, parts: Parts, scratch: A
 
 
 @kernel
-def choose_partners(planes: Array, per_unit: np.float32, start: int, stop: int, costs: Array, steps: Array) -> None:
-    """For each part from `start`, the least that a merge costs, and how many places away that partner is."""
+def choose_partners(planes: Array, per_unit: np.float32, start: int, stop: int, choices: Array) -> None:
+    """For each part from `start`, the bits of its least cost, the lowest of which say where that partner is."""
     for at in range(start, stop, LANES):
         store(planes[_LOG_AREA], at, _log_area(_covariance(planes, at)))
     for at in range(0, stop - start, LANES):
         for step in range(1, _WINDOW + 1):
-            cost = _cost(planes, per_unit, start + at, start + at + step)
-            cost = where(lane_numbers() < stop - start - at - step, cost, math.inf)
-            for place, towards in ((at, step), (at + step, -step)):
-                least = load(costs, place)
-                store(steps, place, where(cost < least, towards, load(steps, place)))
-                store(costs, place, minimum(cost, least))
+            choice = as_ints(_cost(planes, per_unit, start + at, start + at + step)) & ~_WHERE | 2 * step
+            choice = where(lane_numbers() < stop - start - at - step, choice, ALONE)
+            store(choices, at, minimum(load(choices, at), choice))
+            store(choices, at + step, minimum(load(choices, at + step), choice | 1))
 
 
 @inline
@@ -105,11 +105,12 @@ def _cost(planes: Array, per_unit: np.float32, i: int, j: int) -> Lanes:
 
 
 @kernel
-def merge_pairs(parts: Parts, per_unit: float, queue: Array, steps: Array, taken: Array, most: int) -> int:
+def merge_pairs(parts: Parts, per_unit: float, queue: Array, choices: Array, taken: Array, most: int) -> int:
     """Merge the parts in the queue with their partners, where both are still free. Returns how many parts are left."""
     for i in queue:
-        if most and steps[i] and not taken[i] and not taken[i + steps[i]]:
-            taken[i], taken[i + steps[i]] = steps[i], -steps[i]
+        step = ((choices[i] & _WHERE) >> 1) * (-1 if choices[i] & 1 else 1)
+        if most and step and not taken[i] and not taken[i + step]:
+            taken[i], taken[i + step] = step, -step
             most -= 1
     kept = 0
     for i in range(len(taken)):

@@ -11,7 +11,6 @@ from functools import partial
 import numpy as np
 
 from ..formats.losses import typical_size
-from ..jit import Array
 from ..lod.moments import PART
 from ..lod.partition import partition
 from ..splats import Splats
@@ -56,25 +55,17 @@ class Reduction:
         return result
 
     def _merge(self, most: int) -> None:
-        count = self._count
-        costs, steps = np.empty(count + pairs.SPARE, np.float32), np.empty(count + pairs.SPARE, np.int32)
+        count, choices = self._count, np.empty(self._count, np.int32)
 
         def choose(start: int, stop: int) -> None:
-            own = (
-                np.full(stop - start + pairs.SPARE, np.inf, np.float32),
-                np.zeros(stop - start + pairs.SPARE, np.int32),
-            )
-            pairs.choose_partners(self._parts.planes, np.float32(1 / self._unit), start, stop, *own)
-            costs[start:stop], steps[start:stop] = (array[: stop - start] for array in own)
+            own = np.full(stop - start + pairs.SPARE, pairs.ALONE, np.int32)
+            pairs.choose_partners(self._parts.planes, np.float32(1 / self._unit), start, stop, own)
+            choices[start:stop] = own[: stop - start]
 
         in_chunks(choose, count, _BLOCK)
-        queue = _cheapest(costs[:count], int(_BUSY * count) + 1)
-        self._count = pairs.merge_pairs(self._parts, 1 / self._unit, queue, steps, np.zeros(count, np.int8), most)
-
-
-def _cheapest(costs: Array, count: int) -> Array:
-    """Rows in order of cost, to about 3%, which lets a radix sort do it."""
-    return (costs.view(np.uint32) >> 18).astype(np.uint16).argsort(kind="stable")[:count]
+        # In order of cost to about 3%, which lets a radix sort do it.
+        queue = (choices >> 18).astype(np.uint16).argsort(kind="stable")[: int(_BUSY * count) + 1]
+        self._count = pairs.merge_pairs(self._parts, 1 / self._unit, queue, choices, np.zeros(count, np.int8), most)
 
 
 def reduce(splats: Splats, count: int, progress: Progress = lambda share: None) -> Splats:

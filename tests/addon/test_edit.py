@@ -126,9 +126,9 @@ def test_a_child_crops_every_instance_and_any_other_crops_the_world(blender, bal
     blender.do("bpy.ops.object.delete()")
     assert len(exported(blender, tmp_path)) == 60_000
     act(blender, "ball é", "add_crop")
-    for _ in range(2):
-        act(blender, "ball é", "remove_crop")
-    assert not blender.get(f"{EDITS}.crops[:] or [o.name for o in scene.objects if o.type == 'EMPTY']")
+    for index in range(2):
+        act(blender, "ball é", "remove_crop", index=index)
+    assert not blender.get("[o.name for o in scene.objects if o.type == 'EMPTY']")
 
 
 def test_erasures_outlast_the_cache_and_the_files_place_but_not_its_contents(blender, ball, tmp_path):
@@ -232,3 +232,17 @@ def test_a_ball_comes_to_rest_on_a_proxy(blender, tmp_path):
         "for frame in range(1, 30): scene.frame_set(frame)",
     )
     assert blender.get("objects['Sphere'].matrix_world.translation.z") == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_crops_keyframes_stay_with_it_when_another_is_removed(blender, ball, tmp_path):
+    blender.import_scan(str(ball))
+    for _ in range(2):
+        act(blender, "ball é", "add_crop", mode="REMOVE")
+    blender.do(
+        f"crop = {EDITS}.crops[1]; crop.object.scale = (1, 1, 0.5)",
+        "for frame in (1, 2): crop.enabled = frame == 2; crop.keyframe_insert('enabled', frame=frame)",
+    )
+    act(blender, "ball é", "remove_crop", index=0)
+    for frame, share in ((1, 1), (2, 0.5)):
+        blender.do(f"scene.frame_set({frame})")
+        assert len(exported(blender, tmp_path)) == pytest.approx(20_000 * share, rel=0.03)

@@ -119,3 +119,20 @@ def test_a_chunk_of_a_streamed_sog_is_not_replaced(blender, tmp_path):
     (tmp_path / "lod-meta.json").write_text(json.dumps({"lodLevels": 1, "filenames": ["chunk.sog"], "tree": tree}))
     assert blender.import_scan(str(tmp_path / "lod-meta.json")) == tmp_path.name
     assert "another name" in blender.export(str(tmp_path / "chunk.sog"))[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "listed", "chosen", "result"),
+    [
+        ("/out/a.ply", ".ply", ".spz", "/out/a.spz"),
+        ("/out/a.ply", ".ply", "lod-meta.json", "/out/lod-meta.json"),
+        ("/out/lod-meta.json", "lod-meta.json", ".sog", "/out/untitled.sog"),
+        ("/out/a", ".glb", ".glb", "/out/a.glb"),
+    ],
+)
+def test_the_name_follows_the_chosen_format(blender, name, listed, chosen, result):
+    blender.do(
+        f"dialog = type('Dialog', (), dict(filepath={name!r}, _listed={listed!r}, ending={chosen!r}))",
+        "addon.exporter.EXPORT_SCENE_OT_gaussian_splat.check(dialog, bpy.context)",
+        f"assert dialog.filepath == {result!r}, dialog.filepath",
+    )
