@@ -56,7 +56,9 @@ def _is_wanted(action: str, item: Any, context: bpy.types.Context) -> bool:
     if action == SELECT:
         return context.mode == "OBJECT" and not (item.properties.enumerate or item.properties.center)
     if action in NAVIGATION:
-        return context.preferences.inputs.use_mouse_depth_navigate and context.region_data.view_perspective != "CAMERA"
+        space: Any = context.space_data
+        has_own_pivot = space.lock_object or space.lock_cursor or context.region_data.view_perspective == "CAMERA"
+        return context.preferences.inputs.use_mouse_depth_navigate and not has_own_pivot
     if action == CURSOR:
         return not (item and item.idname == CURSOR) or item.properties.use_depth
     return action == CENTRE

@@ -1,6 +1,7 @@
 """What depends on the machine rather than on the .blend."""
 
 from contextlib import ExitStack
+from types import SimpleNamespace
 from typing import Any
 
 import bpy
@@ -87,11 +88,15 @@ def environment() -> dict[str, str]:
 
 
 def get() -> Any:
-    return bpy.context.preferences.addons[__package__].preferences
+    """The defaults, if the add-on was enabled for this run alone, as `blender --addons` does."""
+    if __package__ in bpy.context.preferences.addons:
+        return bpy.context.preferences.addons[__package__].preferences
+    defaults = {name: setting.keywords.get("default") for name, setting in SPLATLOD_AP_machine.__annotations__.items()}
+    return SimpleNamespace(**defaults, is_property_set=lambda name: False)
 
 
 def threads() -> int | None:
-    return int(get().threads) or None
+    return int(get().threads or 0) or None
 
 
 def register(undo: ExitStack) -> None:

@@ -73,7 +73,7 @@ void main() {
     vec2 offset = vec2(width * place.x, (dot(u, v) * place.x + sqrt(blurred) * place.y) / width);
     colour = vec4(colour_of(at, view, from_eye.xyz), opacity);
     most = alphas.y;
-    shows = shows && pixel == clamp(pixel, centres.xz, centres.yw);
+    shows = shows && all(equal(pixel, clamp(pixel, centres.xz, centres.yw)));
     gl_Position = shows ? vec4(2.0 * (pixel + lens.xy + offset) / size - 1.0, 0.0, 1.0) : vec4(2.0, 2.0, 0.0, 1.0);
 }
 """

@@ -36,8 +36,8 @@ float follow_ray(vec4 start, vec4 along, vec2 size) {
 // By a surface, by the outline that Blender draws round a selected one, or by what is shown In Front.
 bool is_hidden(ivec2 at, float depth) {
     ivec2 marked = ivec2(floor((0.5 * screen + 0.5) * given.window.zw - given.window.xy));
-    bool hidden = marked == clamp(marked, ivec2(0), textureSize(in_front, 0) - 1) && fetch(in_front, marked).r > 0.5;
-    hidden = hidden || fetch(surfaces, at).r < depth;
+    bool within = all(equal(marked, clamp(marked, ivec2(0), textureSize(in_front, 0) - 1)));
+    bool hidden = (within && fetch(in_front, marked).r > 0.5) || fetch(surfaces, at).r < depth;
     int width = int(given.search.y);
     for (int side = 0; side < 4 && width > 0; side++) {
         float beside = fetch(surfaces, at + width * ivec2(side < 2, side >= 2) * (1 - 2 * (side & 1))).r;

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import splatlod
 
 from tests.core.formats.samples import ply_columns, ply_file, random_splats
 
@@ -108,6 +109,20 @@ def test_disabling_leaves_nothing_and_enabling_starts_nothing(blender, ball):
     blender.do("addon.register()")
     assert blender.get(HANDLERS) == enabled
     assert blender.worker_pid() is None
+
+
+def test_it_works_with_no_entry_in_the_preferences(installed, ball):
+    forget = "addons = bpy.context.preferences.addons; addons.remove(addons['bl_ext.user_default.splat_lod'])"
+    script = f"import bpy; {forget}; bpy.ops.import_scene.gaussian_splat(filepath={str(ball)!r})"
+    assert "Imported 20,000" in installed.run("--python-expr", script).stdout
+
+
+def test_frame_selected_leaves_out_far_floaters(blender, ball, tmp_path):
+    splats = splatlod.read(ball)
+    splats.positions[:600] *= 50
+    splatlod.write(splats, tmp_path / "floaters.ply")
+    blender.import_scan(str(tmp_path / "floaters.ply"))
+    assert blender.get("tuple(bpy.context.object.dimensions)") == pytest.approx((2, 2, 2), abs=0.05)
 
 
 def test_names_that_saved_files_rely_on(blender, ball):

@@ -345,6 +345,23 @@ def test_loading_can_be_cancelled_and_resumed(screen, ball, tmp_path):
     screen.shows(truth)
 
 
+def test_disabling_leaves_no_drawing_timer_or_key(screen, ball):
+    blender = screen.blender
+    keymaps = "bpy.context.window_manager.keyconfigs.addon.keymaps"
+    keys = f"sum('gaussian_splat' in item.idname for keymap in {keymaps} for item in keymap.keymap_items)"
+    blender.import_scan(str(ball))
+    screen.shows(truth := expected(ball, size=screen.size))
+    assert blender.get(keys) > 0
+    blender.do("addon.unregister()")
+    try:
+        screen.is_black()
+        assert blender.get(keys) == 0
+        assert not blender.get("bpy.app.timers.is_registered(addon.viewport.sources._watch)")
+    finally:
+        blender.do("addon.register()", "bpy.context.area.tag_redraw()")
+    screen.shows(truth)
+
+
 def test_blender_answers_while_the_worker_hangs_and_outlives_it(screen, ball):
     blender = screen.blender
     blender.import_scan(str(ball))

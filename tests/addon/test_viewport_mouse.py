@@ -61,6 +61,16 @@ def test_the_cursor_lands_on_the_scan(screen, middle):
     assert screen.blender.get("scene.cursor.location.y") < 0
 
 
+def test_the_cursor_tool_and_centring_the_view(screen, middle):
+    blender, point = screen.blender, (0.48, -0.8, 0.36)
+    blender.do("bpy.ops.wm.tool_set_by_id(name='builtin.cursor')")
+    screen.click(*pixel_of(screen, point))
+    assert until(lambda: blender.get("scene.cursor.location[:]") == pytest.approx(point, abs=0.05))
+    blender.do("bpy.ops.wm.tool_set_by_id(name='builtin.select_box')")
+    screen.click(*pixel_of(screen, point), button=2, holding="alt")
+    assert until(lambda: blender.get("bpy.context.region_data.view_location[:]") == pytest.approx(point, abs=0.05))
+
+
 def test_with_auto_depth_the_view_orbits_the_point_under_the_mouse(screen, middle):
     blender, point = screen.blender, (0.48, -0.8, 0.36)
     blender.do("bpy.context.preferences.inputs.use_mouse_depth_navigate = True")
@@ -95,9 +105,10 @@ def test_joining_is_undone_unless_it_keeps_every_scan(screen, middle, ball):
     blender.add_card((2, 0, 0), 1)
     blender.do("objects['ball'].select_set(True)", "bpy.ops.ed.undo_push()")
     screen.at_rest()
+    blender.do("bpy.app.handlers.undo_post.append(lambda *_: bpy.app.driver_namespace.update(undone=True))")
     screen.press("ctrl+j")
-    assert until(lambda: blender.get("[done.name for done in bpy.context.window_manager.operators][-1:]") == ["Join"])
-    assert until(lambda: blender.get("'ball' in objects and len(objects['Plane'].data.vertices) == 4"))
+    assert until(lambda: blender.get("'undone' in bpy.app.driver_namespace"))
+    assert blender.get("'ball' in objects and len(objects['Plane'].data.vertices) == 4")
     screen.press("Escape")
     blender.do(
         "objects.remove(objects['Plane']); bpy.context.view_layer.objects.active = objects['ball']",
