@@ -13,7 +13,7 @@ from pathlib import Path
 
 from . import ROOT, run
 
-PYTHONS = ("3.11", "3.13", "3.14")  # Blender 4.2 to 5.0; 5.1 and later; Debian's newest
+PYTHONS = ("3.11", "3.13")  # Blender 4.2 to 5.0, and 5.1 to 5.3. A third would take a zip past 200 MB
 # Blender's name for each platform, and the wheel tags that run wherever Blender does.
 PLATFORMS = {
     "linux-x64": ("manylinux_2_28_x86_64", "manylinux2014_x86_64"),
