@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
-from splatlod.formats.writer import FORMATS, STREAMED, ending_of
+from splatlod.export.writer import FORMATS, STREAMED, ending_of
 from splatlod.worker import Export, WorkerError
 
 from . import describe, hooks, scans, session

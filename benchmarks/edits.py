@@ -22,8 +22,8 @@ from splatlod.edit.crops import Crop
 from splatlod.edit.floaters import find_floaters
 from splatlod.edit.grade import grade
 from splatlod.edit.ground import levelling
-from splatlod.edit.reduce import reduce
 from splatlod.edit.surface import surface
+from splatlod.export.reduce import reduce
 from splatlod.framing import frame_scan
 from splatlod.splats import upright
 

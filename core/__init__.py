@@ -11,7 +11,8 @@ from .splats import SplatFileError, Splats
 if TYPE_CHECKING:
     from .draw.frame import Frame, render
     from .draw.placement import Placement
-    from .formats import read, write
+    from .export.writer import write
+    from .formats import read
     from .lod.loading import load
     from .lod.scan import Scan, build
     from .picking.bounds import Bounds, bounds
@@ -41,7 +42,8 @@ __all__ = [
 _HOMES = {
     ".draw.frame": ("Frame", "render"),
     ".draw.placement": ("Placement",),
-    ".formats": ("read", "write"),
+    ".export.writer": ("write",),
+    ".formats": ("read",),
     ".lod.scan": ("Scan", "build"),
     ".lod.loading": ("load",),
     ".picking.bounds": ("Bounds", "bounds"),

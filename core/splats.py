@@ -96,6 +96,11 @@ def concatenate(parts: Sequence[Splats]) -> Splats:
     return joined
 
 
+def sample(values: NDArray[Any], most: int) -> NDArray[Any]:
+    """Up to this many rows, evenly spaced."""
+    return values[:: -(-len(values) // most) or 1]
+
+
 def nearest_axis(direction: Sequence[float] | NDArray[np.float64]) -> Axis:
     """The axis that points most nearly along a direction."""
     return max(_UPRIGHT, key=lambda axis: float(np.dot(_UPRIGHT[axis][2], direction)))

@@ -17,9 +17,9 @@ from ..edit.crops import Crop
 from ..edit.grade import grade
 from ..edit.ground import levelling, scaling
 from ..edit.transform import transform
-from ..formats import WRITE_EXTENSIONS, read_placed
+from ..export.writer import FORMATS, format_of, write
+from ..formats import read_placed
 from ..formats.errors import dropped_notes
-from ..formats.writer import format_of, write
 from ..look import Look
 from ..splats import Axis, Splats, upright
 
@@ -30,7 +30,7 @@ def register(commands: Any) -> None:
     parser = commands.add_parser("convert", help="write a scan in another format, still upright, with any edits")
     add = parser.add_argument
     add("source", type=Path)
-    add("target", type=Path, help=f"ends with one of {', '.join(WRITE_EXTENSIONS)}")
+    add("target", type=Path, help=f"ends with one of {', '.join(FORMATS)}")
     add("--up", type=_axis, choices=get_args(Axis), help="the source's true up axis, as in --up=-Y")
     add("--degree", type=int, choices=range(5), default=4, help="the highest degree of harmonics to keep")
     add("--spz-version", type=int, choices=(3, 4), default=3, help="3 (the default) opens in more programs")
@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
     source = read_placed(args.source)
     splats = _edited(replace(source, up=args.up or source.up), look, args)
     with _progress("Writing") as progress:
-        notes = write(splats, args.target, args.spz_version, args.keep_axes, progress)
+        notes = write(splats, args.target, spz_version=args.spz_version, keep_axes=args.keep_axes, progress=progress)
     for note in dropped_notes(args.source, source.dropped) + notes:
         print(f"splatlod: {note}", file=sys.stderr)
     print(f"Wrote {args.target}: {len(splats):,} splats, degree {min(splats.degree, target_format.max_degree)}")
@@ -99,7 +99,7 @@ def _edited(splats: Splats, look: Look, args: argparse.Namespace) -> Splats:
         matrix = scaling(args.true_scale[:3], args.true_scale[3:6], args.true_scale[6]) @ matrix
     splats = transform(splats, matrix)
     if args.reduce is not None:
-        from ..edit.reduce import reduce
+        from ..export.reduce import reduce
 
         with _progress("Reducing") as progress:
             splats = reduce(splats, args.reduce, progress)

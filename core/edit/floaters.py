@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..formats.packing import sample
 from ..jit import Array, inline, kernel
 from ..matrices import Triple
-from ..splats import Floats, Splats
+from ..splats import Floats, Splats, sample
 from . import regions
 from .cleaning import sizes_of
 from .grid import BITS, cell_keys

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..formats.packing import sample
-from ..splats import Splats
+from ..splats import Splats, sample
 from .harmonics import Doubles
 
 Plane = tuple[Doubles, Doubles]  # a unit normal, and a point

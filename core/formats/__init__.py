@@ -7,13 +7,12 @@ from os import PathLike
 from pathlib import Path
 
 from ..splats import Splats
-from . import reader, writer
+from . import reader
 from .gltf_scene import Node
 
-__all__ = ["EXTENSIONS", "WRITE_EXTENSIONS", "Node", "read", "read_nodes", "read_placed", "write"]
+__all__ = ["EXTENSIONS", "Node", "read", "read_nodes", "read_placed"]
 
 EXTENSIONS = (".ply", ".splat", ".ksplat", ".spz", ".sog", ".json", ".gltf", ".glb")  # .json is a loose or streamed SOG
-WRITE_EXTENSIONS = tuple(writer.FORMATS)
 
 
 def read(path: str | PathLike[str], mesh: int | None = None) -> Splats:
@@ -32,11 +31,3 @@ def read_placed(path: str | PathLike[str]) -> Splats:
 def read_nodes(path: str | PathLike[str]) -> list[Node]:
     """The part of a glTF's node tree that leads to splats, without decoding them. Other formats have no nodes."""
     return reader.read_nodes(Path(path))
-
-
-def write(splats: Splats, path: str | PathLike[str], *, spz_version: int = 3, keep_axes: bool = False) -> list[str]:
-    """Save splats, atomically, in the format that the name ends with. Returns notes on what it could not hold.
-
-    The scan is turned from `splats.up` to the up axis of that format, unless `keep_axes` is set.
-    """
-    return writer.write(splats, Path(path), spz_version, keep_axes)

@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from ..splats import Splats
-from .packing import Array, sample
+from ..splats import Splats, sample
+from .packing import Array
 
 
 class Losses:

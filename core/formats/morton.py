@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..splats import Floats
+from ..splats import Floats, sample
 from .blocks import in_blocks
-from .packing import Array, sample
+from .packing import Array
 
 _BITS = 16  # an axis
 

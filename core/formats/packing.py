@@ -96,8 +96,3 @@ def to_smallest_three(quaternions: Array) -> tuple[Array, Array]:
     three = np.where(largest > np.arange(3)[:, None], components[:3], components[1:])
     three *= np.copysign(np.float32(1 / ROOT_HALF), components[largest, np.arange(len(largest))])
     return largest, np.clip(three, -1, 1)
-
-
-def sample(values: Array, most: int) -> Array:
-    """Up to this many rows, evenly spaced."""
-    return values[:: -(-len(values) // most) or 1]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ..splats import sample
 from .blocks import on_threads
-from .packing import Array, sample
+from .packing import Array
 
 _FAN_OUT = 512  # the most centres that a point is compared with at once
 _POINTS_A_CENTRE = 32  # more than this add time to training, and little else

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..splats import Splats
+from ..splats import Splats, sample
 from .blocks import in_blocks, on_threads
 from .losses import Losses
 from .morton import morton_order
-from .packing import Array, Bytes, Piece, log_scales, sample, to_smallest_three
+from .packing import Array, Bytes, Piece, log_scales, to_smallest_three
 from .palette import codebook, nearest_codes, palette
 from .sog import PALETTE_ROW, QUATERNION_TAG
 from .sources import Json

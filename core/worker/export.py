@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from ..edit import looks
 from ..edit.harmonics import Doubles
 from ..edit.transform import bake
+from ..export.writer import format_of, write
 from ..formats.blocks import assemble
 from ..formats.errors import MAX_SPLATS, dropped_notes, short_name
 from ..formats.reader import Reader
-from ..formats.writer import format_of, write
 from ..look import Look
 from ..splats import Axis, SplatFileError, Splats, upright
 from .jobs import Job, Placed, Source
@@ -46,7 +46,9 @@ class Export(Job[Exported]):
         try:
             merged, notes = _merge(self.placements, self.loose, format_of(self.path).up, self.most, library.report)
             library.report(writing := f"Writing {len(merged):,} splats to {short_name(self.path)}")
-            notes += write(merged, self.path, self.spz_version, False, in_per_cent(writing, library.report))
+            notes += write(
+                merged, self.path, spz_version=self.spz_version, progress=in_per_cent(writing, library.report)
+            )
             return Exported(len(merged), notes)
         except MemoryError as error:
             raise SplatFileError(f"Nothing was exported: {_TOO_MANY}.") from error
@@ -80,7 +82,7 @@ def _merge(
     """The splats with their edits and matrices baked, in a frame with this up axis, and notes for the user."""
     merged, notes = _place(placements, loose, up, report)
     if most and len(merged) > most:
-        from ..edit.reduce import reduce
+        from ..export.reduce import reduce
 
         merged = reduce(merged, most, in_per_cent(f"Reducing {len(merged):,} splats to {most:,}", report))
     return merged, notes

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import splatlod
 from splatlod import Options
-from splatlod.formats import writer
 from splatlod.formats.streamed_sog import parse_index
 
 from tests.core.formats.test_peers import SPLAT_TRANSFORM, node  # noqa: F401 (a fixture)
@@ -61,7 +60,7 @@ def test_writing_again_replaces_only_its_own_chunks_and_a_failure_changes_nothin
     before = files()
     assert len(list(tmp_path.iterdir())) == 3
     with pytest.raises(KeyboardInterrupt):
-        writer.write(SPLATS[:5000], path, 3, False, fail)
+        splatlod.write(SPLATS[:5000], path, progress=fail)
     assert files() == before
     shutil.copy(path, tmp_path / "kept.json")
     splatlod.write(SPLATS[:300], path)

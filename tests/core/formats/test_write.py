@@ -9,7 +9,8 @@ import splatlod
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from splatlod.edit.transform import with_up
-from splatlod.formats import blocks, writer
+from splatlod.export import writer
+from splatlod.formats import blocks
 from splatlod.splats import Axis, upright
 
 from tests.core.formats.samples import assert_same, in_order_of, random_splats

@@ -11,18 +11,15 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..formats.losses import Losses
+from ..formats.morton import morton_order
+from ..formats.sog_writer import encode_files
+from ..formats.sources import Json
 from ..splats import Splats
-from .losses import Losses
-from .morton import morton_order
-from .sog_writer import encode_files
-from .sources import Json
-
-if TYPE_CHECKING:
-    from ..edit.levels import Box
+from .levels import Box, make_levels
 
 _CHUNK = 1 << 19  # splats, at most
 _OUR_FOLDER = re.compile(rb'"(chunks-[0-9a-f]{8})/0_0/meta\.json"')
@@ -33,8 +30,6 @@ Runs = dict[int, Json]  # the "lods" of each leaf, by its identity
 @contextmanager
 def chunks_beside(path: Path, splats: Splats, losses: Losses, progress: Callable[[float], object]) -> Iterator[bytes]:
     """Writes the chunks, and gives the index for `path`. Afterwards the chunks that are out of use are removed."""
-    from ..edit.levels import make_levels
-
     path.parent.mkdir(exist_ok=True)
     replaced = _OUR_FOLDER.search(path.read_bytes()) if path.is_file() else None
     folder = path.with_name(f"chunks-{os.urandom(4).hex()}")
@@ -58,7 +53,7 @@ def _shared(path: Path, folder: bytes) -> bool:
 
 
 def _write_chunks(
-    folder: Path, levels: list[Splats], leaves: list["Box"], losses: Losses, progress: Callable[[float], object]
+    folder: Path, levels: list[Splats], leaves: list[Box], losses: Losses, progress: Callable[[float], object]
 ) -> tuple[list[str], Runs]:
     names: list[str] = []
     runs: Runs = {id(leaf): {} for leaf in leaves}
@@ -78,7 +73,7 @@ def _write_chunks(
     return names, runs
 
 
-def _groups(leaves: list["Box"], level: int) -> Iterator[list["Box"]]:
+def _groups(leaves: list[Box], level: int) -> Iterator[list[Box]]:
     """Neighbouring leaves that fill a chunk."""
     group: list[Box] = []
     for leaf in (leaf for leaf in leaves if len(leaf.rows[level])):
@@ -98,7 +93,7 @@ def _write_chunk(folder: Path, splats: Splats, losses: Losses) -> None:
             os.fsync(file.fileno())
 
 
-def _node(box: "Box", runs: Runs) -> Json:
+def _node(box: Box, runs: Runs) -> Json:
     bound = {"bound": {"min": box.lowest.tolist(), "max": box.highest.tolist()}}
     if box.children:
         return {**bound, "children": [_node(child, runs) for child in box.children]}

@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from ..edit.transform import with_up
+from ..formats import compressed_ply, glb_writer, ply, sog_writer, splat, spz
+from ..formats.blocks import finite_only
+from ..formats.losses import Losses
+from ..formats.packing import Piece
 from ..splats import Axis, Splats
-from . import compressed_ply, glb_writer, ply, sog_writer, splat, spz, streamed_writer
-from .blocks import finite_only
-from .losses import Losses
-from .packing import Piece
 
 
 class Format(NamedTuple):
@@ -24,6 +25,7 @@ class Format(NamedTuple):
     marks_antialiased: bool = True
 
 
+_SYNC_BYTES = 1 << 24
 STREAMED = "lod-meta.json"
 FORMATS = {
     ".compressed.ply": Format("Compressed PLY", compressed_ply.encode, "-Y", 3),  # ahead of .ply, which it ends with
@@ -49,12 +51,17 @@ def format_of(path: Path) -> Format:
 
 def write(
     splats: Splats,
-    path: Path,
-    spz_version: int,
-    keep_axes: bool,
+    path: str | os.PathLike[str],
+    *,
+    spz_version: int = 3,
+    keep_axes: bool = False,
     progress: Callable[[float], object] = lambda share: None,
 ) -> list[str]:
-    target = format_of(path)
+    """Save splats, atomically, in the format that the name ends with. Returns notes on what it could not hold.
+
+    The scan is turned from `splats.up` to the up axis of that format, unless `keep_axes` is set.
+    """
+    target = format_of(path := Path(path))
     if spz_version not in (3, 4):
         raise ValueError(f"SPZ is written in version 3 or 4, not {spz_version}")
     losses = Losses(target.name)
@@ -64,7 +71,9 @@ def write(
         if encode:
             write_atomically(path, encode(stored, losses))
         else:
-            with streamed_writer.chunks_beside(path, stored, losses, progress) as index:
+            from .streamed import chunks_beside  # loads Numba, which the other formats do without
+
+            with chunks_beside(path, stored, losses, progress) as index:
                 write_atomically(path, [index])
     return losses.notes()
 
@@ -75,15 +84,27 @@ def write_atomically(path: Path, pieces: Iterable[Piece]) -> None:
     partial_file = destination.with_name(f".splatlod-{os.urandom(6).hex()}.part")
     try:
         with partial_file.open("xb") as file:
-            file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
+            _write_through(file, pieces)
         partial_file.replace(destination)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error  # name the file that was asked for
     finally:
         if partial_file.exists():
             partial_file.unlink()
+
+
+def _write_through(file: BinaryIO, pieces: Iterable[Piece]) -> None:
+    """Returns when all is on the disk, which is kept busy while later pieces are encoded."""
+    with ThreadPoolExecutor(1) as disk:
+        syncing, synced = disk.submit(lambda: None), 0
+        for piece in pieces:
+            file.write(piece)
+            if syncing.done() and file.tell() > synced + _SYNC_BYTES:
+                syncing.result()
+                syncing, synced = disk.submit(os.fsync, file.fileno()), file.tell()
+        file.flush()
+        syncing.result()
+    os.fsync(file.fileno())
 
 
 def _fit(splats: Splats, target: Format, up: Axis, losses: Losses) -> Splats:

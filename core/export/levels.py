@@ -7,12 +7,12 @@ import numpy as np
 
 from ..camera import Camera
 from ..draw.frame import render
+from ..edit.transform import rotation_matrices
 from ..jit import Array
 from ..lod.scan import build
 from ..options import Options
 from ..splats import Floats, Splats
 from .reduce import Progress, Reduction
-from .transform import rotation_matrices
 
 _LEAF = 32768  # splats, at most, at the finest level
 _FEWEST, _MOST_LEVELS = 2048, 8  # splats in the coarsest level; each level has half of the last

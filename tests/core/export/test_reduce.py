@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import splatlod
-from splatlod.edit.reduce import reduce
+from splatlod.export.reduce import reduce
 
 from tests.core.edit.raw import apart, cameras_round, pictures
 from tests.core.formats.samples import covariances
