@@ -38,10 +38,10 @@ def main():
         for part in args.parts:  # each in a Blender of its own, whose peak of memory it then is
             inner = "--python", __file__, "--", part, args.scan.resolve(), folder
             command = args.blender, "--offline-mode", "-b", "--python-exit-code", "1", *inner
-            printed = subprocess.run(
-                command, env=blender.in_profile(profile), stdout=subprocess.PIPE, check=True
-            ).stdout
-            print(*(line[2:] for line in printed.decode().splitlines() if line.startswith("# ")), sep="\n", flush=True)
+            job = subprocess.run(command, env=blender.in_profile(profile), capture_output=True, text=True)
+            print(*(line[2:] for line in job.stdout.splitlines() if line.startswith("# ")), sep="\n", flush=True)
+            if job.returncode:
+                sys.exit(job.stderr)
 
 
 class Stage:

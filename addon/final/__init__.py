@@ -71,6 +71,7 @@ def _watch() -> float | None:
     """Blender calls no handler when a render fails to begin, as when its video cannot be opened."""
     if bpy.app.is_job_running("RENDER"):
         return WATCH_SECONDS
+    main_thread.catch_up()  # the render may have ended well, and its settling be waiting
     if not _finished:
         _abandon()
     return None

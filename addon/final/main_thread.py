@@ -17,9 +17,9 @@ def post(task: Callable[[], None]) -> Future[None]:
     done: Future[None] = Future()
     _tasks.append((task, done))
     if threading.current_thread() is threading.main_thread():
-        _run()
+        catch_up()
     else:
-        bpy.app.timers.register(lambda: _run(), persistent=True)
+        bpy.app.timers.register(lambda: catch_up(), persistent=True)
     return done
 
 
@@ -31,7 +31,7 @@ def call(task: Callable[[], None]) -> None:
         done.cancel()
 
 
-def _run() -> None:
+def catch_up() -> None:
     while _tasks:
         task, done = _tasks.popleft()
         if done.set_running_or_notify_cancel():
@@ -43,4 +43,4 @@ def _run() -> None:
 
 
 def register(undo: ExitStack) -> None:
-    undo.callback(_run)
+    undo.callback(catch_up)

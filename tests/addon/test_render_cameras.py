@@ -53,6 +53,8 @@ ONLY_CYCLES = {
     "swing": BLUR + "\nfor part in pair.children: part.location.x = 0.5\n"
     "move('Pair', 'rotation_euler', [(0, -1, 0), (0, 1, 0)])",
     "blur switched off": SLIDE + "\nfor part in pair.children: part.cycles.use_motion_blur = False",
+    "zoom": BLUR + "\nfor frame in (0, 2): lens.lens = 22 + 12 * frame; lens.keyframe_insert('lens', frame=frame)",
+    "layer without blur": SLIDE + "scene.view_layers[0].use_motion_blur = False",
     "moving panorama": SLIDE + PANORAMA + "camera.location.y = -2",
 }
 # Software OpenGL makes EEVEE slow, and the add-on treats a still camera alike in every engine.
@@ -109,7 +111,7 @@ def test_a_splat_and_a_mesh_land_together_and_blur_alike(blender, dot, tmp_path,
     assert apart < 0.5
     if (engine, name) != ("WORKBENCH", "focus"):  # which only imitates a lens, and blurs more
         assert spread == pytest.approx(mesh_spread, rel=0.2)
-        assert skew == pytest.approx(mesh_skew, abs=0.2)
+        assert name in STILL or skew == pytest.approx(mesh_skew, abs=0.2)  # a sharp dot is too small to have a shape
 
 
 @pytest.mark.parametrize("clipping", ["lens.clip_start = 5.2", "lens.clip_end = 4.8"])

@@ -125,6 +125,21 @@ def test_chrome_shows_the_scan_as_it_moves(blender, room, tmp_path, engine, view
     assert colour_in(turned) == pytest.approx(AHEAD, abs=0.03)
 
 
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "scene.splat_lod_render.use_reflections = False",
+        "objects['made'].visible_glossy = False",
+        "objects['Light'].location = (0, -50, 0); scene.splat_lod_render.panorama_origin = objects['Light']",
+    ],
+)
+def test_the_scan_behind_the_camera_can_be_kept_out_of_chrome(blender, room, tmp_path, setting):
+    shoot(blender, "CYCLES", room)
+    blender.add_sphere((0, 0, 0), 1, **CHROME)
+    blender.do("scene.splat_lod_render.panorama_width, objects['Light'].data.energy = 64, 0", setting)
+    assert colour_in(blender.picture(tmp_path)).max() == 0
+
+
 def test_glass_shows_the_scan(blender, room, tmp_path):
     shoot(blender, "CYCLES", room)
     blender.add_sphere((0, 0, 0), 1, Base_Color=(1, 1, 1, 1), Transmission_Weight=1, Roughness=0, IOR=1.1)

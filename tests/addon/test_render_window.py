@@ -65,3 +65,15 @@ def test_the_light_button_works_without_holding_up_the_window_and_can_be_undone(
     assert until(lambda: blender.get("scene.world.name") == "Scan Light")
     blender.do("bpy.ops.ed.undo()")
     assert blender.get("scene.world.name") == "World"
+
+
+def test_a_frame_that_lacks_its_scan_is_magenta(screen, ball, tmp_path):
+    blender = screen.blender
+    shoot(blender, "CYCLES", ball)
+    blender.add_card((0, -1.5, 0), 1)
+    blender.do(
+        "bpy.context.preferences.view.render_display_type, scene.camera.data.type = 'NONE', 'PANO'",
+        "bpy.ops.render.render('INVOKE_DEFAULT')",
+    )
+    assert until(lambda: not blender.get("bpy.app.is_job_running('RENDER')"))
+    assert (result(blender, tmp_path) == (255, 0, 255, 255)).all()
