@@ -23,7 +23,7 @@ from .workspace import ROUND, SPARE
 
 _OUTSIDE, _NEVER = -1, RANKS  # in place of a rank
 _AT_ONCE = MOST_CHILDREN * ROUND
-_WORTH_SHARING = 16384  # splats
+_WORTH_SHARING = 4096  # splats
 # A node that is not yet opened. `inside` is whether all of it lies in the frame.
 _CLOSED = np.dtype([("view", "i4"), ("first", "u4"), ("rank", "i4"), ("children", "u2"), ("inside", "u2")])
 _TALLY = np.dtype(

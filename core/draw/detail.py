@@ -12,7 +12,7 @@ from .cuts import cut_worth
 from .order import ROW
 from .views import divisor, to_camera
 
-LEEWAY = 4.0  # distance and hiding lower a node's worth by this much at most, which bounds how large merged splats get
+LEEWAY = 8.0  # distance and hiding lower a node's worth by this much at most, which bounds how large merged splats get
 
 # From the original splats up: red, orange, yellow, green, cyan, blue, violet, magenta, white.
 _PALETTE = np.array(
