@@ -32,6 +32,7 @@ from tools.package import package, this_platform  # noqa: E402
 
 SIZE, FOV, FRAME_TIME = (1920, 1080), 0.87, 0.033
 PARTS = "rays", "walk", "enabling", "window", "memory"
+CASES = "walk", "crop", "grade", "clutter"
 
 # Runs in Blender. Like a mouse, it moves the view between any two redraws. The main thread is profiled meanwhile.
 WALK = """
@@ -50,7 +51,7 @@ def step():
     record["redraws"] = redraws()
     if (pose := next(steps, None)):
         with bpy.context.temp_override(**viewport()):
-            look(*pose)
+            %s
         return 0.0
     profile.disable()
     entries = pstats.Stats(profile).stats
@@ -79,6 +80,11 @@ for number in range(999):
     copy = bpy.context.object.copy()
     copy.data, copy.location = copy.data.copy(), heavy.location + Vector((number %% 32 / 16, number // 32 / 16, 0.1))
     scene.collection.objects.link(copy)
+"""
+CROP = """
+bpy.ops.object.gaussian_splat_add_crop(shape="BOX")
+crop = bpy.context.object
+crop.name, crop.parent, crop.empty_display_size, crop.scale = "crop", None, 1, (3, 3, 3)
 """
 SWITCH = """
 import addon_utils, bpy, time
@@ -162,21 +168,28 @@ def enabling(installed):
     print(f"Enabling: {wall:.0f} ms, and {own:.0f} ms of the processor")
 
 
-def window(installed, folder, path, up, stand, steps):
+def window(installed, folder, path, up, stand, steps, chosen):
     with open_window(installed, folder, SIZE) as (blender, *_):
         blender.reset()
         blender.do("bpy.ops.screen.screen_full_area(use_hide_panels=True)")
         route = list(poses(stand, steps))
         blender.look(*route[0])
         blender.import_scan(str(path), up=up)
-        for title, extra in ("", "pass"), (", beside a million triangles and 1,000 objects", CLUTTER % stand.tolist()):
+        blender.do("bpy.context.object.name = 'scan'")
+        cases = {
+            "walk": ("Walk", "pass", "look(*pose)"),
+            "crop": ("Dragging a crop", CROP, "objects['crop'].location = pose[0]"),
+            "grade": ("Dragging a grade", "pass", "objects['scan'].data.splat_edit.exposure = pose[0][0]"),
+            "clutter": ("Walk beside a million triangles and 1,000 objects", CLUTTER % stand.tolist(), "look(*pose)"),
+        }
+        for title, extra, action in (cases[name] for name in chosen):
             blender.do(extra)
             blender.redraw()
             until(blender.is_final)
-            blender.do(WALK % route)
+            blender.do(WALK % (route, action))
             while "settling" not in (record := blender.get("bpy.app.driver_namespace['record']")):
                 time.sleep(2)
-            print(f"Walk in a viewport of {blender.region(0)[0][2:]}{title}:")
+            print(f"{title}, in a viewport of {blender.region(0)[0][2:]}:")
             tell_frames(record["seconds"])
             print(f"  final quality {record['settling']:.2f} s after stopping")
             python, gl = 1000 * record["python"], 1000 * record["gl"]
@@ -208,6 +221,7 @@ def main():
     parser.add_argument("--up", default="+Z")
     parser.add_argument("--blender", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES, help="of the window")
     parser.add_argument("--steps", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=200)
     asked = parser.parse_args()
@@ -228,7 +242,7 @@ def main():
         if "enabling" in asked.only:
             enabling(installed)
         if "window" in asked.only:
-            window(installed, folder, asked.scan, asked.up, stand, asked.steps)
+            window(installed, folder, asked.scan, asked.up, stand, asked.steps, asked.cases)
         if "memory" in asked.only:
             memory(installed, folder, asked.rounds)
 

@@ -4,8 +4,9 @@ import argparse
 import math
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -108,11 +109,17 @@ def _edited(splats: Splats, look: Look, args: argparse.Namespace) -> Splats:
 
 @contextmanager
 def _progress(doing: str) -> Iterator[Callable[[float], object]]:
-    """A bar on a terminal, for what takes over a second."""
-    from tqdm import tqdm
+    """A bar on a terminal, for what takes over a second. Most conversions report nothing, and so need no tqdm."""
 
-    with tqdm(desc=doing, total=1, delay=1, leave=False, disable=None, bar_format="{l_bar}{bar}| {remaining}") as bar:
-        yield lambda share: bar.update(share - bar.n)
+    @cache
+    def bar() -> Any:
+        from tqdm import tqdm
+
+        shape = "{l_bar}{bar}| {remaining}"
+        return shown.enter_context(tqdm(desc=doing, total=1, delay=1, leave=False, disable=None, bar_format=shape))
+
+    with ExitStack() as shown:
+        yield lambda share: bar().update(share - bar().n)
 
 
 def _axis(text: str) -> str:

@@ -1,23 +1,10 @@
 """`splatlod render`: pictures of a scan."""
 
 import argparse
-import math
-import sys
 from pathlib import Path
 from typing import Any, get_args
 
-import numpy as np
-import splatlod
-from numpy.typing import ArrayLike
-from PIL import Image, ImageColor
-from tqdm import tqdm
-
-from ..camera import Camera
-from ..formats.errors import dropped_notes
 from ..options import Options, Rule
-from ..shots import exr
-from ..shots.camera_list import read_cameras
-from ..splats import Floats, upright
 
 
 def register(commands: Any) -> None:
@@ -52,56 +39,12 @@ def point(text: str) -> tuple[float, float, float]:
 
 
 def colour(text: str) -> tuple[int, ...] | None:
+    from PIL import ImageColor
+
     return None if text == "none" else ImageColor.getrgb(text)[:3]
 
 
 def run(args: argparse.Namespace) -> None:
-    # These load Numba, which the other commands do without.
-    from ..framing import frame_scan, middle
-    from ..warm import warm_up
+    from .pictures import draw  # loads Numba and the image libraries, which the other commands do without
 
-    if args.eye is None and (args.target or (args.up and not args.cameras)):
-        raise ValueError("--target and --up need --eye")
-    options = Options(rule=args.rule, pixels=args.pixels, depth=bool(args.depth or args.cameras))
-    for path in filter(None, (args.scan, args.cameras)):
-        path.stat()  # a wrong name is better reported before compiling than after
-    warm_up(_show_compiling)
-    scan = splatlod.load(args.scan)
-    for note in dropped_notes(args.scan, scan.dropped):
-        print(f"splatlod: {note}", file=sys.stderr)
-    defaults = {"target": args.target or middle(scan), "up": args.up or upright(scan.up)[2, :3], "fov": args.fov}
-
-    def aim(eye: ArrayLike, size: tuple[int, int], **given: Any) -> Camera:
-        target, up, fov = (defaults | given).values()
-        return Camera.look_at(eye, target, up, math.radians(fov), size)
-
-    if args.cameras:
-        cameras, output = read_cameras(args.cameras, aim, args.size), args.output or Path(f"{args.scan.stem}_views")
-        output.mkdir(parents=True, exist_ok=True)
-        for name, camera in tqdm(cameras.items(), unit="view", disable=None):
-            _save(splatlod.render(scan, camera, options), output / f"{name}.png", args.background)
-    else:
-        camera = aim(args.eye, args.size) if args.eye else frame_scan(scan, args.size, math.radians(args.fov))
-        output = args.output or Path(f"{args.scan.stem}.png")
-        _save(splatlod.render(scan, camera, options), output, args.background)
-    print(f"Wrote {output}".ljust(40))  # long enough to cover the line of progress
-
-
-def _save(frame: "splatlod.Frame", path: Path, background: tuple[int, ...] | None) -> None:
-    _picture(frame.rgba, background).save(path)
-    if frame.depth is not None:
-        exr.write(path.with_suffix(".depth.exr"), {"Z": frame.depth})
-
-
-def _show_compiling(done: int, total: int) -> None:
-    if sys.stderr.isatty():
-        print(f"Compiling the renderer, once: {100 * done // total}%", end="\r", file=sys.stderr, flush=True)
-
-
-def _picture(rgba: Floats, background: tuple[int, ...] | None) -> Image.Image:
-    rgb, alpha = rgba[..., :3], rgba[..., 3:]
-    if background is None:
-        levels = 255 * np.dstack([rgb / np.maximum(alpha, 1e-6), alpha])
-    else:
-        levels = 255 * rgb + (1 - alpha) * np.array(background, np.float32)
-    return Image.fromarray(np.clip(levels + 0.5, 0, 255).astype(np.uint8))
+    draw(args)

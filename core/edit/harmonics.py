@@ -3,7 +3,6 @@
 from math import factorial, pi, sqrt
 
 import numpy as np
-from numpy.polynomial import Legendre
 from numpy.typing import NDArray
 
 Doubles = NDArray[np.float64]
@@ -25,7 +24,7 @@ def basis(directions: Doubles, degree: int) -> Doubles:
             order = abs(signed_order)
             norm = sqrt((2 * band + 1) / ((2 if order else 4) * pi) * factorial(band - order) / factorial(band + order))
             around = (-x - 1j * y) ** order
-            height = Legendre.basis(band).deriv(order)(z)
+            height = np.polynomial.Legendre.basis(band).deriv(order)(z)
             columns.append(norm * height * (around.imag if signed_order < 0 else around.real))
     return np.column_stack(columns)
 

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from ..edit.transform import with_up
-from ..formats import compressed_ply, glb_writer, ply, sog_writer, splat, spz
 from ..formats.blocks import finite_only
 from ..formats.losses import Losses
 from ..formats.packing import Piece
@@ -19,7 +18,7 @@ from ..splats import Axis, Splats
 
 class Format(NamedTuple):
     name: str
-    encode: Callable[[Splats, Losses], Iterable[Piece]] | None  # None for one of several files
+    module: str  # in `formats`, with an `encode`. It is imported when it is used; empty for one of several files
     up: Axis
     max_degree: int
     marks_antialiased: bool = True
@@ -28,13 +27,13 @@ class Format(NamedTuple):
 _SYNC_BYTES = 1 << 24
 STREAMED = "lod-meta.json"
 FORMATS = {
-    ".compressed.ply": Format("Compressed PLY", compressed_ply.encode, "-Y", 3),  # ahead of .ply, which it ends with
-    ".ply": Format("PLY", ply.encode, "-Y", 4),
-    ".spz": Format("SPZ", spz.encode, "+Y", 4),
-    ".sog": Format("SOG", sog_writer.encode, "-Y", 3),
-    ".splat": Format("The .splat format", splat.encode, "-Y", 0, marks_antialiased=False),
-    ".glb": Format("GLB", glb_writer.encode, "+Y", 3, marks_antialiased=False),
-    STREAMED: Format("Streamed SOG", None, "-Y", 3),
+    ".compressed.ply": Format("Compressed PLY", "compressed_ply", "-Y", 3),  # ahead of .ply, which it ends with
+    ".ply": Format("PLY", "ply", "-Y", 4),
+    ".spz": Format("SPZ", "spz", "+Y", 4),
+    ".sog": Format("SOG", "sog_writer", "-Y", 3),
+    ".splat": Format("The .splat format", "splat", "-Y", 0, marks_antialiased=False),
+    ".glb": Format("GLB", "glb_writer", "+Y", 3, marks_antialiased=False),
+    STREAMED: Format("Streamed SOG", "", "-Y", 3),
 }
 
 
@@ -66,10 +65,10 @@ def write(
         raise ValueError(f"SPZ is written in version 3 or 4, not {spz_version}")
     losses = Losses(target.name)
     stored = _fit(splats, target, splats.up if keep_axes else target.up, losses)
-    encode = partial(spz.encode, version=spz_version) if target.encode is spz.encode else target.encode
     with np.errstate(all="ignore"):  # what overflows is clipped, and counted
-        if encode:
-            write_atomically(path, encode(stored, losses))
+        if target.module:
+            encode = import_module(f"..formats.{target.module}", __package__).encode
+            write_atomically(path, encode(stored, losses, *[spz_version] * (target.module == "spz")))
         else:
             from .streamed import chunks_beside  # loads Numba, which the other formats do without
 

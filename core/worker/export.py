@@ -11,7 +11,6 @@ from ..edit.transform import bake
 from ..export.writer import format_of, write
 from ..formats.blocks import assemble
 from ..formats.errors import MAX_SPLATS, dropped_notes, short_name
-from ..formats.reader import Reader
 from ..look import Look
 from ..splats import Axis, SplatFileError, Splats, upright
 from .jobs import Job, Placed, Source
@@ -115,6 +114,8 @@ def _read(placements: Sequence[Placed], report: Report) -> dict[tuple[Source, Lo
         placed.look.cleaning.check(placed.source.path)
         wanted.setdefault(placed.source, set()).add(placed.look)
     scans: dict[tuple[Source, Look], Splats] = {}
+    from ..formats.reader import Reader
+
     reader = Reader()
     for number, (source, its_looks) in enumerate(wanted.items(), 1):
         report(f"Reading {short_name(source.path)}, {number} of {len(wanted)}")

@@ -13,13 +13,13 @@ import splatlod
 from numpy.typing import NDArray
 
 from ..camera import Camera
-from ..formats.reader import Reader
 from ..look import Look
 from ..options import Options
 from ..splats import Splats
 from .memory import SharedArray
 
 if TYPE_CHECKING:
+    from ..formats.reader import Reader
     from .library import Library
 
 ALL_DEGREES = 4
@@ -40,7 +40,7 @@ class Source:
     mesh: int | None = None  # of a glTF; None is the whole file
     degree: int = ALL_DEGREES  # the highest that is kept
 
-    def read(self, reader: Reader) -> Splats:
+    def read(self, reader: "Reader") -> Splats:
         return reader.read(self.path, self.mesh).limited_to(self.degree)
 
 

@@ -30,6 +30,11 @@ class Library:
     def nbytes(self) -> int:
         return sum(entry.nbytes for _, entry in self._entries.values() if isinstance(entry, Scan))
 
+    @staticmethod
+    def reader() -> Reader:
+        """For jobs, whose modules the caller imports and so should be light."""
+        return Reader()
+
     def scan(self, source: Source, reader: Reader) -> Scan:
         try:
             source.path.stat()

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..formats import Node, read_nodes
 from ..formats.errors import dropped_notes
-from ..formats.reader import Reader
 from ..framing import without_floaters
 from ..splats import Axis, Floats
 from .jobs import ALL_DEGREES, Job, Source
@@ -35,7 +34,7 @@ class Open(Job[Opened]):
     degree: int = ALL_DEGREES
 
     def run(self, library: "Library") -> Opened:
-        nodes, reader = read_nodes(self.path), Reader()
+        nodes, reader = read_nodes(self.path), library.reader()
         meshes: list[int | None] = [node.mesh for node in nodes if node.mesh is not None] or [None]
         scans = {mesh: library.scan(Source(self.path, mesh, self.degree), reader) for mesh in meshes}
         return Opened(

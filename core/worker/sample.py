@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..formats.reader import Reader
 from ..splats import Floats
 from .jobs import Job, Source
 
@@ -25,7 +24,7 @@ class Sample(Job[tuple[Floats, Floats]]):
     def run(self, library: "Library") -> tuple[Floats, Floats]:
         from ..draw.unpack import floats_in_row, unpack
 
-        forests, parts = library.scan(self.source, Reader()).forests, []
+        forests, parts = library.scan(self.source, library.reader()).forests, []
         stride = sum(len(forest.originals) for forest in forests) // self.count + 1
         for forest in forests:
             rows = np.arange(len(forest.tables.nodes), len(forest.tables.splats), stride)

@@ -10,7 +10,6 @@ from ..edit.harmonics import Doubles
 from ..edit.surface import Surface, surface
 from ..edit.transform import transform
 from ..formats.errors import short_name
-from ..formats.reader import Reader
 from ..splats import SplatFileError, Splats
 from .export import in_per_cent
 from .jobs import Job, Placed, Source
@@ -30,7 +29,7 @@ class _Search(Job[Answer]):
         library.report(f"Reading {short_name(source.path)}")
         try:
             look.cleaning.check(source.path)
-            return self.search(looks.cut(source.read(Reader()).limited_to(0), look), library)
+            return self.search(looks.cut(source.read(library.reader()).limited_to(0), look), library)
         except ValueError as error:
             raise SplatFileError(f"{short_name(source.path)}: {error}.") from error
 
