@@ -13,6 +13,7 @@ import runpy
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ import splatlod
 from splatlod.demo import demo_splats
 from splatlod.lod.cache import Cache
 from splatlod.splats import upright
-from splatlod.worker import Draw, Placed, Source, Worker
+from splatlod.worker import Draw, Open, Placed, Source, Worker
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
@@ -31,7 +32,7 @@ from tools import blender as blender_tools  # noqa: E402
 from tools.package import package, this_platform  # noqa: E402
 
 SIZE, FOV, FRAME_TIME = (1920, 1080), 0.87, 0.033
-PARTS = "rays", "walk", "enabling", "window", "memory"
+PARTS = "first", "rays", "walk", "enabling", "window", "memory"
 CASES = "walk", "crop", "grade", "clutter"
 
 # Runs in Blender. Like a mouse, it moves the view between any two redraws. The main thread is profiled meanwhile.
@@ -82,7 +83,7 @@ for number in range(999):
     scene.collection.objects.link(copy)
 """
 CROP = """
-bpy.ops.object.gaussian_splat_add_crop(shape="BOX")
+bpy.ops.object.gaussian_splat_add_crop(shape="CUBE")
 crop = bpy.context.object
 crop.name, crop.parent, crop.empty_display_size, crop.scale = "crop", None, 1, (3, 3, 3)
 """
@@ -125,6 +126,20 @@ def rays(path, stand):
     median, slow = np.percentile(times[1:], [50, 99])
     print(f"Rays at {scan.count:,} splats, with {np.mean(counts):.0f} hits each:")
     print(f"  median {median:.2f} ms, 99th percentile {slow:.2f} ms")
+
+
+def first(path, frame, stand):
+    """From a worker that has not started, with the kernels compiled and nothing in the cache."""
+    camera = splatlod.Camera.look_at(*next(poses(stand, 2))[:2], (0, 0, 1), FOV, SIZE)
+    with tempfile.TemporaryDirectory() as cache, closing(Worker({"SPLATLOD_CACHE": cache})) as worker:
+        start, rgba = time.perf_counter(), worker.share("rgba", (*SIZE[::-1], 4))
+        worker.wait(worker.submit(Open(path, 1024)))
+        draw = Draw((Placed(Source(path), frame),), camera, splatlod.Options(wait=False), rgba)
+        worker.wait(worker.submit(draw))
+        shown = time.perf_counter() - start
+        while worker.wait(worker.submit(draw)).pending:
+            time.sleep(0.3)
+        print(f"First picture {shown:.2f} s after import, and the finest after {time.perf_counter() - start:.1f} s")
 
 
 def walk(path, frame, stand, steps):
@@ -227,6 +242,8 @@ def main():
     asked = parser.parse_args()
     frame = upright(asked.up)
     stand = frame[:3, :3] @ asked.stand
+    if "first" in asked.only:
+        first(asked.scan, frame, stand)
     if "rays" in asked.only:
         rays(asked.scan, asked.stand)
     if "walk" in asked.only:
