@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 
@@ -24,7 +24,7 @@ Pieces = Callable[[IO[bytes]], Iterable[Scan]]  # builds a scan piece by piece, 
 
 SMALLEST = 20_000  # splats; fewer are built in a moment, and each mapped entry holds a file open
 _LINE = 64  # bytes that tables are aligned to
-_KINDS = SPLAT, np.dtype(np.uint8), NODE, np.dtype(np.int32)
+_KINDS: tuple[np.dtype[Any], ...] = SPLAT, np.dtype(np.uint8), NODE, np.dtype(np.int32)
 
 # Any change to how files are read or built makes a new version.
 _CORE = Path(__file__).parents[1]
