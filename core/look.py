@@ -23,6 +23,10 @@ class Look:
     cleaning: Cleaning = UNCLEANED
 
     def __post_init__(self) -> None:
+        # Placements are grouped by their looks, which lists and arrays would make unhashable.
+        object.__setattr__(self, "levels", tuple(map(int, self.levels)))
+        object.__setattr__(self, "colour", tuple(tuple(map(float, row)) for row in self.colour))
+        object.__setattr__(self, "crops", tuple(self.crops))
         if not 0 <= self.levels[0] <= self.levels[1]:
             raise ValueError(f"levels must be the finest and the coarsest, from 0 up, not {self.levels}")
         if [len(row) for row in self.colour] != [4] * 3 or not math.isfinite(sum(map(sum, self.colour))):

@@ -70,7 +70,8 @@ def choose(placements: Sequence[Placement], camera: Camera, options: Options) ->
     views = make_views(scene, camera, options)
     if options.exact or options.budget is None:
         return Cut(views, None, scene, None)
-    horizon = find_horizon(scene, camera, options, options.budget)
+    budget = min(int(options.budget), 2**62)
+    horizon = find_horizon(scene, camera, options, budget)
     views["plain"], views["horizon"] = False, locate(horizon)
     views["cells"] = horizon.shape[1] / camera.size[0], horizon.shape[0] / camera.size[1]
-    return Cut(views, fit_budget(views, camera.size, options.budget, options.threads), scene, horizon)
+    return Cut(views, fit_budget(views, camera.size, budget, options.threads), scene, horizon)

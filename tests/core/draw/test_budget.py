@@ -165,3 +165,12 @@ def test_a_sky_26_km_across_is_whole_under_a_budget():
 def test_a_budget_must_be_positive(budget):
     with pytest.raises(ValueError, match="budget must be a number from 1 up"):
         Options(budget=budget)
+
+
+def test_plain_lists_and_any_number_will_do(dust):
+    look = Look(levels=[0, 15], colour=np.eye(3, 4))
+    for budget in 1e6, 10**30:
+        assert (
+            splatlod.render([Placement(dust, look=look)], front(distance=9), Options(budget=budget, pixels=0)).chosen
+            == 40_000
+        )
