@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +23,6 @@ class Format(NamedTuple):
     marks_antialiased: bool = True
 
 
-_SYNC_BYTES = 1 << 24
 STREAMED = "lod-meta.json"
 FORMATS = {
     ".compressed.ply": Format("Compressed PLY", "compressed_ply", "-Y", 3),  # ahead of .ply, which it ends with
@@ -68,7 +66,8 @@ def write(
     with np.errstate(all="ignore"):  # what overflows is clipped, and counted
         if target.module:
             encode = import_module(f"..formats.{target.module}", __package__).encode
-            write_atomically(path, encode(stored, losses, *[spz_version] * (target.module == "spz")))
+            options = {"version": spz_version} if target.module == "spz" else {}
+            write_atomically(path, encode(stored, losses, **options))
         else:
             from .streamed import chunks_beside  # loads Numba, which the other formats do without
 
@@ -83,27 +82,15 @@ def write_atomically(path: Path, pieces: Iterable[Piece]) -> None:
     partial_file = destination.with_name(f".splatlod-{os.urandom(6).hex()}.part")
     try:
         with partial_file.open("xb") as file:
-            _write_through(file, pieces)
+            file.writelines(pieces)
+            file.flush()
+            os.fsync(file.fileno())
         partial_file.replace(destination)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error  # name the file that was asked for
     finally:
         if partial_file.exists():
             partial_file.unlink()
-
-
-def _write_through(file: BinaryIO, pieces: Iterable[Piece]) -> None:
-    """Returns when all is on the disk, which is kept busy while later pieces are encoded."""
-    with ThreadPoolExecutor(1) as disk:
-        syncing, synced = disk.submit(lambda: None), 0
-        for piece in pieces:
-            file.write(piece)
-            if syncing.done() and file.tell() > synced + _SYNC_BYTES:
-                syncing.result()
-                syncing, synced = disk.submit(os.fsync, file.fileno()), file.tell()
-        file.flush()
-        syncing.result()
-    os.fsync(file.fileno())
 
 
 def _fit(splats: Splats, target: Format, up: Axis, losses: Losses) -> Splats:

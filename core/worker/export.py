@@ -13,7 +13,7 @@ from ..formats.blocks import assemble
 from ..formats.errors import MAX_SPLATS, dropped_notes, short_name
 from ..look import Look
 from ..splats import Axis, SplatFileError, Splats, upright
-from .jobs import Job, Placed, Source
+from .jobs import Job, Placed, Source, in_per_cent
 
 if TYPE_CHECKING:
     from .library import Library
@@ -69,10 +69,6 @@ class Gather(Job[Splats]):
             return _merge(self.placements, (), "+Z", self.most, library.report)[0]
         except ValueError as error:
             raise SplatFileError(f"Nothing was converted: {error}.") from error
-
-
-def in_per_cent(doing: str, report: Report) -> Callable[[float], None]:
-    return lambda share: report(f"{doing}, {share:.0%}")
 
 
 def _merge(

@@ -4,6 +4,7 @@ A job is made in the caller's process and run in the worker's, so it imports wha
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -30,6 +31,10 @@ Answer = TypeVar("Answer")
 class Job(Generic[Answer]):
     def run(self, library: "Library") -> Answer:
         raise NotImplementedError
+
+
+def in_per_cent(doing: str, report: Callable[[str], None]) -> Callable[[float], None]:
+    return lambda share: report(f"{doing}, {share:.0%}")
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ..lod.loading import load
 from ..lod.scan import Scan
 from ..look import Look
 from ..splats import SplatFileError
-from .jobs import Placed, Source
+from .jobs import Placed, Source, in_per_cent
 
 Entry = tuple[Stamps, Scan | str]  # the files that were read, and their scan or why there is none
 
@@ -48,7 +48,7 @@ class Library:
         if source not in self._entries or not unchanged(self._entries[source][0]):
             self._entries.pop(source, None)  # frees the old scan before the new is built
             self.report(loading)
-            self._entries[source] = _load(source, reader, lambda share: self.report(f"{loading}, {share:.0%}"))
+            self._entries[source] = _load(source, reader, in_per_cent(loading, self.report))
         if isinstance(entry := self._entries[source][1], str):
             raise SplatFileError(entry)
         return entry

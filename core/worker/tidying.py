@@ -11,8 +11,7 @@ from ..edit.surface import Surface, surface
 from ..edit.transform import transform
 from ..formats.errors import short_name
 from ..splats import SplatFileError, Splats
-from .export import in_per_cent
-from .jobs import Job, Placed, Source
+from .jobs import Job, Placed, Source, in_per_cent
 
 if TYPE_CHECKING:
     from .library import Library
