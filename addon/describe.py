@@ -1,18 +1,32 @@
 """From Blender's evaluated scene to the plain values that the renderer takes."""
 
-from collections.abc import Callable, Iterator
-from typing import cast
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple, cast
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 from numpy.typing import NDArray
 from splatlod.worker import Placed
 
 from . import scans, settings
 from .edit.state import Edited
 
-Instance = bpy.types.DepsgraphObjectInstance
+PLAIN = "MESH", "EMPTY", "ARMATURE", "LATTICE", "CAMERA", "LIGHT"  # the types that make no instances by themselves
+
+
+class Alone(NamedTuple):
+    """An object, in place of the depsgraph's instance of it, which only a search through all of them would find."""
+
+    object: bpy.types.Object
+    matrix_world: Matrix
+    parent: None = None
+    is_instance: bool = False
+
+
+Instance = bpy.types.DepsgraphObjectInstance | Alone
 Filter = Callable[[Instance], bool]
+Holders = Mapping[int, bpy.types.Object]  # evaluated objects of a view layer, by their originals' `session_uid`
 
 
 def mesh_instances(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Iterator[Instance]:
@@ -20,6 +34,24 @@ def mesh_instances(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Iterator[In
     for instance in depsgraph.object_instances:
         if instance.object.type == "MESH" and instance.show_self and shown(instance):
             yield instance
+
+
+def held_meshes(holders: Holders, depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[int, Instance]]:
+    """Likewise for what some objects show, each with its holder's key."""
+    instancers = {uid for uid, holder in holders.items() if may_instance(holder)}
+    for uid, holder in holders.items():
+        if uid not in instancers and holder.type == "MESH":
+            yield uid, Alone(holder, holder.matrix_world)
+    for instance in depsgraph.object_instances if instancers else ():
+        uid = (instance.parent or instance.object).original.session_uid
+        if uid in instancers and instance.object.type == "MESH" and instance.show_self:
+            yield uid, instance
+
+
+def may_instance(owner: bpy.types.Object) -> bool:
+    if owner.is_instancer or owner.type not in PLAIN:
+        return True
+    return any(modifier.type in ("NODES", "PARTICLE_SYSTEM") for modifier in owner.modifiers)
 
 
 def is_solid(owner: bpy.types.Object) -> bool:
@@ -32,9 +64,13 @@ def placements(depsgraph: bpy.types.Depsgraph, shown: Filter) -> tuple[Placed, .
 
 
 def placed_instances(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Iterator[tuple[Instance, Placed]]:
+    return placed_among(mesh_instances(depsgraph, shown), depsgraph)
+
+
+def placed_among(instances: Iterable[Instance], depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[Instance, Placed]]:
     """Every copy of a scan, with the instance that shows it, which is valid only until the next is asked for."""
     known: dict[int, tuple[Edited, list[NDArray[np.float64]]]] = {}
-    for instance in mesh_instances(depsgraph, shown):
+    for instance in instances:
         mesh = instance.object.data
         if scan := scans.shown_by(instance.object):
             if mesh.as_pointer() not in known:

@@ -3,6 +3,7 @@
 One operator hears every mouse button, and looks up in the user's keymap what Blender is about to do with it.
 """
 
+import math
 from contextlib import ExitStack
 from typing import Any
 
@@ -19,7 +20,7 @@ BUTTONS = "LEFTMOUSE", "MIDDLEMOUSE", "RIGHTMOUSE", "WHEELINMOUSE", "WHEELOUTMOU
 SELECT, CURSOR, CENTRE = "view3d.select", "view3d.cursor3d", "view3d.view_center_pick"
 NAVIGATION = "view3d.rotate", "view3d.move", "view3d.zoom", "view3d.dolly"
 SELECT_MODES = "extend", "deselect", "toggle"
-SURFACES = "SURFACE", "META", "FONT", "CURVES", "POINTCLOUD", "VOLUME"
+SURFACES = "SURFACE", "META", "FONT"
 
 
 class VIEW3D_OT_gaussian_splat_mouse(bpy.types.Operator):
@@ -40,11 +41,14 @@ class VIEW3D_OT_gaussian_splat_mouse(bpy.types.Operator):
         action = self.action or (item.idname if item else "")
         if not _is_wanted(action, item, context):
             return {"PASS_THROUGH"}
-        depth = views.of(context.region).depth_at(event.mouse_region_x, event.mouse_region_y)
+        view, mouse = views.of(context.region), (event.mouse_region_x, event.mouse_region_y)
+        depth = view.depth_at(*mouse)
         if depth is None:
             return {"PASS_THROUGH"}
         if action in NAVIGATION:
             _slide_pivot(context.region_data, depth)
+            if depth < view.mesh_depth_at(*mouse) < math.inf:
+                _hide_meshes_until_redraw(context.space_data)
             return {"PASS_THROUGH"}
         mode = next((name for name in SELECT_MODES if action == SELECT and getattr(item.properties, name)), "")
         operators: Any = bpy.ops.view3d
@@ -73,6 +77,13 @@ def _slide_pivot(view: bpy.types.RegionView3D, depth: float) -> None:
         view.view_distance += step
 
 
+def _hide_meshes_until_redraw(space: Any) -> None:
+    """Auto Depth would otherwise find one that lies behind the scan. Timers run after events, and before drawing."""
+    if space.show_object_viewport_mesh:
+        space.show_object_viewport_mesh = False
+        bpy.app.timers.register(lambda: setattr(space, "show_object_viewport_mesh", True))
+
+
 class VIEW3D_OT_gaussian_splat_pick(WorkerOperator):
     """Select the scan under the mouse, or put the 3D cursor or the view's centre on it"""
 
@@ -88,7 +99,7 @@ class VIEW3D_OT_gaussian_splat_pick(WorkerOperator):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         view, (x, y) = views.of(context.region), (event.mouse_region_x, event.mouse_region_y)
         self._mouse, self._owners = (x, y), view.survey.owners
-        self._meshes_are_behind = view.is_cut
+        self._mesh_depth = view.mesh_depth_at(x, y)
         self._job = view.pick(x, y)
         return self.follow(context, [self._job])
 
@@ -117,7 +128,7 @@ class VIEW3D_OT_gaussian_splat_pick(WorkerOperator):
     def _is_before(self, other: bpy.types.Object, point: Vector, view: bpy.types.RegionView3D) -> bool:
         solid = other.is_instancer or other.type in SURFACES or (other.type == "MESH" and describe.is_solid(other))
         if solid and not other.show_in_front:
-            return not self._meshes_are_behind
+            return self._mesh_depth < -(view.view_matrix @ point).z
         size = other.empty_display_size * max(other.scale[:]) if other.type == "EMPTY" else other.dimensions.length
         behind = (view.view_matrix @ point).z - (view.view_matrix @ other.matrix_world.translation).z
         return other.show_in_front or behind < size

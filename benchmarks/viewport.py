@@ -33,12 +33,12 @@ from tools.package import package, this_platform  # noqa: E402
 
 SIZE, FOV, FRAME_TIME = (1920, 1080), 0.87, 0.033
 PARTS = "first", "rays", "walk", "enabling", "window", "memory"
-CASES = "walk", "crop", "grade", "mesh", "clutter"
+CASES = "walk", "crop", "grade", "mesh", "playback", "edit"
 
 DRIVER = Path(__file__).with_name("viewport_driver.py").read_text("utf-8")
 WINDOW_FIGURES = """\
   {redraws:.1f} redraws and {frames:.1f} new frames a second, at a median coarseness of {coarseness:.1f}
-  final quality {settling:.2f} s after stopping
+  final quality {settling:.2f} s after stopping: {drawn:,} splats in {final:.1f} ms, {filling:.1f} of them the card's
   a redraw: Python for {python[0]:.2f} ms, or {python[1]:.2f} ms of the processor, and GL calls for {gl:.2f} ms"""
 CLUTTER = """
 bpy.ops.mesh.primitive_grid_add(x_subdivisions=708, y_subdivisions=708, size=1, location=%r)
@@ -56,6 +56,8 @@ crop = bpy.context.object
 crop.name, crop.parent, crop.empty_display_size, crop.scale = "crop", None, 1, (3, 3, 3)
 """
 MOVE = "bpy.context.object.location = pose[1]"
+WAVE = "bpy.ops.mesh.primitive_monkey_add(size=0.3, location=%r); bpy.context.object.modifiers.new('Wave', 'WAVE')"
+EDIT = "bpy.ops.mesh.primitive_monkey_add(size=0.3, location=%r); bpy.ops.object.mode_set(mode='EDIT')"
 SWITCH = """
 import addon_utils, bpy, time
 start = time.perf_counter(), time.thread_time()
@@ -158,14 +160,22 @@ def window(installed, folder, asked, stand):
         blender.do(f"addon.preferences.get().fill = {asked.fill!r}")
         route = list(poses(stand, asked.steps))
         blender.look(*route[0])
+        if asked.clutter:
+            blender.do(CLUTTER % stand.tolist())
         blender.import_scan(str(asked.scan), up=asked.up)
         blender.do("bpy.context.object.name = 'scan'")
+        ahead = (stand + np.array([1.5, 0, 0])).tolist()
         cases = {
             "walk": ("Walk", "pass", "look(*pose)"),
             "crop": ("Dragging a crop", CROP, "objects['crop'].location = pose[0]"),
             "grade": ("Dragging a grade", "pass", "objects['scan'].data.splat_edit.exposure = pose[0][0]"),
             "mesh": ("Dragging a mesh", "bpy.ops.mesh.primitive_cube_add(size=0.2)", MOVE),
-            "clutter": ("Walk beside a million triangles and 1,000 objects", CLUTTER % stand.tolist(), "look(*pose)"),
+            "playback": (
+                "Playing a mesh that bends",
+                WAVE % ahead,
+                "bpy.context.scene.frame_set(round(9 * pose[0][0]))",
+            ),
+            "edit": ("Dragging vertices", EDIT % ahead, "bpy.ops.transform.translate(value=(0, 0, 0.001))"),
         }
         for title, extra, action in (cases[name] for name in asked.cases):
             blender.do(extra)
@@ -207,6 +217,7 @@ def main():
     parser.add_argument("--blender", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES, help="of the window")
+    parser.add_argument("--clutter", action="store_true", help="add a million triangles and 1,000 objects to it")
     parser.add_argument("--fill", choices=("CPU", "GPU"), default="CPU", help="of the window")
     parser.add_argument("--steps", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=200)

@@ -19,7 +19,7 @@ def callbacks():
     """All the ways in which Blender calls the add-on while a view moves."""
     views, changes, sources = addon.viewport.views, addon.viewport.changes, addon.viewport.sources
     drawing = views._before_scene, views._after_scene, views._draw_status
-    return *drawing, addon.session._poll, changes._updated, sources._watch
+    return *drawing, addon.session._poll, changes._note_updates, sources._watch
 
 
 def is_gl(called):
@@ -95,7 +95,8 @@ def drive(route, action):
         while not view.is_final or view._asked.coarseness > 1:
             yield 0.002
         del view._pace.learn
-        record |= {"settling": time.monotonic() - stopped, "messages": view.messages}
+        record |= {"settling": time.monotonic() - stopped, "messages": view.messages, "drawn": view.drawn.drawn}
+        record |= {"final": 1000 * view.drawn.seconds, "filling": 1000 * view._overlay.seconds}
         bpy.app.driver_namespace["record"] = record | {"renderer": gpu.platform.renderer_get()}
 
     running = steps()

@@ -16,6 +16,7 @@ from splatlod.edit.cleaning import Erasure, fingerprint
 
 from .. import hooks, session
 from ..operators import UNSAVED, Result
+from ..viewport import clipping
 from .clean import add_erasure
 from .operators import ScanOperator, copies_of
 
@@ -40,6 +41,8 @@ class VIEW3D_OT_gaussian_splat_erase(ScanOperator):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         if not context.region_data:
             return self.refuse("Splats are erased in a 3D viewport.")
+        if clipping.planes_of(context):
+            return self.refuse("A stroke would erase what the clipping region hides too. Clear that with Alt + B.")
         self._region, self._points = context.region.as_pointer(), [_mouse(context.region, event)]
         self._hooked = ExitStack()
         hooks.add_drawing(self._hooked, self._draw_stroke, "POST_PIXEL")

@@ -35,7 +35,7 @@ class Edited:
         """`copy` leads from stored coordinates to the object's, and `world` from there on."""
         if not self._crops and levels == self._look.levels:
             return self._look
-        crops = (_stored(crop, world @ copy) if in_world else crop for crop, in_world in self._crops)
+        crops = (stored(crop, world @ copy) if in_world else crop for crop, in_world in self._crops)
         return replace(self._look, levels=levels, crops=tuple(crops))
 
 
@@ -48,11 +48,12 @@ def _crop(own: Any, mesh: bpy.types.Mesh, depsgraph: bpy.types.Depsgraph) -> tup
     matrix, parent = np.array(empty.matrix_world) * [*[empty.empty_display_size] * 3, 1], empty.parent
     crop = Crop.placed("sphere" if empty.empty_display_type == "SPHERE" else "box", matrix, own.mode == "KEEP")
     if parent and scans.file_of(parent.original.data) == scans.file_of(mesh):
-        return _stored(crop, np.array(parent.matrix_world) @ scans.copies(parent.data)[0]), False
+        return stored(crop, np.array(parent.matrix_world) @ scans.copies(parent.data)[0]), False
     return crop, True
 
 
-def _stored(crop: Crop, to_world: Matrix) -> Crop:
+def stored(crop: Crop, to_world: Matrix) -> Crop:
+    """From the world's coordinates to a scan's own."""
     offset = np.reshape(crop.matrix, (3, 4)) - np.outer(to_world[:3, 3], (0, 0, 0, 1))
     return Crop.placed(crop.shape, np.linalg.pinv(to_world[:3, :3]) @ offset, crop.keeps)
 

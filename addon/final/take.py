@@ -86,7 +86,7 @@ def _parts(depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[Hashable, describe.
     copies: Counter[Hashable] = Counter()
 
     def key(instance: describe.Instance) -> Hashable:
-        identity = *(owner.name_full for owner in holdouts.owners(instance)), *instance.persistent_id  # type: ignore[misc]
+        identity = *(owner.name_full for owner in holdouts.owners(instance)), *instance.persistent_id  # type: ignore[misc, union-attr]
         copies[identity] += 1
         return identity, copies[identity]
 

@@ -1,77 +1,93 @@
 """Counts changes to the scene, so that a redraw costs no more than what has changed."""
 
 from contextlib import ExitStack
+from itertools import takewhile
 
 import bpy
-from mathutils import Matrix
 
-from .. import hooks
+from .. import hooks, scans
 
-UNSEEN = "CAMERA", "LIGHT"  # moving one changes neither the scans nor what hides them
-NO_SHAPE = bpy.types.Action, bpy.types.Camera, bpy.types.Light, bpy.types.Material, bpy.types.World
+COLLECTIONS = 0  # stands among the objects for the contents of every collection. No `session_uid` is 0
 
 revision = 0
-restructured = 0  # the last revision that did more than move objects
+restructured = 0  # the last revision that may have added, removed, hidden or selected an object, or a scan's file
+replaced = 0  # the last that may have changed anything
 files = 0  # counts changes to the scans' files
-_all_reshaped = 0
-_reshaped: dict[int, int] = {}
-_hidden: dict[int, bool] = {}
-_moved: dict[int, tuple[int, Matrix]] = {}
+
+# The last revisions, by `session_uid`, at which objects
+_updated: dict[int, int] = {}  # changed in any way, the latest last;
+_altered: dict[int, int] = {}  # did more than move;
+_reshaped: dict[int, int] = {}  # had new geometry.
+_states: dict[int, object] = {}
 
 
-def reshaped_at(owner: bpy.types.Object) -> int:
-    """The revision at which this object's geometry last changed."""
-    return _reshaped.get(owner.original.session_uid, _all_reshaped)
+def updated_since(earlier: int) -> set[int]:
+    return set(takewhile(lambda uid: _updated[uid] > earlier, reversed(_updated)))
 
 
-def moved_since(earlier: int) -> dict[int, Matrix]:
-    """The new matrices of objects, by their `session_uid`."""
-    return {uid: matrix for uid, (when, matrix) in _moved.items() if when > earlier}
+def altered_at(uid: int) -> int:
+    return _altered.get(uid, replaced)
+
+
+def reshaped_at(uid: int) -> int:
+    return _reshaped.get(uid, replaced)
 
 
 def note_files() -> None:
-    global files
+    global files, revision, restructured
     files += 1
-    _restructure()
-
-
-def _restructure() -> None:
-    global revision, restructured
     revision = restructured = revision + 1
-    _moved.clear()
 
 
-def _updated(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+def _note_updates(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     if depsgraph.mode == "VIEWPORT":
         for update in depsgraph.updates:
             _note(update)
 
 
 def _note(update: bpy.types.DepsgraphUpdate) -> None:
-    global revision
+    """Most other data is passed over, since the objects that use it are updated with it."""
+    global revision, restructured
     data = update.id
-    if isinstance(data, NO_SHAPE) or (isinstance(data, bpy.types.Object) and data.type in UNSEEN):
-        return
-    uid = data.original.session_uid
     if isinstance(data, bpy.types.Object):
-        was_hidden, _hidden[uid] = _hidden.get(uid), data.hide_viewport  # a keyframe can change it as it moves
-        if update.is_updated_transform and not update.is_updated_geometry and was_hidden == data.hide_viewport:
-            revision += 1
-            _moved[uid] = revision, data.matrix_world.copy()
-            return
-    _restructure()
-    if update.is_updated_geometry:
-        _reshaped[uid] = revision
+        uid, reshapes = data.original.session_uid, update.is_updated_geometry
+        _touch(uid)
+        if _differs(uid, (data.hide_viewport, data.display_type)):  # either may come as a mere move
+            restructured = _altered[uid] = revision
+        if reshapes or update.is_updated_shading or not update.is_updated_transform:
+            _altered[uid] = revision
+        if reshapes:
+            _reshaped[uid] = revision
+    elif isinstance(data, bpy.types.Mesh):
+        own, file = scans.settings_of(data), scans.file_of(data)
+        if _differs(data.original.session_uid, file and (file.session_uid, own.mesh, own.degree)):
+            revision = restructured = revision + 1
+    elif isinstance(data, bpy.types.Collection):
+        _touch(COLLECTIONS)
+        restructured = revision
+    elif isinstance(data, bpy.types.Scene | bpy.types.Image):
+        revision = restructured = revision + 1
 
 
-def _replaced(*_: object) -> None:
-    global _all_reshaped
-    _restructure()
-    _all_reshaped = revision
-    _reshaped.clear()
-    _hidden.clear()
+def _touch(uid: int) -> None:
+    global revision
+    revision += 1
+    _updated.pop(uid, None)
+    _updated[uid] = revision
+
+
+def _differs(uid: int, state: object) -> bool:
+    before, _states[uid] = _states.get(uid), state
+    return before != state
+
+
+def _replace(*_: object) -> None:
+    global revision, restructured, replaced
+    revision = restructured = replaced = revision + 1
+    for known in _updated, _altered, _reshaped, _states:
+        known.clear()
 
 
 def register(undo: ExitStack) -> None:
-    hooks.add_handler(undo, _updated, "depsgraph_update_post", "frame_change_post")
-    hooks.add_handler(undo, _replaced, "load_post", "undo_post", "redo_post")
+    hooks.add_handler(undo, _note_updates, "depsgraph_update_post", "frame_change_post")
+    hooks.add_handler(undo, _replace, "load_post", "undo_post", "redo_post")

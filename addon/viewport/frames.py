@@ -1,39 +1,20 @@
 """Asking the worker for a viewport's frame."""
 
-import math
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
 import gpu
-import numpy as np
-from mathutils import Matrix
-from splatlod import Camera, Options
+from splatlod import Options
 from splatlod.worker import Draw, Placed, SharedArray
 from splatlod.worker.order import Order
 
 from .. import preferences, session, settings
-from ..final.cameras import far
-from . import gpu_fill, occluders
+from . import gpu_fill
+from .depth import Depth
+from .eye import Eye
 from .pace import coarsened
-
-
-@dataclass(frozen=True)
-class Eye:
-    view: Matrix
-    projection: Matrix
-    size: tuple[int, int]
-
-    @property
-    def to_clip(self) -> Matrix:
-        return self.projection @ self.view
-
-    def camera(self, reduction: float = 1.0) -> Camera:
-        width, height = (math.ceil(side / reduction) for side in self.size)
-        camera = Camera.from_matrices(np.array(self.view), np.array(self.projection), (width, height))
-        uncut = far(1.02 * camera.far) == math.inf  # a projection holds its far plane only to about a per cent
-        return replace(camera, far=math.inf) if uncut else camera
 
 
 @dataclass(frozen=True)
@@ -69,7 +50,7 @@ def options_of(scene: bpy.types.Scene, *, wait: bool) -> Options:
     )
 
 
-def request(sight: Sight, memory: str, coarseness: float, surfaces: occluders.Depth | None) -> Frame:
+def request(sight: Sight, memory: str, coarseness: float, surfaces: Depth | None) -> Frame:
     """`memory` names the arrays to draw into. Only a frame at full size can be cut by `surfaces`."""
     worker, options = session.worker(), coarsened(sight.options, coarseness)
     camera, limit = sight.eye.camera(options.reduction), None

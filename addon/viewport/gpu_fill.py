@@ -1,5 +1,7 @@
 """Blending the splats on the graphics card, in the order that the worker has found."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
@@ -42,27 +44,39 @@ def programs() -> tuple[gpu.types.GPUShader, gpu.types.GPUShader]:
     )
 
 
-def fill(answer: Ordered | str, size: tuple[int, int], surfaces: Texture | None) -> tuple[Texture, Splats]:
-    """The frame's texels, as the worker would give them, and what to keep for the next frame."""
+def splats_of(answer: Ordered | str) -> Splats:
+    """What its order refers to. The caller keeps that for the next frame."""
     if isinstance(answer, str):
         raise Unavailable(answer)
-    try:
-        blend, finish = programs()
-        if answer.splats:
-            splats = held[answer.name] = Splats(shaders.texture(answer.splats.array, "RGBA32F"))
-        splats = held[answer.name]
+    with _failing():
+        programs()
+        splats = Splats(shaders.texture(answer.splats.array, "RGBA32F")) if answer.splats else held[answer.name]
+    held[answer.name] = splats
+    return splats
+
+
+def fill(answer: Ordered, splats: Splats, size: tuple[int, int], surfaces: Texture | None) -> Texture:
+    """The frame's texels, as the worker would give them."""
+    blend, finish = programs()
+    with _failing():
         sums = Texture(size, format="RGBA32F"), Texture(size, format="RGBA32F")
         frame = Texture(size, format="RG32F")
         order, views = shaders.texture(answer.order.array, "RG32F"), _views(answer)
-    except Exception as error:  # Blender raises nothing narrower for a shader that does not compile
-        raise Unavailable(f"the graphics card failed ({error})") from error
     blend.bind()
     blend.uniform_float("size", size)
     blend.uniform_int("texels", answer.texels)
     samplers = {"splats": splats.texture, "order": order, "views": views, "surfaces": surfaces or shaders.plain(np.inf)}
     _draw(blend, samplers, sums, answer.drawn, "ALPHA_PREMULT")
     _draw(finish, {"blended": sums[0], "weighted": sums[1]}, (frame,), 1, "NONE")
-    return frame, splats
+    return frame
+
+
+@contextmanager
+def _failing() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Blender raises nothing narrower for a shader that does not compile
+        raise Unavailable(f"the graphics card failed ({error})") from error
 
 
 def _views(answer: Ordered) -> Texture:

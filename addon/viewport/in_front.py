@@ -1,5 +1,6 @@
 """Bones and wires that are In Front, and edit-mode overlays. They leave no depth, so their pixels are looked for."""
 
+from collections.abc import Iterable
 from itertools import product
 from typing import Any
 
@@ -9,24 +10,21 @@ import numpy as np
 
 from ..describe import is_solid
 from . import shaders
-from .frames import Eye
+from .eye import Eye
 
 MARGIN = 20  # pixels, for the width of a bone beyond its ends
 CUBE = np.array(list(product((-1.0, 1.0), repeat=3)))
 
-Objects = list[bpy.types.Object]
+Objects = Iterable[bpy.types.Object]
 
 
-def find(layer: bpy.types.ViewLayer, space: bpy.types.SpaceView3D) -> tuple[Objects, Objects]:
-    """Those to look for; and those shaped like crops, which often fill the view and are far quicker to draw again."""
-    marked = [one for one in layer.objects if one.mode == "EDIT" or (one.show_in_front and not _is_occluder(one))]
-    shown = [one for one in marked if one.visible_get(viewport=space)]
-    cages = [one for one in shown if one.type == "EMPTY" and one.empty_display_type in ("CUBE", "SPHERE")]
-    return [one for one in shown if one not in cages], cages
+def leaves_no_depth(one: bpy.types.Object) -> bool:
+    return one.mode == "EDIT" or (one.show_in_front and not (one.type == "MESH" and is_solid(one)))
 
 
-def _is_occluder(one: bpy.types.Object) -> bool:
-    return one.type == "MESH" and is_solid(one)
+def is_cage(one: bpy.types.Object) -> bool:
+    """Shaped like a crop. These often fill the view, and are far quicker to draw again than to look for."""
+    return one.type == "EMPTY" and one.empty_display_type in ("CUBE", "SPHERE")
 
 
 def mask(objects: Objects, eye: Eye) -> tuple[gpu.types.GPUTexture, tuple[int, int]] | None:

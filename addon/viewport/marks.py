@@ -5,6 +5,7 @@ Blender draws them over everything, but before the scans and with no depth to te
 
 from collections.abc import Iterator, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import bpy
 import gpu
@@ -14,41 +15,44 @@ from mathutils import Matrix
 from numpy.typing import NDArray
 
 from . import points, shaders
-from .frames import Eye
+from .eye import Eye
 from .in_front import CUBE
 from .overlay import OVERLAY_GAMMA
+from .survey import Survey
 
 RING, GAP, ARM = 10, 5, 20  # the cursor's radii, in pixels at an interface scale of 1
 DASHES = 16
 RED, GREEN, WHITE, BLACK = (1, 0, 0, 1), (0, 1, 0, 1), (1, 1, 1, 1), (0, 0, 0, 1)
 PAINTING = "PAINT", "SCULPT"  # in these modes Blender shows neither the cursor nor origins
 
+_origins: WeakKeyDictionary[Survey, tuple[float, gpu.types.GPUBatch]] = WeakKeyDictionary()  # with their `changed_at`
 
-def draw(context: Any, eye: Eye, cages: list[bpy.types.Object]) -> None:
+
+def draw(context: Any, eye: Eye, survey: Survey) -> None:
     shown = context.space_data.overlay
     if not shown.show_overlays:
         return
     with shaders.state(blend="ALPHA", depth_test="NONE", depth_mask=False):
-        for path, frames in _paths(context) if shown.show_motion_paths else ():
+        for path, frames in _paths(survey, context) if shown.show_motion_paths else ():
             if not frames.use_camera_space_bake:
                 _draw_path(path, frames, context.scene.frame_current, eye)
-        for empty in cages if shown.show_extras else ():
+        for empty in survey.cages.values() if shown.show_extras else ():
             _draw_cage(empty, context, eye)
         if shown.show_annotation and context.annotation_data:
             _draw_annotations(context.annotation_data, eye)
         if not context.mode.startswith(PAINTING):
             if shown.show_object_origins:
-                _draw_origins(context, eye)
+                _draw_origins(survey, context, eye)
             if shown.show_cursor:
                 _draw_cursor(context.scene.cursor.location, eye)
 
 
-def _paths(context: Any) -> Iterator[tuple[Any, Any]]:
+def _paths(survey: Survey, context: Any) -> Iterator[tuple[Any, Any]]:
     """Each with the settings that say which frames of it show."""
-    for one in context.view_layer.objects:
-        if one.motion_path and one.visible_get(viewport=context.space_data):
+    for one in survey.with_paths.values():
+        if one.motion_path:
             yield one.motion_path, one.animation_visualization.motion_path
-    for bone in context.visible_pose_bones or ():
+    for bone in context.visible_pose_bones if context.mode == "POSE" else ():
         if bone.motion_path:
             yield bone.motion_path, bone.id_data.pose.animation_visualization.motion_path
 
@@ -65,7 +69,9 @@ def _draw_path(path: Any, frames: Any, now: int, eye: Eye) -> None:
     if path.lines:
         _draw_strips([places[numbers[shown] <= now]], (*before[:3], 1), path.line_thickness, eye)
         _draw_strips([places[numbers[shown] >= now]], (*after[:3], 1), path.line_thickness, eye)
-    _draw_dots(places, np.where(numbers[shown, None] == now, np.float32(1), np.zeros_like(places)), 5, eye)
+    if len(places):
+        greys = np.where(numbers[shown, None] == now, np.float32(1), np.zeros_like(places))
+        _draw_dots(points.dots(places, greys), 5, eye)
 
 
 def _draw_annotations(annotations: Any, eye: Eye) -> None:
@@ -115,16 +121,19 @@ def _colour_of(one: bpy.types.Object, context: Any) -> Any:
     return theme.object_active if one == context.active_object else theme.object_selected
 
 
-def _draw_origins(context: Any, eye: Eye) -> None:
-    selected, size = context.selected_objects, context.preferences.themes[0].view_3d.object_origin_size
-    places = [one.matrix_world.translation for one in selected]
-    _draw_dots(places, [_colour_of(one, context) for one in selected], size, eye)
+def _draw_origins(survey: Survey, context: Any, eye: Eye) -> None:
+    if survey.selected:
+        if survey not in _origins or _origins[survey][0] != survey.changed_at:
+            places = [one.matrix_world.translation for one in survey.selected]
+            _origins[survey] = (
+                survey.changed_at,
+                points.dots(places, [_colour_of(one, context) for one in survey.selected]),
+            )
+        _draw_dots(_origins[survey][1], context.preferences.themes[0].view_3d.object_origin_size, eye)
 
 
-def _draw_dots(places: Any, colours: Any, size: float, eye: Eye) -> None:
-    if len(places):
-        size *= bpy.context.preferences.system.pixel_size
-        points.draw_dots(points.dots(places, colours), eye.to_clip, size, OVERLAY_GAMMA)
+def _draw_dots(dots: gpu.types.GPUBatch, size: float, eye: Eye) -> None:
+    points.draw_dots(dots, eye.to_clip, size * bpy.context.preferences.system.pixel_size, OVERLAY_GAMMA)
 
 
 def _draw_cursor(location: Any, eye: Eye) -> None:

@@ -1,5 +1,6 @@
 """Puts a frame into Blender's picture, as the present view would see it."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +11,9 @@ from mathutils import Color
 from numpy.typing import NDArray
 
 from . import gpu_fill, shaders
-from .frames import Eye, Frame, Sight
-from .occluders import Surfaces
+from .depth import Surfaces
+from .eye import Eye
+from .frames import Frame, Sight
 from .overlay_source import FRAGMENT, GIVEN
 
 Matrix = NDArray[np.float64]
@@ -53,14 +55,17 @@ class Overlay:
     texels: gpu.types.GPUTexture  # as `splatlod.draw.texels` has them
     guesses: NDArray[np.float32]
     splats: gpu_fill.Splats | None = None  # stay on the graphics card for as long as this
+    seconds: float = 0.0  # that the card took to fill it
 
     @classmethod
     def of(cls, frame: Frame) -> "Overlay":
         """Raises what the job did, or `gpu_fill.Unavailable`."""
         answer = frame.answer.result()
         if not frame.texels:
-            texture, splats = gpu_fill.fill(answer, frame.size, frame.surfaces)
-            return cls(frame.sight, texture, _guesses(_depths_in_row(texture, 0.5)), splats)
+            splats, start = gpu_fill.splats_of(answer), time.perf_counter()
+            texture = gpu_fill.fill(answer, splats, frame.size, frame.surfaces)
+            guesses = _guesses(_depths_in_row(texture, 0.5))  # which waits for the card
+            return cls(frame.sight, texture, guesses, splats, time.perf_counter() - start)
         texels, (across, down) = frame.texels.array, (side // 24 + 1 for side in frame.size)
         return cls(frame.sight, shaders.texture(texels, "RG32F"), _guesses(texels[::down, ::across, 1]))
 

@@ -1,5 +1,7 @@
 """The shader of overlay.py."""
 
+from .crowd import HOLED, OPAQUE
+
 GIVEN = """
     mat4 start;     // from a pixel's (x, y, 0, 1) to the start of its ray, as the frame's (u w, v w, depth, w)
     mat4 along;     // likewise, to the ray's step for a unit of depth
@@ -12,7 +14,8 @@ GIVEN = """
     vec4 blending;  // opacity, gamma (0 for the sRGB curve), and whether only to dim
 """
 
-FRAGMENT = """
+FRAGMENT = f"#define OPAQUE {OPAQUE}\n#define HOLED {HOLED}"
+FRAGMENT += """
 vec4 fetch(sampler2D image, ivec2 at) {
     return texelFetch(image, clamp(at, ivec2(0), textureSize(image, 0) - 1), 0);
 }
@@ -38,6 +41,15 @@ float follow_ray(vec4 start, vec4 along, vec2 size) {
     return seen;
 }
 
+// The last byte of a surface's depth, as crowd.py writes it.
+bool is_selected(float surface) {
+    return (floatBitsToInt(surface) & 1) == 1;
+}
+
+int opacity_of(float surface) {
+    return (floatBitsToInt(surface) & 255) >> 1;
+}
+
 // By a surface, by the outline that Blender draws round a selected one, or by what is shown In Front.
 bool is_hidden(ivec2 at, float depth) {
     ivec2 marked = ivec2(floor((0.5 * screen + 0.5) * given.window.zw - given.window.xy));
@@ -45,17 +57,19 @@ bool is_hidden(ivec2 at, float depth) {
     bool hidden = (within && fetch(in_front, marked).r > 0.5) || fetch(surfaces, at).r < depth;
     int width = int(given.search.y);
     for (int side = 0; side < 4 && width > 0; side++) {
-        float beside = fetch(surfaces, at + width * ivec2(side < 2, side >= 2) * (1 - 2 * (side & 1))).r;
-        hidden = hidden || (beside < depth && (floatBitsToInt(beside) & 1) == 1);
+        ivec2 beside = at + width * ivec2(side < 2, side >= 2) * (1 - 2 * (side & 1));
+        float solid = fetch(surfaces, beside).r, clear = fetch(yielding, beside).r;
+        hidden = hidden || (solid < depth && is_selected(solid));
+        hidden = hidden || (clear < depth && is_selected(clear) && !is_selected(fetch(yielding, at).r));
     }
     return hidden;
 }
 
 // What to test against the viewport's depth buffer, so that wires before the scan stay but the grid does not.
-float tested_depth(float depth) {
+float tested_depth(float depth, bool over_grid) {
     float z = (given.clip.y - given.clip.x * depth) / (given.clip.w - given.clip.z * depth);
     float floor_z = dot(given.grid.xyz, vec3(screen, 1.0));
-    if (given.grid.w > 0.0 && floor_z < 1.0) {
+    if (over_grid && given.grid.w > 0.0 && floor_z < 1.0) {
         float margin = given.grid.w + given.search.z * abs(floor_z + given.clip.x);
         float there = 2.0 * fetch(buffered, ivec2((0.5 * screen + 0.5) * vec2(textureSize(buffered, 0)))).r - 1.0;
         z = there < floor_z + margin ? min(z, floor_z - margin) : z;
@@ -90,12 +104,16 @@ void main() {
     if (!(along.z > 0.0 && seen < 1e30 && all(lessThan(abs(place - 0.5), vec2(0.65)))) || is_hidden(pixel, depth)) {
         discard;
     }
-    float proxy = min(fetch(yielding, pixel).r, 1e30);
-    gl_FragDepth = tested_depth(min(depth, proxy - 1e-2 * abs(proxy)));
+    // A scan is drawn over a surface that it shows through, as much less as that is opaque.
+    // Where the surface has holes, the depth buffer decides.
+    float veil = fetch(yielding, pixel).r;
+    bool is_behind = veil < depth, has_holes = opacity_of(veil) == HOLED;
+    float before = veil < 1e30 && !has_holes ? min(depth, veil - 1e-2 * abs(veil)) : depth;
+    gl_FragDepth = tested_depth(before, !(is_behind && has_holes));
+    scan *= given.blending.x * (is_behind && !has_holes ? 1.0 - float(opacity_of(veil)) / float(OPAQUE) : 1.0);
 
     // Blender blends in light, whereas a scan was trained to blend in its own encoding.
     // The two agree here wherever what lies behind the scan has the backdrop's colour.
-    scan *= given.blending.x;
     float clear = clamp(1.0 - scan.a, 0.0, 1.0);
     float through = to_light(vec3(clear)).r;
     vec3 wanted = to_light(clamp(scan.rgb + clear * given.backdrop.rgb, 0.0, 1.0));

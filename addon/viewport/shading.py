@@ -5,8 +5,8 @@ from typing import Any
 import bpy
 from mathutils import Color
 
-from .frames import Eye
-from .occluders import Surfaces
+from .depth import Surfaces
+from .eye import Eye
 from .overlay import Setting
 
 LEAST_OPACITY = 0.5  # Wireframe's X-ray would otherwise leave nothing of a scan

@@ -15,8 +15,10 @@ from mathutils import Matrix
 from splatlod.worker import WorkerError
 
 from .. import session
-from . import frames, occluders, overlay, points, shaders, shading
-from .frames import Eye, Sight
+from . import frames, overlay, points, shaders, shading
+from .depth import Surfaces
+from .eye import Eye
+from .frames import Sight
 from .survey import Survey
 
 NAME = "Viewport Render"
@@ -26,7 +28,7 @@ Steps = Iterator[Future[Any]]  # each a job to wait for
 class Shots:
     def __init__(self, where: dict[str, Any]) -> None:
         self._where, self._scene, self._survey = where, where["window"].scene, Survey()
-        render = self._scene.render
+        render, self._clouds = self._scene.render, points.Clouds()
         self._size = tuple(
             max(s * render.resolution_percentage // 100, 1) for s in (render.resolution_x, render.resolution_y)
         )
@@ -67,14 +69,13 @@ class Shots:
     def _shoot(self) -> Any:
         """Steps, which return the picture."""
         with bpy.context.temp_override(**self._where):
-            context, surfaces = bpy.context, occluders.Surfaces()
+            context, surfaces = bpy.context, Surfaces()
             eye = self._eye(context)
-            self._survey.follow(context.view_layer, context.space_data, hurried=False)
-            solid = self._survey.occluders if shading.is_opaque(context.space_data) else []
-            surfaces.update(solid, eye.view, eye.projection, eye.size)
+            self._survey.follow(context, hurried=False)
+            surfaces.update(*self._survey.occluders.crowds(), eye, self._survey.planes)
             sight = Sight(self._survey.splats, eye, frames.options_of(self._scene, wait=True))
             frame = frames.request(sight, "playblast", 1.0, surfaces.hiding)
-        yield from (points.ask(placed.source) for placed in self._survey.points)
+        yield from self._clouds.ask(self._survey.points)
         yield frame.answer
         if problems := frame.answer.result().problems:
             raise WorkerError(" ".join(problems))
@@ -94,7 +95,7 @@ class Shots:
         projection[0][0], projection[1][1] = zoom / width, zoom / height
         return Eye(view.view_matrix.copy(), projection, self._size)
 
-    def _compose(self, context: bpy.types.Context, frame: frames.Frame, surfaces: occluders.Surfaces) -> Any:
+    def _compose(self, context: bpy.types.Context, frame: frames.Frame, surfaces: Surfaces) -> Any:
         eye, target = frame.sight.eye, gpu.types.GPUOffScreen(*self._size)
         setting, pixels = shading.setting(context, eye, surfaces), np.empty((*self._size[::-1], 4), np.uint8)
         viewport = self._scene, context.view_layer, context.space_data, context.region
@@ -102,7 +103,7 @@ class Shots:
         with target.bind():  # type: ignore[func-returns-value, attr-defined]
             if setting.grid:
                 setting = replace(setting, buffered=overlay.buffered_depth(self._size))
-            points.draw(self._survey.points, eye.to_clip, 2.0, overlay.AS_ENCODED)
+            self._clouds.draw(self._survey.points, eye.to_clip, 2.0, overlay.AS_ENCODED)
             overlay.Overlay.of(frame).draw(frame.sight, setting, overlay.AS_ENCODED)
             bound: Any = gpu.state.active_framebuffer_get()
             bound.read_color(0, 0, *self._size, 4, 0, "UBYTE", data=shaders.buffer(pixels))

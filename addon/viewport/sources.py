@@ -7,7 +7,7 @@ from splatlod.formats.sources import stamp
 from splatlod.worker import Release, Source
 
 from .. import hooks, packing, scans, session
-from . import changes, points
+from . import changes
 
 WATCH_SECONDS = 1.0
 
@@ -24,7 +24,6 @@ def in_use() -> frozenset[Source]:
         sources = frozenset(map(scans.source_of, meshes))
         if _sources - sources and session.started():
             session.watch(session.worker().submit(Release(sources)))
-        points.release(sources)
         files = set(map(scans.file_of, meshes))
         _states = {file.session_uid: _states.get(file.session_uid) or _state(file) for file in files}
         _checked, _sources = changes.restructured, sources

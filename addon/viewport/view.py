@@ -1,5 +1,6 @@
 """One viewport's latest frame, and the next one."""
 
+import math
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -12,8 +13,10 @@ from splatlod.worker.pick import Pick, Picked
 
 from .. import preferences, session
 from ..final import settings as render_settings
-from . import changes, frames, gpu_fill, in_front, marks, occluders, overlay, points, shading
-from .frames import Eye, Frame, Sight
+from . import changes, frames, gpu_fill, in_front, marks, overlay, points, shading
+from .depth import Surfaces
+from .eye import Eye
+from .frames import Frame, Sight
 from .overlay import Overlay
 from .pace import Pace
 from .survey import Survey
@@ -37,14 +40,13 @@ class View:
         self.survey = Survey()
         self.sight: Sight | None = None  # as it is now
         self.drawn: Drawn | None = None  # of the frame on the screen
-        self.is_cut = False  # that frame leaves out what meshes hide
         self.scene_colour: Any = None  # Blender's frame buffer for what the view transform applies to
-        self._pace, self._surfaces = Pace(), occluders.Surfaces()
+        self._pace, self._surfaces, self._clouds = Pace(), Surfaces(), points.Clouds()
         self._moved_at = self._received_at = 0.0
         self._asked: Wish | None = None
         self._pending: Frame | None = None
         self._overlay: Overlay | None = None
-        self._failed = False
+        self._failed = self._is_x_ray = False
         self._problems: tuple[str, ...] = ()
         self._lost_points: tuple[str, ...] = ()  # likewise for scans that are displayed as points
         self._refused: tuple[object, str] | None = None  # the case that the graphics card cannot draw, and why
@@ -72,6 +74,10 @@ class View:
         width, height = self._overlay.sight.eye.size
         return self._overlay.depth_at((x + 0.5) / width, 1 - (y + 0.5) / height)
 
+    def mesh_depth_at(self, x: int, y: int) -> float:
+        """Likewise. With X-ray, meshes count as before everything."""
+        return -math.inf if self._is_x_ray else self._surfaces.depth_at(x, y)
+
     def pick(self, x: int, y: int) -> Future[Picked | None]:
         """Asks for the very splat there. Its `placement` counts in `survey.splats` and `survey.owners`."""
         eye = self.sight.eye
@@ -82,15 +88,14 @@ class View:
         if self._pending and self._pending.answer.done():
             self._receive(self._pending)
         still_changing = self._scene_is_changing or self.survey.is_behind
-        self.survey.follow(context.view_layer, context.space_data, hurried=still_changing)
-        sight = self._look(context)
+        self.survey.follow(context, hurried=still_changing)
+        sight, self._is_x_ray = self._look(context), not shading.is_opaque(context.space_data)
         moving, changing = self._is_moving, still_changing or self._scene_is_changing
         self._draw_points(sight.eye, 2 * context.preferences.system.pixel_size)
         if not sight.placements:
             self.drawn, self._overlay, self._asked, self._problems = None, None, None, ()
             return None
-        solid = self.survey.occluders if shading.is_opaque(context.space_data) else []
-        self._surfaces.update(solid, sight.eye.view, sight.eye.projection, sight.eye.size)
+        self._surfaces.update(*self.survey.occluders.crowds(), sight.eye, self.survey.planes)
         if not (self._pending or session.paused):
             self._refresh(sight, moving=moving, changing=changing)
         if self._overlay:
@@ -100,9 +105,10 @@ class View:
         return SETTLE_SECONDS if moving or changing else STREAM_SECONDS if self.drawn and self.drawn.pending else None
 
     def _draw_points(self, eye: Eye, size: float) -> None:
-        wanted = self.survey.points and not session.paused
-        problems = points.draw(self.survey.points, eye.to_clip, size, overlay.OVERLAY_GAMMA) if wanted else ()
-        self._lost_points = tuple(problems)
+        if not self.survey.points:
+            self._clouds, self._lost_points = points.Clouds(), ()
+        elif not session.paused:
+            self._lost_points = tuple(self._clouds.draw(self.survey.points, eye.to_clip, size, overlay.OVERLAY_GAMMA))
 
     def _look(self, context: bpy.types.Context) -> Sight:
         region, view = context.region, context.region_data
@@ -122,7 +128,7 @@ class View:
 
     def _refresh(self, sight: Sight, *, moving: bool, changing: bool) -> None:
         asked, surfaces = self._asked, self._surfaces.hiding
-        shapes = self.survey.shapes if surfaces else None
+        shapes = self.survey.occluders.shapes if surfaces else None
         if moving or (changing and not (asked and asked.shapes is shapes)):
             shapes = None
         wish = Wish(sight, self._pace.coarseness if moving else 1.0, shapes)
@@ -139,6 +145,8 @@ class View:
         self._pending, self._received_at = None, time.monotonic()
         try:
             self._overlay, self.drawn = Overlay.of(frame), frame.answer.result()
+            if frame.sight.on_gpu:  # its time counts too
+                self.drawn = replace(self.drawn, seconds=self.drawn.seconds + self._overlay.seconds)
         except gpu_fill.Unavailable as reason:
             self._refused = self._case(frame.sight.options), f"The processor is drawing in the GPU's place: {reason}"
         except Cancelled:
@@ -151,7 +159,6 @@ class View:
         else:
             self._problems, self._failed = self.drawn.problems, False
             if self._asked:
-                self.is_cut = self._asked.shapes is not None
                 self._pace.learn(self._asked.coarseness, self.drawn.seconds, preferences.get().frame_time / 1000)
 
     def _show(self, shown: Overlay, context: bpy.types.Context, sight: Sight, *, hurried: bool) -> None:
@@ -159,11 +166,11 @@ class View:
         if setting.grid and not hurried:  # reading it back waits for the graphics card
             setting = replace(setting, buffered=overlay.buffered_depth(sight.eye.size))
         if self.survey.in_front and context.space_data.overlay.show_overlays:  # type: ignore[attr-defined]
-            setting = replace(setting, in_front=in_front.mask(self.survey.in_front, sight.eye))
+            setting = replace(setting, in_front=in_front.mask(self.survey.in_front.values(), sight.eye))
         if render_settings.of(context.scene).use_view_transform and self.scene_colour:
             shown.draw(sight, setting, overlay.SRGB_CURVE, dimming=True)
             with self.scene_colour.bind():
                 shown.draw(sight, setting, overlay.SRGB_CURVE)
         else:
             shown.draw(sight, setting)
-        marks.draw(context, sight.eye, self.survey.cages)
+        marks.draw(context, sight.eye, self.survey)

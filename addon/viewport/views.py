@@ -9,7 +9,7 @@ import bpy
 import gpu
 
 from .. import hooks, session
-from . import points, shaders, sources
+from . import shaders, sources
 
 if TYPE_CHECKING:
     from .view import View
@@ -85,5 +85,4 @@ def register(undo: ExitStack) -> None:
     hooks.add_drawing(undo, _draw_status, "POST_PIXEL")
     undo.callback(hooks.stop_timer, _redraw)
     undo.callback(shaders.release)
-    undo.callback(points.release)
     undo.callback(_forget)

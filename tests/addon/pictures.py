@@ -33,6 +33,15 @@ def error(picture, truth, where=None):
     return np.abs(picture[..., :3] - truth[..., :3])[where].mean()
 
 
+def spoiled(picture, truth):
+    """Where something else shows in place of an opaque scan."""
+    return (np.abs(picture - truth[..., :3]).max(axis=2) > 30) & (truth[..., 3] > 250)
+
+
+def lit(picture):
+    return picture.max(axis=2) > 3  # Blender 4 dithers its black
+
+
 def plant_reference(shared, size):
     """The plant by the yardstick's exact renderer, and that view as Blender's eye, target and angle."""
     sys.path.insert(0, str(shared / "yardstick"))

@@ -11,7 +11,7 @@ import pytest
 import splatlod
 from PIL import Image
 
-from tests.addon.pictures import EYE, FOV, TARGET, UPRIGHT, error, expected, over, plant_reference
+from tests.addon.pictures import EYE, FOV, TARGET, UPRIGHT, error, expected, lit, over, plant_reference, spoiled
 from tests.addon.window import drop, halted, until
 from tests.core.scenes import cloud
 
@@ -21,15 +21,6 @@ VIEW = "addon.viewport.views.every()[0]"
 def previewed(path, camera):
     """With the viewport's levels of detail, which show in a small picture."""
     return 255 * splatlod.render([splatlod.Placement(splatlod.load(path), UPRIGHT)], camera).rgba.clip(0, 1)
-
-
-def spoiled(picture, truth):
-    """Where something else shows in place of an opaque scan."""
-    return (np.abs(picture - truth[..., :3]).max(axis=2) > 30) & (truth[..., 3] > 250)
-
-
-def lit(picture):
-    return picture.max(axis=2) > 3  # Blender 4 dithers its black
 
 
 def rendering(blender):
@@ -275,7 +266,11 @@ def test_display_as_points_or_bounds(screen, ball):
     screen.blender.do("bpy.context.object.splat_lod.display = 'WIRE'")
     screen.settles(lambda picture: abs(lit(picture)[truth[..., 3] > 250].mean() - 0.65), 0.25)  # with gaps
     assert not lit(screen.viewport())[50:-50, 50:-50][truth[50:-50, 50:-50, 3] == 0].any()
-    screen.blender.do("bpy.context.object.splat_lod.display = 'BOUNDS'")
+    screen.blender.do("bpy.ops.object.gaussian_splat_add_crop(shape='CUBE')", "bpy.context.object.location.x = 1")
+    middle = screen.size[0] // 2
+    screen.settles(lambda picture: lit(picture)[50:-50, 50 : middle - 30].sum(), 1)
+    assert lit(screen.viewport())[:, middle + 40 :].sum() > 1000
+    screen.blender.do("objects['ball é'].splat_lod.display = 'BOUNDS'")
     screen.settles(lambda picture: lit(picture)[truth[..., 3] > 250].mean(), 0.02)
 
 
@@ -365,7 +360,7 @@ def test_the_graphics_card_fills_the_same_picture(screen, ball, tmp_path):
     blender.do("bpy.context.object.location = -1.5, 0, 0")
     blender.import_scan(str(shiny))
     blender.do("bpy.context.object.scale.x, bpy.context.object.rotation_euler.z = 1.3, 0.4")
-    assert until(lambda: blender.get(f"len({VIEW}.survey.splats) == 2 and {VIEW}.is_cut"))
+    assert until(lambda: blender.get(f"len({VIEW}.survey.splats) == 2 and {VIEW}._asked.shapes is not None"))
     wanted = screen.at_rest()
     blender.do("addon.preferences.get().fill = 'GPU'")
     try:

@@ -71,8 +71,21 @@ def test_the_cursor_tool_and_centring_the_view(screen, middle):
     assert until(lambda: blender.get("bpy.context.region_data.view_location[:]") == pytest.approx(point, abs=0.05))
 
 
-def test_with_auto_depth_the_view_orbits_the_point_under_the_mouse(screen, middle):
+def test_a_click_selects_a_clear_mesh_only_where_it_is_before_the_scan(screen, middle):
+    screen.blender.add_card((0, -0.8, 0), 1.8)  # the ball sticks out of its middle
+    screen.blender.do("bpy.context.object.active_material.diffuse_color[3] = 0.3")
+    for name, point in ("ball", (0.1, -1, 0.2)), ("Plane", (0.6, -0.8, 0.5)):
+        screen.at_rest()
+        screen.click(*pixel_of(screen, point))
+        selects(screen, name)
+
+
+@pytest.mark.parametrize("wall", [False, True], ids=["alone", "before a wall"])
+def test_with_auto_depth_the_view_orbits_the_point_under_the_mouse(screen, middle, wall):
     blender, point = screen.blender, (0.48, -0.8, 0.36)
+    if wall:
+        blender.add_card((0, 3, 0), 9)
+        screen.at_rest()
     blender.do("bpy.context.preferences.inputs.use_mouse_depth_navigate = True")
     before, turn = pixel_of(screen, point), blender.get("bpy.context.region_data.view_rotation.copy()[:]")
     screen.point_at(*before)
@@ -84,6 +97,7 @@ def test_with_auto_depth_the_view_orbits_the_point_under_the_mouse(screen, middl
     blender.do("bpy.context.preferences.inputs.use_mouse_depth_navigate = False")
     assert abs(np.dot(turn, blender.get("bpy.context.region_data.view_rotation[:]"))) < 0.98
     assert pixel_of(screen, point) == pytest.approx(before, abs=5)
+    assert blender.get("bpy.context.space_data.show_object_viewport_mesh")
 
 
 def test_edit_mode_is_declined_but_not_for_meshes_beside_the_scan(screen, middle):

@@ -1,0 +1,80 @@
+"""How much of what lies behind them an object's faces cover, in one viewport's shading."""
+
+from typing import Any, NamedTuple
+
+from ..edit.settings import PROXY
+
+PATTERNED = -1.0  # the opacity of a face that a texture cuts holes in. Only Blender's depth buffer knows where
+
+
+class Cover(NamedTuple):
+    opacity: float = 1.0
+    one_sided: bool = False
+
+
+class Shading(NamedTuple):
+    """All of a viewport that covers depend on."""
+
+    engine: str  # "WORKBENCH", "EEVEE" or "CYCLES"
+    colours: str = ""  # where Workbench takes them from
+    culls: bool = False  # Workbench leaves out back faces
+    has_holes: bool = False  # the depth buffer has those of patterned faces
+
+    @classmethod
+    def of(cls, space: Any, scene: Any) -> "Shading":
+        kind, engine = space.shading.type, scene.render.engine
+        if kind in ("WIREFRAME", "SOLID") or engine == "BLENDER_WORKBENCH":
+            own = scene.display.shading if kind == "RENDERED" else space.shading
+            return cls("WORKBENCH", own.color_type, own.show_backface_culling)
+        if kind == "MATERIAL" or "EEVEE" in engine:
+            return cls("EEVEE", has_holes=space.overlay.show_overlays)
+        return cls("CYCLES")
+
+
+def covers(owner: Any, shading: Shading) -> list[Cover]:
+    """For each material slot, or one for all."""
+    if owner.is_shadow_catcher or owner.original.get(PROXY):  # it stands in for a scan, which is drawn over it
+        return [Cover(0.0)]
+    if shading.engine == "WORKBENCH" and shading.colours not in ("MATERIAL", "TEXTURE"):
+        return [Cover(_share(owner.color[3]) if shading.colours == "OBJECT" else 1.0, shading.culls)]
+    if shading.engine != "WORKBENCH" and not owner.visible_camera:
+        return [Cover(0.0)]
+    return [_cover(slot.material, shading) for slot in owner.material_slots] or [_cover(None, shading)]
+
+
+def _cover(material: Any, shading: Shading) -> Cover:
+    if not material or shading.engine == "WORKBENCH":
+        return Cover(_share(material.diffuse_color[3]) if material else 1.0, shading.culls)
+    output = material.node_tree and material.node_tree.get_output_node(shading.engine)
+    opacity = 1.0
+    if output:
+        surface, volume = output.inputs["Surface"], output.inputs["Volume"]
+        opacity = 0.0 if volume.is_linked and not surface.is_linked else _opacity(surface)
+    if opacity == PATTERNED and not (shading.has_holes and material.surface_render_method == "DITHERED"):
+        opacity = 1.0
+    return Cover(opacity, shading.engine == "EEVEE" and material.use_backface_culling)
+
+
+def _opacity(socket: Any) -> float:
+    """Of the shader that is linked to it."""
+    link = socket.links[0] if socket.is_linked else None
+    node: Any = link.from_node if link and link.is_valid else None  # a loop has a link that is not valid
+    kind = node and node.type
+    if kind == "REROUTE":
+        return _opacity(node.inputs[0])
+    if kind == "BSDF_PRINCIPLED":
+        return _value(node.inputs["Alpha"])
+    if kind == "MIX_SHADER":
+        share, first, second = _value(node.inputs[0]), _opacity(node.inputs[1]), _opacity(node.inputs[2])
+        if first == second:
+            return first
+        return PATTERNED if PATTERNED in (share, first, second) else first + share * (second - first)
+    return 0.0 if kind == "BSDF_TRANSPARENT" else 1.0
+
+
+def _value(socket: Any) -> float:
+    return PATTERNED if socket.is_linked else _share(socket.default_value)
+
+
+def _share(value: float) -> float:
+    return min(max(value, 0.0), 1.0)

@@ -1,0 +1,58 @@
+"""The triangles of the scene's meshes, taken once and shared by all instances and viewports."""
+
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, cast
+from weakref import WeakValueDictionary
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+
+from . import changes
+
+HEAVY = 100_000  # corners. Taking such a mesh's triangles would slow every step of its editing or animation
+
+Slots = tuple[bool, ...]  # says of each material slot whether its faces are wanted
+
+
+@dataclass(frozen=True, eq=False)
+class Triangles:
+    positions: NDArray[np.float32]
+    corners: NDArray[np.int32]  # three numbers of positions for each
+    revision: int
+    serial: int = field(default_factory=count().__next__)
+
+
+_taken: WeakValueDictionary[tuple[int, int, Slots], Triangles] = WeakValueDictionary()
+_sizes: dict[int, int] = {}  # the corners of each object when last taken, since a mesh in edit mode does not tell
+
+
+def of(owner: bpy.types.Object, slots: Slots, reshaped: int, *, hurried: bool) -> Triangles | None:
+    """`reshaped` is the revision of the last change. None for a heavy mesh that has changed, if there is no time."""
+    mesh = cast(bpy.types.Mesh, owner.data)
+    key = mesh.as_pointer(), len(mesh.loops), slots
+    known = _taken.get(key)
+    if not known or known.revision < reshaped:
+        if hurried and (len(mesh.loops) or _sizes.get(owner.original.session_uid, 0)) > HEAVY:
+            return None
+        known = _taken[key] = _take(owner, slots)
+    return known
+
+
+def _take(owner: bpy.types.Object, slots: Slots) -> Triangles:
+    mesh: Any = owner.to_mesh()  # `owner.data` is empty in edit mode
+    positions, corners = np.empty((len(mesh.vertices), 3), np.float32), np.empty(len(mesh.loops), np.int32)
+    triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
+    _sizes[owner.original.session_uid] = len(corners)
+    if len(triangles):
+        # These three are copied as blocks, where the triangles' `vertices` would be fetched one by one.
+        mesh.attributes["position"].data.foreach_get("vector", positions.ravel())
+        mesh.attributes[".corner_vert"].data.foreach_get("value", corners)
+        mesh.loop_triangles.foreach_get("loops", triangles.ravel().view(np.uint32))
+    if not all(slots):
+        materials = np.empty(len(triangles), np.int32)
+        mesh.loop_triangles.foreach_get("material_index", materials)
+        triangles = triangles[np.take(slots, materials, mode="clip")]
+    owner.to_mesh_clear()
+    return Triangles(positions, corners[triangles], changes.revision)
