@@ -9,6 +9,7 @@
 
 import os
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any, cast
@@ -151,9 +152,15 @@ def copies(mesh: bpy.types.Mesh) -> list[NDArray[np.float64]]:
     attribute: bpy.types.FloatVectorAttribute | None = mesh.attributes.get(STORED_POSITION)
     if not attribute or not len(attribute.data) == len(mesh.vertices) > 0:
         return [np.eye(4)]
-    stored, now = np.empty((2, len(mesh.vertices), 3), np.float32)
-    attribute.data.foreach_get("vector", stored.ravel())
-    mesh.attributes["position"].data.foreach_get("vector", now.ravel())  # type: ignore[attr-defined]
+    both = np.empty((2, len(mesh.vertices), 3), np.float32)
+    attribute.data.foreach_get("vector", both[0].ravel())
+    mesh.attributes["position"].data.foreach_get("vector", both[1].ravel())  # type: ignore[attr-defined]
+    return _copies(both.tobytes())
+
+
+@lru_cache(16)  # each step of dragging a scan or a crop asks again
+def _copies(both: bytes) -> list[NDArray[np.float64]]:
+    stored, now = np.frombuffer(both, np.float32).reshape(2, -1, 3)
     usable = stored.any(axis=1) & np.isfinite(now).all(axis=1)  # vertices from other meshes hold zero
     stored, now = stored[usable].astype(float), now[usable].astype(float)
     starts = np.flatnonzero((stored == stored[:1]).all(axis=1))[1:]
@@ -164,6 +171,7 @@ def _fit(stored: NDArray[np.float64], now: NDArray[np.float64]) -> NDArray[np.fl
     matrix = np.eye(4)
     if (now != stored).any():
         matrix[:3] += np.linalg.lstsq(np.c_[stored, np.ones(len(stored))], now - stored, rcond=None)[0].T
+    matrix.flags.writeable = False  # it is remembered
     return matrix
 
 

@@ -32,6 +32,7 @@ from tools import blender as blender_tools  # noqa: E402
 from tools.package import package, this_platform  # noqa: E402
 
 SIZE, FOV, FRAME_TIME = (1920, 1080), 0.87, 0.033
+STOPS = 5  # in a walk
 PARTS = "first", "rays", "walk", "enabling", "window", "memory"
 CASES = "walk", "crop", "grade", "mesh", "playback", "edit"
 
@@ -43,11 +44,11 @@ WINDOW_FIGURES = """\
 CLUTTER = """
 bpy.ops.mesh.primitive_grid_add(x_subdivisions=708, y_subdivisions=708, size=1, location=%r)
 heavy = bpy.context.object
-heavy.location += Vector((2, 0, -0.5))
+heavy.location += Vector((-1, 0, -0.5))
 bpy.ops.mesh.primitive_cube_add(size=0.02)
 for number in range(999):
     copy = bpy.context.object.copy()
-    copy.data, copy.location = copy.data.copy(), heavy.location + Vector((number %% 32 / 16, number // 32 / 16, 0.1))
+    copy.data, copy.location = copy.data.copy(), heavy.location + Vector((number %% 32 / 32, number // 32 / 32, 0.1))
     scene.collection.objects.link(copy)
 """
 CROP = """
@@ -75,7 +76,7 @@ ROUND = (
 
 def poses(stand, count):
     """Once round a circle of a metre, looking ahead. At 300 steps and 30 a second, that turns 36 degrees a second."""
-    for angle in np.linspace(0, 2 * math.pi, count):
+    for angle in np.linspace(math.pi, 3 * math.pi, count):
         eye = stand + 0.5 * np.array([math.sin(angle), 1 - math.cos(angle), 0])
         yield eye.tolist(), (eye + np.array([math.cos(angle), math.sin(angle), -0.1])).tolist(), FOV
 
@@ -127,19 +128,21 @@ def walk(path, frame, stand, steps):
         return drawn
 
     try:
-        route, seconds, coarsenesses = list(poses(stand, steps)), [], []
+        route, seconds, coarsenesses, settling = list(poses(stand, steps)), [], [], []
         for wait in (True, False):
             draw(route[0], 1, wait)
-        for pose in route:
+        for number, pose in enumerate(route, 1):
             coarsenesses.append(pace.coarseness)
             seconds.append(draw(pose, pace.coarseness).seconds)
-        start = time.perf_counter()
-        time.sleep(0.1)
-        while draw(route[-1], 1).pending:
-            time.sleep(0.3)
+            if number % (steps // STOPS) == 0:
+                start = time.perf_counter()
+                time.sleep(0.1)
+                while draw(pose, 1).pending:
+                    time.sleep(0.3)
+                settling.append(time.perf_counter() - start)
         print(f"Walk, worker alone: median coarseness {np.median(coarsenesses):.1f}")
         tell_frames(seconds)
-        print(f"  final quality {time.perf_counter() - start:.2f} s after stopping")
+        print(f"  final quality {min(settling):.2f} to {max(settling):.2f} s after each of {len(settling)} stops")
     finally:
         worker.close()
 
@@ -161,10 +164,10 @@ def window(installed, folder, asked, stand):
         route = list(poses(stand, asked.steps))
         blender.look(*route[0])
         if asked.clutter:
-            blender.do(CLUTTER % stand.tolist())
+            blender.do(CLUTTER % route[0][1])
         blender.import_scan(str(asked.scan), up=asked.up)
         blender.do("bpy.context.object.name = 'scan'")
-        ahead = (stand + np.array([1.5, 0, 0])).tolist()
+        ahead = route[0][1]
         cases = {
             "walk": ("Walk", "pass", "look(*pose)"),
             "crop": ("Dragging a crop", CROP, "objects['crop'].location = pose[0]"),

@@ -28,6 +28,9 @@ class SharedArray:
 
         The file grows by appending, which Windows allows while it is mapped.
         """
+        with suppress(OSError):
+            if self.path.stat().st_size >= max(self._nbytes, 1):  # as for nearly every frame of a viewport
+                return
         self.path.parent.mkdir(0o700, exist_ok=True)  # systems clear out old temporary files
         with self.path.open("ab", buffering=0) as file:
             before = file.tell()
