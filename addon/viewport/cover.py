@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from ..edit.settings import PROXY
 
-PATTERNED = -1.0  # the opacity of a face that a texture cuts holes in. Only Blender's depth buffer knows where
+PATTERNED = -1.0  # in place of an opacity, where only Blender's depth buffer knows what shows: a texture cuts holes
+RETOPOLOGY = 0.4  # the opacity of a mesh in edit mode, under that overlay
 
 
 class Cover(NamedTuple):
@@ -19,22 +20,28 @@ class Shading(NamedTuple):
     colours: str = ""  # where Workbench takes them from
     culls: bool = False  # Workbench leaves out back faces
     has_holes: bool = False  # the depth buffer has those of patterned faces
+    retopology: bool = False
 
     @classmethod
     def of(cls, space: Any, scene: Any) -> "Shading":
-        kind, engine = space.shading.type, scene.render.engine
+        kind, engine, overlay = space.shading.type, scene.render.engine, space.overlay
+        retopology = overlay.show_overlays and overlay.show_retopology
         if kind in ("WIREFRAME", "SOLID") or engine == "BLENDER_WORKBENCH":
             own = scene.display.shading if kind == "RENDERED" else space.shading
-            return cls("WORKBENCH", own.color_type, own.show_backface_culling)
+            return cls("WORKBENCH", own.color_type, own.show_backface_culling, kind == "SOLID", retopology)
         if kind == "MATERIAL" or "EEVEE" in engine:
-            return cls("EEVEE", has_holes=space.overlay.show_overlays)
-        return cls("CYCLES")
+            return cls("EEVEE", has_holes=overlay.show_overlays, retopology=retopology)
+        return cls("CYCLES", retopology=retopology)
 
 
 def covers(owner: Any, shading: Shading) -> list[Cover]:
     """For each material slot, or one for all."""
     if owner.is_shadow_catcher or owner.original.get(PROXY):  # it stands in for a scan, which is drawn over it
         return [Cover(0.0)]
+    if owner.mode == "EDIT" and shading.retopology:
+        return [Cover(RETOPOLOGY)]
+    if owner.mode == "SCULPT" and shading.has_holes:  # with Multires or Dyntopo, its mesh is not what is drawn
+        return [Cover(PATTERNED)]
     if shading.engine == "WORKBENCH" and shading.colours not in ("MATERIAL", "TEXTURE"):
         return [Cover(_share(owner.color[3]) if shading.colours == "OBJECT" else 1.0, shading.culls)]
     if shading.engine != "WORKBENCH" and not owner.visible_camera:

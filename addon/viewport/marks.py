@@ -1,9 +1,10 @@
-"""The 3D cursor, origins, motion paths, annotations and crops.
+"""The 3D cursor, origins, names, motion paths, annotations and crops.
 
 Blender draws them over everything, but before the scans and with no depth to test against. So they are drawn again.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,7 +15,7 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 from numpy.typing import NDArray
 
-from . import points, shaders
+from . import lettering, points, shaders
 from .eye import Eye
 from .in_front import CUBE
 from .overlay import OVERLAY_GAMMA
@@ -22,6 +23,7 @@ from .survey import Survey
 
 RING, GAP, ARM = 10, 5, 20  # the cursor's radii, in pixels at an interface scale of 1
 DASHES = 16
+NAME_GAP = 10  # pixels from an origin
 RED, GREEN, WHITE, BLACK = (1, 0, 0, 1), (0, 1, 0, 1), (1, 1, 1, 1), (0, 0, 0, 1)
 PAINTING = "PAINT", "SCULPT"  # in these modes Blender shows neither the cursor nor origins
 
@@ -40,6 +42,8 @@ def draw(context: Any, eye: Eye, survey: Survey) -> None:
             _draw_cage(empty, context, eye)
         if shown.show_annotation and context.annotation_data:
             _draw_annotations(context.annotation_data, eye)
+        if shown.show_text:
+            _draw_names(survey.with_names.values(), context, eye)
         if not context.mode.startswith(PAINTING):
             if shown.show_object_origins:
                 _draw_origins(survey, context, eye)
@@ -132,6 +136,24 @@ def _draw_origins(survey: Survey, context: Any, eye: Eye) -> None:
         _draw_dots(_origins[survey][1], context.preferences.themes[0].view_3d.object_origin_size, eye)
 
 
+def _draw_names(objects: Iterable[bpy.types.Object], context: Any, eye: Eye) -> None:
+    for one in objects:
+        x, y, _, w = (eye.to_clip @ one.matrix_world.translation.to_4d()).to_tuple()
+        if max(abs(x), abs(y)) < w:
+            left, bottom = (int(side * (1 + at / w) / 2) for side, at in zip(eye.size, (x, y), strict=True))
+            with _in_pixels(Matrix.Translation((-1, -1, 0)), 1, eye):
+                size = context.preferences.ui_styles[0].widget.points
+                lettering.write(one.name, left + NAME_GAP, bottom, size, _colour_of(one, context))
+
+
+@contextmanager
+def _in_pixels(origin: Matrix, scale: float, eye: Eye) -> Iterator[None]:
+    with gpu.matrix.push_pop(), gpu.matrix.push_pop_projection():  # type: ignore[attr-defined]
+        gpu.matrix.load_projection_matrix(origin @ Matrix.Diagonal((*(2 * scale / side for side in eye.size), 1, 1)))
+        gpu.matrix.load_identity()
+        yield
+
+
 def _draw_dots(dots: gpu.types.GPUBatch, size: float, eye: Eye) -> None:
     points.draw_dots(dots, eye.to_clip, size * bpy.context.preferences.system.pixel_size, OVERLAY_GAMMA)
 
@@ -139,10 +161,8 @@ def _draw_dots(dots: gpu.types.GPUBatch, size: float, eye: Eye) -> None:
 def _draw_cursor(location: Any, eye: Eye) -> None:
     clip = eye.to_clip @ location.to_4d()
     if clip.w > 0:
-        across, up = (2 * bpy.context.preferences.system.ui_scale / side for side in eye.size)
-        with gpu.matrix.push_pop(), gpu.matrix.push_pop_projection():  # type: ignore[attr-defined]
-            gpu.matrix.load_projection_matrix(Matrix.Translation((clip.x / clip.w, clip.y / clip.w, 0)))
-            gpu.matrix.load_matrix(Matrix.Diagonal((across, up, 1, 1)))
+        origin = Matrix.Translation((clip.x / clip.w, clip.y / clip.w, 0))
+        with _in_pixels(origin, bpy.context.preferences.system.ui_scale, eye):
             _draw_lines(_cursor(), 1, eye)
 
 

@@ -31,6 +31,7 @@ class Survey:
         self.in_front: Objects = {}
         self.cages: Objects = {}
         self.with_paths: Objects = {}
+        self.with_names: Objects = {}
         self.selected: list[bpy.types.Object] = []
         self.changed_at = 0.0
         self._shown: Objects = {}
@@ -78,7 +79,7 @@ class Survey:
         before, self._shown = self._shown, {one.session_uid: one for one in shown}
         kept = before.keys() & self._shown.keys()
         self.occluders.keep(kept, {one.session_uid for one in self.selected})
-        for marked in self.in_front, self.cages, self.with_paths:
+        for marked in self.in_front, self.cages, self.with_paths, self.with_names:
             for uid in marked.keys() - kept:
                 del marked[uid]
         return self._shown.keys() - kept
@@ -87,7 +88,7 @@ class Survey:
         for uid, one in objects.items():
             leaves_no_depth, is_cage = in_front.leaves_no_depth(one), in_front.is_cage(one)
             kinds = (self.in_front, leaves_no_depth and not is_cage), (self.cages, leaves_no_depth and is_cage)
-            for marked, belongs in *kinds, (self.with_paths, one.motion_path):
+            for marked, belongs in *kinds, (self.with_paths, one.motion_path), (self.with_names, one.show_name):
                 if belongs:
                     marked[uid] = one
                 else:

@@ -50,9 +50,16 @@ def _take(owner: bpy.types.Object, slots: Slots) -> Triangles:
         mesh.attributes["position"].data.foreach_get("vector", positions.ravel())
         mesh.attributes[".corner_vert"].data.foreach_get("value", corners)
         mesh.loop_triangles.foreach_get("loops", triangles.ravel().view(np.uint32))
+    wanted = np.ones(len(triangles), np.bool_)
     if not all(slots):
-        materials = np.empty(len(triangles), np.int32)
-        mesh.loop_triangles.foreach_get("material_index", materials)
-        triangles = triangles[np.take(slots, materials, mode="clip")]
+        wanted = np.take(slots, _of_triangles(mesh, "material_index"), mode="clip")
+    if owner.mode == "EDIT" and (attribute := mesh.attributes.get(".hide_poly")):
+        attribute.data.foreach_get("value", hidden := np.empty(len(mesh.polygons), np.bool_))
+        wanted &= ~hidden[_of_triangles(mesh, "polygon_index")]
     owner.to_mesh_clear()
-    return Triangles(positions, corners[triangles], changes.revision)
+    return Triangles(positions, corners[triangles if wanted.all() else triangles[wanted]], changes.revision)
+
+
+def _of_triangles(mesh: Any, name: str) -> NDArray[np.int32]:
+    mesh.loop_triangles.foreach_get(name, values := np.empty(len(mesh.loop_triangles), np.int32))
+    return values

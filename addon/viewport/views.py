@@ -4,15 +4,16 @@ from contextlib import ExitStack
 from itertools import count
 from typing import TYPE_CHECKING
 
-import blf
 import bpy
 import gpu
 
 from .. import hooks, session
-from . import shaders, sources
+from . import lettering, shaders, sources
 
 if TYPE_CHECKING:
     from .view import View
+
+POINTS, AMBER = 12, (1.0, 0.75, 0.3)  # of messages
 
 _views: dict[int, "View"] = {}  # by the address of their region
 
@@ -63,15 +64,9 @@ def _draw_status() -> None:
     view = of(bpy.context.region)
     paused = "Scans are not being drawn. Resume in the status bar" if session.paused and view else ""
     scale = bpy.context.preferences.system.ui_scale
-    blf.size(0, 12 * scale)
-    blf.color(0, 1.0, 0.75, 0.3, 1.0)
-    blf.enable(0, blf.SHADOW)
-    blf.shadow(0, 6, 0.0, 0.0, 0.0, 1.0)
     for row, line in enumerate(filter(None, (paused or session.progress(), *(view.messages if view else ())))):
-        left = max((bpy.context.region.width - blf.dimensions(0, line)[0]) / 2, 10 * scale)
-        blf.position(0, left, (20 + 18 * row) * scale, 0)
-        blf.draw(0, line)
-    blf.disable(0, blf.SHADOW)
+        left = max((bpy.context.region.width - lettering.width(line, POINTS)) / 2, 10 * scale)
+        lettering.write(line, left, (20 + 18 * row) * scale, POINTS, AMBER)
 
 
 def _forget(*_: object) -> None:

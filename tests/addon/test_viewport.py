@@ -152,18 +152,20 @@ bpy.ops.object.paths_calculate()
         ("show_motion_paths", ANIMATE, 150),
         ("show_annotation", ANNOTATE, 150),
         ("show_extras", CAGE, 500),
+        ("show_text", "bpy.context.object.show_name = True", 150),
     ],
-    ids=["cursor", "origin", "path", "annotation", "crop"],
+    ids=["cursor", "origin", "path", "annotation", "crop", "name"],
 )
 def test_what_blender_draws_over_everything_shows_over_the_scan(screen, ball, switch, making, pixels):
     blender, truth = screen.blender, expected(ball, size=screen.size)
     blender.import_scan(str(ball))
     blender.do("bpy.ops.object.empty_add(radius=0.01)", making)  # inside the ball
-    others = "show_cursor", "show_object_origins", "show_motion_paths", "show_annotation", "show_extras"
+    others = "show_cursor", "show_object_origins", "show_motion_paths", "show_annotation", "show_extras", "show_text"
     blender.do(*(f"bpy.context.space_data.overlay.{name} = {name == switch}" for name in others))
     screen.settles(lambda picture: spoiled(picture, truth).sum(), 1)
     blender.do("bpy.context.space_data.overlay.show_overlays = True")
     screen.settles(lambda picture: -spoiled(picture, truth).sum(), -pixels)
+    blender.do(*(f"bpy.context.space_data.overlay.{name} = True" for name in others))
 
 
 def test_only_a_clip_end_that_is_pulled_in_cuts_a_distant_scan(screen, ball):

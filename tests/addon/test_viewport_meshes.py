@@ -160,6 +160,21 @@ def test_the_scan_shows_through_the_holes_of_a_texture(screen, truth):
     screen.settles(lambda picture: abs(spoiled(picture, truth).sum() / whole - 0.5), 0.1)
 
 
+def test_in_edit_mode_hidden_faces_hide_nothing_and_retopology_little(screen, truth):
+    blender, middle = screen.blender, np.zeros(truth.shape[:2], bool)
+    middle[screen.size[1] // 2 + 15 :, screen.size[0] // 2 + 15 :][:30, :30] = True
+    blender.add_card((0, -1.5, 0), 0.8)
+    blender.do(OVERLAYS, "bpy.context.view_layer.objects.active = objects['Plane']", "bpy.ops.object.editmode_toggle()")
+    screen.settles(lambda picture: -spoiled(picture, truth).sum(), -10_000)
+    blender.do("bpy.ops.mesh.hide()")
+    screen.settles(lambda picture: spoiled(picture, truth).sum(), 1)
+    blender.do("bpy.ops.mesh.reveal(select=False)", "bpy.context.space_data.overlay.show_retopology = True")
+    try:
+        screen.settles(lambda picture: abs(error(picture, truth, middle) - 25), 20)
+    finally:
+        blender.do("bpy.context.space_data.overlay.show_retopology = False")
+
+
 def test_the_clipping_region_cuts_scans_and_what_hides_them(screen, truth):
     blender, (width, height) = screen.blender, screen.size
     blender.add_card((0, -1.5, 0), 0.8)
