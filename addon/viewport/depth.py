@@ -1,7 +1,6 @@
 """The depth of the scene's surfaces. The viewport's own depth buffer will not do: it holds wires too, or nothing."""
 
 import math
-from typing import Any
 
 import gpu
 import numpy as np
@@ -22,13 +21,13 @@ class Depth:
         self._nearest = gpu.types.GPUTexture(size, format="DEPTH_COMPONENT32F")
 
     def draw(self, crowds: list[Crowd], eye: Eye, planes: Planes) -> None:
-        target = self._target()
+        target = shaders.target(self.texture, depth=self._nearest)
         with target.bind(), shaders.state(blend="NONE", depth_test="LESS_EQUAL", depth_mask=True):
             target.clear(color=(math.inf,) * 4, depth=1.0)
             crowd.draw(crowds, eye, planes)
 
     def read(self, out: NDArray[np.float32], corner: tuple[int, int] = (0, 0)) -> None:
-        target = self._target()
+        target = shaders.target(self.texture)
         with target.bind():
             target.read_color(*corner, *out.shape[::-1], 1, 0, "FLOAT", data=shaders.buffer(out))
 
@@ -36,10 +35,6 @@ class Depth:
         (width, height), depth = self.size, np.empty((1, 1), np.float32)
         self.read(depth, (min(max(x, 0), width - 1), min(max(height - 1 - y, 0), height - 1)))
         return np.float32(depth[0, 0])
-
-    def _target(self) -> Any:
-        """Made afresh, since a frame buffer belongs to one graphics context, and textures to all."""
-        return gpu.types.GPUFrameBuffer(color_slots=self.texture, depth_slot=self._nearest)
 
 
 class Surfaces:

@@ -52,10 +52,10 @@ void main() {
     vec4 origin = texel(views, view), forest = texel(views, view + 1), lens = texel(views, view + 6);
     vec4 rule = texel(views, view + 7), slopes = texel(views, view + 8), centres = texel(views, view + 9);
     vec4 mx = texel(views, view + 2), my = texel(views, view + 3), mz = texel(views, view + 4);
-    vec2 alphas = texel(views, view + 13).xy;
+    vec4 last = texel(views, view + 13);  // the least and the most alpha, and in w the texels of a splat
     float perspective = texel(views, view + 5).w;
 
-    int at = (int(origin.w) + int(entry.x)) * texels;
+    int at = int(origin.w) * textureSize(splats, 0).x + int(entry.x) * int(last.w);
     vec4 splat = texel(splats, at), from_eye = vec4(splat.xyz - origin.xyz, 1.0);
     float depth = dot(mz, from_eye), scale = 1.0 / max(depth * perspective, forest.z);
     vec2 pixel = vec2(dot(mx, from_eye), dot(my, from_eye)) * scale;
@@ -65,14 +65,14 @@ void main() {
     float filters = rule.x + rule.y, trace = dot(u, u) + dot(v, v), sharp = dot(cross(u, v), cross(u, v));
     float dilated = sharp + rule.x * (trace + rule.x), blurred = sharp + filters * (trace + filters);
     float opacity = splat.w * forest.w * (entry.x < forest.x ? rule.z : 1.0) * sqrt(dilated / blurred);
-    float cutoff = min(2.0 * log(max(opacity, 1e-30) / alphas.x), rule.w);
+    float cutoff = min(2.0 * log(max(opacity, 1e-30) / last.x), rule.w);
     bool shows = cutoff > 0.0 && blurred < 1e37 && depth >= lens.z && depth <= lens.w;
 
     float width = sqrt(dot(u, u) + filters);
     place = vec4(corner * sqrt(max(cutoff, 0.0)), cutoff, depth);
     vec2 offset = vec2(width * place.x, (dot(u, v) * place.x + sqrt(blurred) * place.y) / width);
     colour = vec4(colour_of(at, view, from_eye.xyz), opacity);
-    most = alphas.y;
+    most = last.y;
     shows = shows && all(equal(pixel, clamp(pixel, centres.xz, centres.yw)));
     gl_Position = shows ? vec4(2.0 * (pixel + lens.xy + offset) / size - 1.0, 0.0, 1.0) : vec4(2.0, 2.0, 0.0, 1.0);
 }

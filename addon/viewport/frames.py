@@ -1,7 +1,7 @@
 """Asking the worker for a viewport's frame."""
 
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
@@ -11,7 +11,7 @@ from splatlod.worker import Draw, Placed, SharedArray
 from splatlod.worker.order import Order
 
 from .. import preferences, session, settings
-from . import gpu_fill
+from . import gpu_splats
 from .depth import Depth
 from .eye import Eye
 from .pace import coarsened
@@ -36,7 +36,7 @@ class Frame:
     texels: SharedArray | None = None  # from the processor's fill
     # For the graphics card's:
     surfaces: gpu.types.GPUTexture | None = None
-    held: tuple[gpu_fill.Splats, ...] = ()  # what the worker has been told that it need not send
+    held: dict[str, gpu_splats.Splats] = field(default_factory=dict)  # the worker is told not to send these
 
 
 def options_of(scene: bpy.types.Scene, *, wait: bool) -> Options:
@@ -55,9 +55,10 @@ def request(sight: Sight, memory: str, coarseness: float, surfaces: Depth | None
     worker, options = session.worker(), coarsened(sight.options, coarseness)
     camera, limit = sight.eye.camera(options.reduction), None
     if sight.on_gpu:
-        held = dict(gpu_fill.held)
-        answer = worker.submit(Order(sight.placements, camera, options, worker.folder / memory, frozenset(held)))
-        return Frame(sight, camera.size, answer, surfaces=surfaces and surfaces.texture, held=(*held.values(),))
+        held = dict(gpu_splats.held)
+        names = {name: frozenset(splats.starts) for name, splats in held.items()}
+        answer = worker.submit(Order(sight.placements, camera, options, worker.folder / memory, names))
+        return Frame(sight, camera.size, answer, surfaces=surfaces and surfaces.texture, held=held)
     texels = worker.share(f"frame-{memory}", (*camera.size[::-1], 2))
     if surfaces:
         limit = worker.share(f"frame-{memory}", camera.size[::-1])

@@ -1,30 +1,19 @@
 """Blending the splats on the graphics card, in the order that the worker has found."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
-from weakref import WeakValueDictionary
 
 import gpu
 import numpy as np
-from splatlod.worker.order import WIDTH, Ordered
+from splatlod.worker.order import FOREST, WIDTH, Ordered
 
-from . import fill_source, shaders
-
-Texture = gpu.types.GPUTexture
+from . import fill_source, gpu_splats, shaders
+from .gpu_splats import Splats, Texture
 
 
 class Unavailable(Exception):
     """Says why the processor must draw instead."""
-
-
-@dataclass(eq=False)
-class Splats:
-    texture: Texture
-
-
-held: WeakValueDictionary[str, Splats] = WeakValueDictionary()  # by name; kept by the frames that use them
 
 
 @shaders.kept
@@ -34,7 +23,7 @@ def programs() -> tuple[gpu.types.GPUShader, gpu.types.GPUShader]:
         fill_source.FRAGMENT,
         inputs={"corner": "VEC2"},
         passed={"place": "VEC4", "colour": "VEC4", "most": "FLOAT"},
-        constants={"size": "VEC2", "texels": "INT"},
+        constants={"size": "VEC2"},
         samplers=("splats", "order", "views", "surfaces"),
         results=("colours", "depths"),
     )
@@ -44,15 +33,13 @@ def programs() -> tuple[gpu.types.GPUShader, gpu.types.GPUShader]:
     )
 
 
-def splats_of(answer: Ordered | str) -> Splats:
+def splats_of(answer: Ordered | str, held: Mapping[str, Splats]) -> Splats:
     """What its order refers to. The caller keeps that for the next frame."""
     if isinstance(answer, str):
         raise Unavailable(answer)
     with _failing():
         programs()
-        splats = Splats(shaders.texture(answer.splats.array, "RGBA32F")) if answer.splats else held[answer.name]
-    held[answer.name] = splats
-    return splats
+        return gpu_splats.updated(held.get(answer.name), answer)
 
 
 def fill(answer: Ordered, splats: Splats, size: tuple[int, int], surfaces: Texture | None) -> Texture:
@@ -61,10 +48,9 @@ def fill(answer: Ordered, splats: Splats, size: tuple[int, int], surfaces: Textu
     with _failing():
         sums = Texture(size, format="RGBA32F"), Texture(size, format="RGBA32F")
         frame = Texture(size, format="RG32F")
-        order, views = shaders.texture(answer.order.array, "RG32F"), _views(answer)
+        order, views = shaders.texture(answer.order.array, "RG32F"), _views(answer, splats)
     blend.bind()
     blend.uniform_float("size", size)
-    blend.uniform_int("texels", answer.texels)
     samplers = {"splats": splats.texture, "order": order, "views": views, "surfaces": surfaces or shaders.plain(np.inf)}
     _draw(blend, samplers, sums, answer.drawn, "ALPHA_PREMULT")
     _draw(finish, {"blended": sums[0], "weighted": sums[1]}, (frame,), 1, "NONE")
@@ -79,13 +65,16 @@ def _failing() -> Iterator[None]:
         raise Unavailable(f"the graphics card failed ({error})") from error
 
 
-def _views(answer: Ordered) -> Texture:
-    texels = answer.views.reshape(-1, 4)
+def _views(answer: Ordered, splats: Splats) -> Texture:
+    """With the first line of each one's forest in place of its number."""
+    views, starts = answer.views.copy(), np.array([splats.starts[name] for name in answer.forests])
+    views[:, *FOREST] = starts[views[:, *FOREST].astype(int)]
+    texels = views.reshape(-1, 4)
     return shaders.texture(np.pad(texels, [(0, WIDTH - len(texels) % WIDTH), (0, 0)]).reshape(-1, WIDTH, 4), "RGBA32F")
 
 
 def _draw(shader: Any, samplers: dict[str, Texture], into: tuple[Texture, ...], count: int, blend: str) -> None:
-    target: Any = gpu.types.GPUFrameBuffer(color_slots=into)
+    target = shaders.target(*into)
     with target.bind(), shaders.state(blend=blend, depth_test="NONE", depth_mask=False):
         target.clear(color=(0, 0, 0, 0))
         shader.bind()

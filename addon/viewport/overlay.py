@@ -14,6 +14,7 @@ from . import gpu_fill, shaders
 from .depth import Surfaces
 from .eye import Eye
 from .frames import Frame, Sight
+from .gpu_splats import Splats
 from .overlay_source import FRAGMENT, GIVEN
 
 Matrix = NDArray[np.float64]
@@ -37,6 +38,7 @@ class Setting:
     outline: int  # the width of a selected mesh's
     has_depth: bool  # the depth buffer can be trusted, and what is in it hides scans
     grid: bool  # is in it
+    retopology: float  # how much nearer that overlay puts a mesh there
     buffered: gpu.types.GPUTexture | None = None  # a copy of that. Without it, all under the floor counts as grid
     in_front: tuple[gpu.types.GPUTexture, tuple[int, int]] | None = None  # from `in_front.mask`
 
@@ -54,7 +56,7 @@ class Overlay:
     sight: Sight
     texels: gpu.types.GPUTexture  # as `splatlod.draw.texels` has them
     guesses: NDArray[np.float32]
-    splats: gpu_fill.Splats | None = None  # stay on the graphics card for as long as this
+    splats: Splats | None = None  # stay on the graphics card for as long as this
     seconds: float = 0.0  # that the card took to fill it
 
     @classmethod
@@ -62,7 +64,7 @@ class Overlay:
         """Raises what the job did, or `gpu_fill.Unavailable`."""
         answer = frame.answer.result()
         if not frame.texels:
-            splats, start = gpu_fill.splats_of(answer), time.perf_counter()
+            splats, start = gpu_fill.splats_of(answer, frame.held), time.perf_counter()
             texture = gpu_fill.fill(answer, splats, frame.size, frame.surfaces)
             guesses = _guesses(_depths_in_row(texture, 0.5))  # which waits for the card
             return cls(frame.sight, texture, guesses, splats, time.perf_counter() - start)
@@ -86,7 +88,7 @@ class Overlay:
             to_frame @ starts,
             to_frame @ directions,
             self.guesses,
-            (LOOKS * (now != self.sight), setting.outline, bias, 0),
+            (LOOKS * (now != self.sight), setting.outline, bias, setting.retopology),
             projection[2:, 2:].ravel(),
             _floor(eye) if setting.grid else np.zeros(4),
             (*corner, *eye.size),
@@ -112,7 +114,7 @@ def _guesses(depths: NDArray[np.float32]) -> NDArray[np.float32]:
 
 def _depths_in_row(texels: Any, v: float) -> NDArray[np.float32]:
     y, row = min(max(int(v * texels.height), 0), texels.height - 1), np.empty((texels.width, 2), np.float32)
-    source: Any = gpu.types.GPUFrameBuffer(color_slots=texels)
+    source = shaders.target(texels)
     with source.bind():
         source.read_color(0, y, texels.width, 1, 2, 0, "FLOAT", data=shaders.buffer(row))
     return row[:, 1]

@@ -6,7 +6,7 @@ GIVEN = """
     mat4 start;     // from a pixel's (x, y, 0, 1) to the start of its ray, as the frame's (u w, v w, depth, w)
     mat4 along;     // likewise, to the ray's step for a unit of depth
     vec4 guesses;   // depths that are common in the frame
-    vec4 search;    // how many looks to take, an outline's width, and the grid's bias
+    vec4 search;    // how many looks to take, an outline's width, the grid's bias, and the retopology offset
     vec4 clip;      // the last two rows and columns of the projection
     vec4 grid;      // the floor's z for a pixel's (x, y, 1), and a margin, which is 0 if there is no grid
     vec4 window;    // the lower left pixel of `in_front`, and the size of the viewport
@@ -108,7 +108,7 @@ void main() {
     // Where the surface has holes, the depth buffer decides.
     float veil = fetch(yielding, pixel).r;
     bool is_behind = veil < depth, has_holes = opacity_of(veil) == HOLED;
-    float before = veil < 1e30 && !has_holes ? min(depth, veil - 1e-2 * abs(veil)) : depth;
+    float before = veil < 1e30 && !has_holes ? min(depth, veil - 1e-2 * abs(veil) - given.search.w) : depth;
     gl_FragDepth = tested_depth(before, !(is_behind && has_holes));
     scan *= given.blending.x * (is_behind && !has_holes ? 1.0 - float(opacity_of(veil)) / float(OPAQUE) : 1.0);
 

@@ -76,6 +76,11 @@ def texture(values: NDArray[np.float32], kind: Any) -> gpu.types.GPUTexture:
     return gpu.types.GPUTexture(values.shape[1::-1], format=kind, data=buffer(values))
 
 
+def target(*colours: gpu.types.GPUTexture, depth: gpu.types.GPUTexture | None = None) -> Any:
+    """Not to be kept, since a frame buffer belongs to one graphics context, and textures to all."""
+    return gpu.types.GPUFrameBuffer(color_slots=colours, depth_slot=depth)
+
+
 @kept
 def plain(value: float) -> gpu.types.GPUTexture:
     """To stand in for a texture that is absent."""

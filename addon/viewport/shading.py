@@ -38,6 +38,7 @@ def setting(context: bpy.types.Context, eye: Eye, surfaces: Surfaces) -> Setting
         * (overlay.show_overlays and overlay.show_outline_selected),
         has_depth=opaque and (overlay.show_overlays or space.shading.type in ("WIREFRAME", "SOLID")),
         grid=GRID_HAS_DEPTH and opaque and has_lines and (has_floor or bool(eye.projection[3][2])),
+        retopology=overlay.retopology_offset * (overlay.show_retopology and context.mode == "EDIT_MESH"),
     )
 
 

@@ -42,6 +42,11 @@ class Scan:
         return self._forests
 
     @property
+    def loaded(self) -> list[Forest]:
+        """All that it has in memory, whatever their level."""
+        return self._forests
+
+    @property
     def count(self) -> int:
         """The number of original splats."""
         return sum(len(forest.originals) for forest in self._forests)
@@ -52,7 +57,7 @@ class Scan:
 
     @property
     def nbytes(self) -> int:
-        return sum(forest.nbytes for forest in self._forests)
+        return sum(forest.nbytes for forest in self.loaded)
 
     @property
     def largest_deviation(self) -> float:

@@ -76,7 +76,7 @@ class StreamedScan(Scan):
         super().__init__([scan.forests[0] for scan in first], first[0].facts, source.stamps)
         self.antialiased |= index.antialiased
         chunk_counts = np.bincount(self.chunk_of.ravel() + 1, self.counts.ravel())[1:]
-        self.chunk_bytes = chunk_counts * super().nbytes / super().count  # likely
+        self.chunk_bytes = chunk_counts * sum(scan.nbytes for scan in first) / super().count  # likely
 
     @property
     def forests(self) -> list[Forest]:
@@ -85,13 +85,12 @@ class StreamedScan(Scan):
         return self.forests_at(self.finest_loaded(loaded, 0), loaded)
 
     @property
-    def count(self) -> int:
-        return int(self.counts[:, 0].sum()) + sum(len(forest.originals) for forest in self.environment)
+    def loaded(self) -> list[Forest]:
+        return [forest for forest in (*self.environment, *(chunk.forest for chunk in self.chunks)) if forest]
 
     @property
-    def nbytes(self) -> int:
-        """Of what is loaded."""
-        return sum(forest.nbytes for forest in (*self.environment, *(chunk.forest for chunk in self.chunks)) if forest)
+    def count(self) -> int:
+        return int(self.counts[:, 0].sum()) + sum(len(forest.originals) for forest in self.environment)
 
     def grain(self, level: int) -> float:
         totals = self.counts.sum(axis=0)

@@ -1,36 +1,40 @@
-"""A frame for a graphics card to fill: the splats once, and then their order for each view."""
+"""A frame for a graphics card to fill: each forest's splats once, and then their order for each view."""
 
 import math
 import os
 import time
+import weakref
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..camera import Camera
 from ..options import Options
 from ..splats import Floats
+from ..threads import in_chunks
 from .jobs import Drawn, Job, Placed
 from .memory import SharedArray
 
 if TYPE_CHECKING:
-    from ..lod.scan import Scan
+    from ..lod.forest import Forest
     from .library import Library
 
-WIDTH = 8192  # texels in a row of every texture
-MOST_TEXELS = WIDTH * WIDTH  # of four floats each. A splat has at least four, so its number is exact in a float
+WIDTH = 8192  # texels in a line of every texture
+MOST_LINES = 8192  # of four floats a texel. A splat has at least four, so its number is exact in a float
+FOREST = 0, 3  # the texel and channel of a view that say which forest it draws
 
-_names: WeakKeyDictionary["Scan", str] = WeakKeyDictionary()
+_names: dict[int, str] = {}  # by the identity of a scan, or of a table of splats
 
 
 @dataclass(frozen=True, eq=False)
 class Ordered(Drawn):
     name: str  # of the texture of splats that the order refers to
-    splats: SharedArray | None  # that texture, unless the caller holds it. `draw.unpack` describes its rows
-    texels: int  # for each splat
+    forests: dict[str, int]  # what that should hold, each with its lines. `draw.unpack` describes a splat
+    fresh: SharedArray | None  # the lines of those that the caller lacks, which come first
     order: SharedArray  # far to near: each splat's row in its forest, and the number of its view
     views: Floats  # (views, 14, 4), as `_view_table` has them
 
@@ -43,62 +47,92 @@ class Order(Job[Ordered | str]):
     camera: Camera
     options: Options
     memory: Path  # the start of the names of the shared arrays
-    held: frozenset[str]  # the textures of splats that the caller has
+    held: Mapping[str, frozenset[str]]  # the caller's textures of splats, each with its forests
 
     def run(self, library: "Library") -> Ordered | str:
         from ..draw.frame import choose
         from ..draw.ordered import ordered
-        from ..draw.unpack import floats_in_row
-        from ..lod.stream import StreamedScan
 
+        if self.options.show_levels:
+            return "it cannot show levels"
         placements, problems = library.place(self.placements)
-        scans = list(dict.fromkeys(placement.scan for placement in placements))
-        if self.options.show_levels or any(isinstance(scan, StreamedScan) for scan in scans):
-            return "it cannot show levels" if self.options.show_levels else "it cannot draw streamed scans"
-        texels = floats_in_row(max((scan.degree for scan in scans), default=0)) // 4
-        firsts, rows = _first_rows(scans)
-        if rows * texels > MOST_TEXELS:
+        scans, start = dict.fromkeys(placement.scan for placement in placements), time.perf_counter()
+        name, cut = " ".join(map(_name, scans)), choose(placements, self.camera, self.options)
+        needed = {_name(part.forest.tables.splats): part.forest for part in cut.scene.parts}
+        if sum(map(_lines, needed.values())) > MOST_LINES:
             return "the scans would take over 1 GB of its memory"
-        name = " ".join(_names.setdefault(scan, os.urandom(8).hex()) for scan in scans)
-        splats = None if name in self.held else self._splats(scans, rows, texels)
-        start = time.perf_counter()
-        cut = choose(placements, self.camera, self.options)
-        found = ordered(cut.views, self.camera.size)
-        order = self._texture("order", len(found), 2)
-        order.array.reshape(-1, 2)[: len(found)] = found[::-1]
-        figures = len(found), cut.chosen, 0, time.perf_counter() - start, problems, library.nbytes
-        return Ordered(*figures, name, splats, texels, order, _view_table(cut.views, firsts))
+        order, count = self._order(ordered(cut.views, self.camera.size, self.options.threads))
+        figures = count, cut.chosen, cut.scene.pending, time.perf_counter() - start, problems, library.nbytes
+        held = self.held.get(name, frozenset())
+        fresh = {key: forest for key, forest in needed.items() if key not in held}
+        loaded = {_name(forest.tables.splats): forest for scan in scans for forest in scan.loaded}
+        forests = _fitting(fresh | needed | {key: forest for key, forest in loaded.items() if key in held})
+        lines = {key: _lines(forest) for key, forest in forests.items()}
+        splats = self._splats([*fresh.values()]) if fresh else None
+        return Ordered(*figures, name, lines, splats, order, _view_table(cut.views, [*forests.values()]))
 
-    def _texture(self, name: str, texels: int, channels: int) -> SharedArray:
-        shared = SharedArray(Path(f"{self.memory}-{name}"), (max(math.ceil(texels / WIDTH), 1), WIDTH, channels))
+    def _texture(self, name: str, lines: int, channels: int) -> SharedArray:
+        shared = SharedArray(Path(f"{self.memory}-{name}"), (max(lines, 1), WIDTH, channels))
         shared.allocate()
         return shared
 
-    def _splats(self, scans: list["Scan"], rows: int, texels: int) -> SharedArray:
+    def _order(self, slabs: list[Any]) -> tuple[SharedArray, int]:
+        starts = [0, *accumulate(map(len, slabs))]
+        shared = self._texture("order", math.ceil(starts[-1] / WIDTH), 2)
+        near_first = shared.array.reshape(-1, 2)[: starts[-1]][::-1]
+
+        def copy(number: int, following: int) -> None:
+            near_first[starts[number] : starts[following]] = slabs[number]
+
+        in_chunks(copy, len(slabs), 1, self.options.threads)
+        return shared, starts[-1]
+
+    def _splats(self, forests: list["Forest"]) -> SharedArray:
         from ..draw.unpack import unpack
 
-        shared = self._texture("splats", rows * texels, 4)
-        table = shared.array.ravel()[: 4 * rows * texels].reshape(rows, 4 * texels)
-        for forest in (forest for scan in scans for forest in scan.forests):
-            own, table = np.split(table, [len(forest.tables.splats)])
-            unpack(forest, np.arange(len(own)), own)
+        starts = [0, *accumulate(map(_lines, forests))]
+        shared = self._texture("splats", starts[-1], 4)
+        texture = shared.array
+
+        def fill(number: int, _: int) -> None:
+            forest = forests[number]
+            shape = len(forest.tables.splats), 4 * _texels(forest)
+            unpack(forest, np.arange(shape[0]), texture[starts[number] :].ravel()[: math.prod(shape)].reshape(shape))
+
+        in_chunks(fill, len(forests), 1, self.options.threads)
         return shared
 
 
-def _first_rows(scans: list["Scan"]) -> tuple[dict[int, int], int]:
-    """Of each forest in the texture, by the address of its splats; and how many rows they all have."""
-    firsts, rows = {}, 0
-    for forest in (forest for scan in scans for forest in scan.forests):
-        firsts[forest.locations[0][0]] = rows
-        rows += len(forest.tables.splats)
-    return firsts, rows
+def _name(thing: object) -> str:
+    """One that nothing else has, even in another worker."""
+    if id(thing) not in _names:
+        _names[id(thing)] = os.urandom(8).hex()
+        weakref.finalize(thing, _names.pop, id(thing))
+    return _names[id(thing)]
 
 
-def _view_table(views: Any, firsts: dict[int, int]) -> Floats:
-    first = [firsts[address] for address in views["splats"][:, 0]]
-    columns = [views["origin"], first, views["nodes"][:, 1]]
+def _texels(forest: "Forest") -> int:
+    """For each splat."""
+    from ..draw.unpack import floats_in_row
+    from ..lod.layout import degree_of
+
+    return floats_in_row(degree_of(forest.tables.harmonics.shape[1])) // 4
+
+
+def _lines(forest: "Forest") -> int:
+    return math.ceil(len(forest.tables.splats) * _texels(forest) / WIDTH)
+
+
+def _fitting(forests: dict[str, "Forest"]) -> dict[str, "Forest"]:
+    ends = accumulate(map(_lines, forests.values()))
+    return {key: forest for (key, forest), end in zip(forests.items(), ends, strict=True) if end <= MOST_LINES}
+
+
+def _view_table(views: Any, forests: list["Forest"]) -> Floats:
+    known = {forest.locations[0][0]: (number, _texels(forest)) for number, forest in enumerate(forests)}
+    numbers, texels = np.reshape([known[address] for address in views["splats"][:, 0]], (-1, 2)).T
     names = "degree", "least_divisor", "opacity", "matrix", "gaze", "perspective", "centre", "near", "far"
     names += "dilation", "blur", "merged_gain", "cutoff", "slopes", "centres", "colour", "floor", "ceiling", "graded"  # type: ignore[assignment]
-    columns += [*(views[name] for name in names), np.zeros(len(views))]
+    columns = [views["origin"], numbers, views["nodes"][:, 1], *(views[name] for name in names), texels]
     flat = [np.reshape(column, (len(views), math.prod(np.shape(column)[1:]))) for column in columns]
     return np.hstack(flat, dtype=np.float32).reshape(len(views), 14, 4)

@@ -14,6 +14,7 @@ from PIL import Image
 from tests.addon.pictures import EYE, FOV, TARGET, UPRIGHT, error, expected, lit, over, plant_reference, spoiled
 from tests.addon.window import drop, halted, until
 from tests.core.scenes import cloud
+from tests.core.site import write_site
 
 VIEW = "addon.viewport.views.every()[0]"
 
@@ -370,12 +371,34 @@ def test_the_graphics_card_fills_the_same_picture(screen, ball, tmp_path):
         print("GPU fill:", screen.settles(lambda picture: error(picture, wanted, lit(wanted)), 1))
         blender.look((0.1, -5, 0), TARGET, FOV)
         screen.settles(lambda picture: -error(picture, wanted, lit(wanted)), -1)
-        assert blender.get(f"{VIEW}.drawn.splats") is None  # only the order was sent
+        assert blender.get(f"{VIEW}.drawn.fresh") is None  # only the order was sent
         blender.do("scene.splat_lod.show_levels = True")
         assert until(lambda: blender.get(f"not {VIEW}._overlay.splats"))
         assert "processor" in blender.get(f"{VIEW}.messages")[0]
     finally:
         blender.do("addon.preferences.get().fill = 'CPU'")
+
+
+def test_the_graphics_card_fills_a_streamed_scan_as_it_arrives(screen, tmp_path):
+    # From the side: splats at one depth have no order.
+    blender, views = screen.blender, [((x + 0.11, -1.5, 0.23), (x, 0, 0), FOV) for x in (-3, 3)]
+    blender.look(*views[0])
+    blender.import_scan(str(write_site(tmp_path)))
+    blender.do("addon.preferences.get().fill = 'GPU'")
+    try:
+        pictures, forests = [], []
+        for view in *views, views[0]:
+            blender.look(*view)
+            blender.redraw()
+            pictures.append(screen.at_rest())
+            forests.append(blender.get(f"set({VIEW}._overlay.splats.starts)"))
+        assert forests[0] < forests[1] == forests[2]
+    finally:
+        blender.do("addon.preferences.get().fill = 'CPU'")
+    assert until(lambda: blender.get(f"not {VIEW}._overlay.splats"))
+    for view, filled in zip((*views, views[0]), pictures, strict=True):
+        blender.look(*view)
+        screen.settles(lambda picture, filled=filled: error(picture, filled, lit(filled)), 1)
 
 
 def test_loading_can_be_cancelled_and_resumed(screen, ball, tmp_path):

@@ -12,7 +12,7 @@ CYCLES = "bpy.context.space_data.shading.type = 'RENDERED'"  # without overlays,
 EEVEE = "bpy.context.space_data.shading.type = 'MATERIAL'"
 OVERLAYS = """
 overlay = bpy.context.space_data.overlay
-overlay.show_overlays, overlay.show_cursor = True, False
+overlay.show_overlays, overlay.show_cursor, overlay.show_object_origins = True, False, False
 bpy.ops.object.select_all(action='DESELECT')
 bpy.context.view_layer.objects.active = None
 """

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import splatlod
 from splatlod import Options, Placement
+from splatlod.draw import ordered as ordering
 from splatlod.draw.frame import choose
 from splatlod.draw.ordered import ordered
 
@@ -18,7 +19,7 @@ def test_every_splat_in_view_is_listed_once_near_to_far(scan):
     moved[:3, 3] = 0.3, 0, 0.2
     camera = oblique((700, 500), fov_y=0.4)
     cut = choose([Placement(scan), Placement(scan, moved)], camera, Options(exact=True))
-    listed = ordered(cut.views, camera.size)
+    listed = np.concatenate(ordered(cut.views, camera.size))
     tables = scan.forests[0].tables
     seen = np.array([tables.splats["centre"] @ m[:3, :3].T + m[:3, 3] for m in (camera.view, camera.view @ moved)])
     assert np.diff(seen[listed[:, 1], listed[:, 0], 2]).min() > -1e-5
@@ -34,4 +35,18 @@ def test_every_splat_in_view_is_listed_once_near_to_far(scan):
 def test_the_list_is_what_the_budget_chose(scan, budget):
     camera = front((900, 900), distance=6)
     cut = choose([Placement(scan)], camera, Options(budget=budget))
-    assert len(ordered(cut.views, camera.size)) == cut.chosen
+    assert len(np.concatenate(ordered(cut.views, camera.size))) == cut.chosen
+
+
+@pytest.mark.parametrize("lens", [{}, {"near": -9, "ortho_height": 3}], ids=["perspective", "depths of either sign"])
+def test_slabs_lose_and_repeat_nothing_on_any_number_of_threads(scan, monkeypatch, lens):
+    monkeypatch.setattr(ordering, "_LEAST_SLAB", 1)
+    camera = front((900, 900), distance=0.1 if lens else 6, **lens)
+    cut = choose([Placement(scan)], camera, Options(exact=True))
+    slabs, shared = (ordered(cut.views, camera.size, threads) for threads in (1, 5))
+    assert len(slabs) > 16
+    assert np.array_equal(np.concatenate(slabs), np.concatenate(shared))
+    monkeypatch.setattr(ordering, "_SLABS", 1)
+    (whole,) = ordered(cut.views, camera.size)
+    assert sorted(whole[:, 0]) == sorted(np.concatenate(slabs)[:, 0])
+    assert len(whole) == scan.count
