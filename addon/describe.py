@@ -12,7 +12,14 @@ from splatlod.worker import Placed
 from . import scans, settings
 from .edit.state import Edited
 
-PLAIN = "MESH", "EMPTY", "ARMATURE", "LATTICE", "CAMERA", "LIGHT"  # the types that make no instances by themselves
+PLAIN = (
+    "MESH",
+    "EMPTY",
+    "ARMATURE",
+    "LATTICE",
+    "CAMERA",
+    "LIGHT",
+)  # types that make instances only if they are set up to
 
 
 class Alone(NamedTuple):

@@ -12,6 +12,8 @@ from . import changes, triangles
 from .cover import Cover, Shading, covers
 from .triangles import Triangles
 
+MATRIX_BYTES = 64
+
 
 class Part(NamedTuple):
     triangles: Triangles
@@ -19,11 +21,15 @@ class Part(NamedTuple):
     in_front: bool
     matrices: bytes  # 4x4 floats for each instance
 
+    @property
+    def instances(self) -> int:
+        return len(self.matrices) // MATRIX_BYTES
+
 
 class Body(NamedTuple):
     parts: tuple[Part, ...] = ()
     matrix: Matrix | None = None  # of the object, when it was taken
-    sources: frozenset[int] = frozenset()  # it must be taken again if one of these is updated
+    sources: frozenset[int] = frozenset()  # what an instancer depends on, as `changes` counts it. Others have none
     instances: int = 0
     has_scans: bool = False
     is_whole: bool = True  # or else something was left out for lack of time
@@ -65,7 +71,7 @@ def take(
 class _Taking:
     def __init__(self, holder: bpy.types.Object, shading: Shading | None, hurried: bool) -> None:
         self._holder, self._shading, self._hurried = holder, shading, hurried
-        self._sources = {changes.COLLECTIONS} if describe.may_instance(holder) else set()
+        self._sources = {changes.UNSEEN} if describe.may_instance(holder) else set()
         self._has_scans, self._is_whole = False, True
         self._parts: list[tuple[Triangles, Cover, bool, list[Matrix]]] = []
         self._places: dict[tuple[int, int], list[Matrix]] = {}  # of the instances of each object and mesh
@@ -80,7 +86,9 @@ class _Taking:
 
     def _examine(self, owner: bpy.types.Object, uid: int, places: list[Matrix]) -> None:
         holder = self._holder.original.session_uid
-        self._sources |= {uid} - {holder}
+        if self._sources:
+            materials = (slot.material for slot in owner.material_slots)
+            self._sources |= {uid, *(one.original.session_uid for one in materials if one)} - {holder}
         self._has_scans |= bool(scans.shown_by(owner))
         if not (self._shading and describe.is_solid(owner)):
             return

@@ -7,7 +7,7 @@ import bpy
 
 from .. import hooks, scans
 
-COLLECTIONS = 0  # stands among the objects for the contents of every collection. No `session_uid` is 0
+UNSEEN = 0  # stands among the `session_uid`s for all that instancers do not show yet, but may begin to
 
 revision = 0
 restructured = 0  # the last revision that may have added, removed, hidden or selected an object, or a scan's file
@@ -15,10 +15,10 @@ replaced = 0  # the last that may have changed anything
 files = 0  # counts changes to the scans' files
 
 # The last revisions, by `session_uid`, at which objects
-_updated: dict[int, int] = {}  # changed in any way, the latest last;
+_updated: dict[int, int] = {}  # or materials changed in any way, the latest last;
 _altered: dict[int, int] = {}  # did more than move;
 _reshaped: dict[int, int] = {}  # had new geometry.
-_states: dict[int, object] = {}
+_states: dict[int, object] = {}  # what last decided whether an object shows, or which scan a mesh is
 
 
 def updated_since(earlier: int) -> set[int]:
@@ -34,9 +34,9 @@ def reshaped_at(uid: int) -> int:
 
 
 def note_files() -> None:
-    global files, revision, restructured
+    global files
     files += 1
-    revision = restructured = revision + 1
+    _restructure()
 
 
 def _note_updates(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
@@ -47,26 +47,41 @@ def _note_updates(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> Non
 
 def _note(update: bpy.types.DepsgraphUpdate) -> None:
     """Most other data is passed over, since the objects that use it are updated with it."""
-    global revision, restructured
     data = update.id
     if isinstance(data, bpy.types.Object):
-        uid, reshapes = data.original.session_uid, update.is_updated_geometry
-        _touch(uid)
-        if _differs(uid, (data.hide_viewport, data.display_type)):  # either may come as a mere move
-            restructured = _altered[uid] = revision
-        if reshapes or update.is_updated_shading or not update.is_updated_transform:
-            _altered[uid] = revision
-        if reshapes:
-            _reshaped[uid] = revision
+        _note_object(data, update)
+    elif isinstance(data, bpy.types.Material):  # which may be on instances alone
+        _touch(data.original.session_uid)
     elif isinstance(data, bpy.types.Mesh):
-        own, file = scans.settings_of(data), scans.file_of(data)
-        if _differs(data.original.session_uid, file and (file.session_uid, own.mesh, own.degree)):
-            revision = restructured = revision + 1
+        own, file, uid = scans.settings_of(data), scans.file_of(data), data.original.session_uid
+        before, _states[uid] = _states.get(uid), file and (file.session_uid, own.mesh, own.degree)
+        if before != _states[uid]:
+            _restructure()
     elif isinstance(data, bpy.types.Collection):
-        _touch(COLLECTIONS)
-        restructured = revision
+        _touch(UNSEEN)
+        _restructure()
     elif isinstance(data, bpy.types.Scene | bpy.types.Image):
-        revision = restructured = revision + 1
+        _restructure()
+
+
+def _note_object(data: bpy.types.Object, update: bpy.types.DepsgraphUpdate) -> None:
+    uid = data.original.session_uid
+    before, _states[uid] = _states.get(uid), (data.hide_viewport, data.display_type)
+    shows_otherwise = before != _states[uid]  # which Blender may report as a mere move
+    if shows_otherwise:
+        _restructure()
+        if before or data.original.animation_data:  # without either, it cannot have been unhidden unnoticed
+            _touch(UNSEEN)
+    _touch(uid)
+    if shows_otherwise or update.is_updated_geometry or update.is_updated_shading or not update.is_updated_transform:
+        _altered[uid] = revision
+    if update.is_updated_geometry:
+        _reshaped[uid] = revision
+
+
+def _restructure() -> None:
+    global revision, restructured
+    revision = restructured = revision + 1
 
 
 def _touch(uid: int) -> None:
@@ -76,14 +91,10 @@ def _touch(uid: int) -> None:
     _updated[uid] = revision
 
 
-def _differs(uid: int, state: object) -> bool:
-    before, _states[uid] = _states.get(uid), state
-    return before != state
-
-
 def _replace(*_: object) -> None:
-    global revision, restructured, replaced
-    revision = restructured = replaced = revision + 1
+    global replaced
+    _restructure()
+    replaced = revision
     for known in _updated, _altered, _reshaped, _states:
         known.clear()
 

@@ -92,7 +92,7 @@ class Crowd:
             alike[entry[0].triangles].append(entry)
         groups: defaultdict[tuple[object, int], list[Triangles]] = defaultdict(list)
         for mesh, entries in alike.items():
-            count = sum(len(part.matrices) for part, _ in entries) // 64
+            count = sum(part.instances for part, _ in entries)
             groups[mesh if len(mesh.corners) > LIGHT else mesh.serial // POOL, count].append(mesh)
         self._calls: list[tuple[_Pool, int, int]] = []
         rows = 0
@@ -133,7 +133,7 @@ def _table(parts: list[tuple[Part, bool]]) -> gpu.types.GPUTexture:
     table = np.zeros((-(-len(matrices) // width) * width, 4, 4), np.float32)
     notes = [(_last_byte(part, selected), part.cover.one_sided, part.in_front, 0) for part, selected in parts]
     table[: len(matrices), :3] = matrices[:, :3]
-    table[: len(matrices), 3] = np.repeat(notes, [len(part.matrices) // 64 for part, _ in parts], axis=0)
+    table[: len(matrices), 3] = np.repeat(notes, [part.instances for part, _ in parts], axis=0)
     return shaders.texture(table.reshape(-1, 4 * width, 4), "RGBA32F")
 
 

@@ -38,12 +38,12 @@ def draw(context: Any, eye: Eye, survey: Survey) -> None:
         for path, frames in _paths(survey, context) if shown.show_motion_paths else ():
             if not frames.use_camera_space_bake:
                 _draw_path(path, frames, context.scene.frame_current, eye)
-        for empty in survey.cages.values() if shown.show_extras else ():
+        for empty in survey.marked.cages.values() if shown.show_extras else ():
             _draw_cage(empty, context, eye)
         if shown.show_annotation and context.annotation_data:
             _draw_annotations(context.annotation_data, eye)
         if shown.show_text:
-            _draw_names(survey.with_names.values(), context, eye)
+            _draw_names(survey.marked.with_names.values(), context, eye)
         if not context.mode.startswith(PAINTING):
             if shown.show_object_origins:
                 _draw_origins(survey, context, eye)
@@ -53,7 +53,7 @@ def draw(context: Any, eye: Eye, survey: Survey) -> None:
 
 def _paths(survey: Survey, context: Any) -> Iterator[tuple[Any, Any]]:
     """Each with the settings that say which frames of it show."""
-    for one in survey.with_paths.values():
+    for one in survey.marked.with_paths.values():
         if one.motion_path:
             yield one.motion_path, one.animation_visualization.motion_path
     for bone in context.visible_pose_bones if context.mode == "POSE" else ():

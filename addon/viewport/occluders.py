@@ -13,26 +13,50 @@ from .crowd import Crowd
 MANY = 5_000  # instances in a scene. Going through them would slow every step of a change
 
 
+class _Group:
+    """Bodies that are drawn together."""
+
+    def __init__(self) -> None:
+        self._bodies: dict[int, Body] = {}
+        self._crowds: tuple[Crowd | None, Crowd | None] = None, None
+        self._outdated = False
+        self._selected: Set[int] = set()
+
+    def put(self, uid: int, body: Body) -> None:
+        self._bodies[uid], self._outdated = body, True
+
+    def drop(self, uid: int) -> None:
+        if self._bodies.pop(uid, None) is not None:
+            self._outdated = True
+
+    def absorb(self, other: "_Group") -> None:
+        self._bodies |= other._bodies
+        other._bodies, self._outdated, other._outdated = {}, True, True
+
+    def crowds(self, selected: Set[int]) -> tuple[Crowd | None, Crowd | None]:
+        if self._outdated or selected is not self._selected:
+            self._crowds = crowd.crowds((body, uid in selected) for uid, body in sorted(self._bodies.items()))
+            self._outdated, self._selected = False, selected
+        return self._crowds
+
+
 class Occluders:
+    """Objects go by their `session_uid`."""
+
     def __init__(self) -> None:
         self.shapes = object()  # replaced when they hide something else
-        self.scans: set[int] = set()  # like the rest, `session_uid`s: of those that have any
-        self.unfinished: set[int] = set()  # of those that there has been no time to take whole
+        self.scans: set[int] = set()  # the objects that show any
+        self.unfinished: set[int] = set()  # those that there has been no time to take whole
         self._bodies: dict[int, Body] = {}
         self._instancers: set[int] = set()
-        self._selected: Set[int] = set()
-        self._restless: set[int] = set()
         self._instances = 0
-        self._crowds: dict[bool, tuple[Crowd | None, Crowd | None]] = {}  # by whether they are restless
-        self._outdated = {False, True}
+        self._selected: Set[int] = set()
+        self._settled, self._restless = _Group(), _Group()
 
     def crowds(self) -> tuple[list[Crowd], list[Crowd]]:
         """What hides scans, and what they show through."""
-        while self._outdated:
-            restless = self._outdated.pop()
-            uids = self._restless if restless else self._bodies.keys() - self._restless
-            self._crowds[restless] = crowd.crowds((self._bodies[uid], uid in self._selected) for uid in sorted(uids))
-        hiding, yielding = ([one for one in kind if one] for kind in zip(*self._crowds.values(), strict=True))
+        both = zip(self._settled.crowds(self._selected), self._restless.crowds(self._selected), strict=True)
+        hiding, yielding = ([one for one in kind if one] for kind in both)
         return hiding, yielding
 
     def keep(self, uids: Set[int], selected: Set[int]) -> None:
@@ -40,8 +64,9 @@ class Occluders:
         for uid in self._bodies.keys() - uids:
             self._put(uid, Body())
             del self._bodies[uid]
-        if selected != self._selected or not self._restless <= uids:
-            self._selected, self._restless, self._outdated = selected, set(), {False, True}
+        if selected != self._selected:  # the user has turned to something else
+            self._selected = selected
+            self._settled.absorb(self._restless)
 
     def stale(self, updated: Set[int], *, hurried: bool) -> Set[int]:
         """Those that `update` must be given."""
@@ -71,13 +96,22 @@ class Occluders:
             self._put(uid, body)
 
     def _put(self, uid: int, body: Body) -> None:
-        old, self._bodies[uid] = self._bodies.get(uid), body
-        self._instances += body.instances - (old.instances if old else 0)
-        sorts = (self.scans, body.has_scans), (self.unfinished, not body.is_whole), (self._instancers, body.sources)
-        for uids, belongs in sorts:
-            (uids.add if belongs else uids.discard)(uid)
-        if body.parts != (old.parts if old else ()):
+        is_new, old = uid not in self._bodies, self._bodies.get(uid, Body())
+        self._bodies[uid] = body
+        self._instances += body.instances - old.instances
+        _include(self.scans, uid, body.has_scans)
+        _include(self.unfinished, uid, not body.is_whole)
+        _include(self._instancers, uid, bool(body.sources))
+        if body.parts != old.parts:
             self.shapes = object()
-            self._outdated |= {uid in self._restless, old is not None}
-            if old:
-                self._restless.add(uid)
+            self._settled.drop(uid)
+            self._restless.drop(uid)
+            if body.parts:
+                (self._settled if is_new else self._restless).put(uid, body)
+
+
+def _include(uids: set[int], uid: int, belongs: bool) -> None:
+    if belongs:
+        uids.add(uid)
+    else:
+        uids.discard(uid)

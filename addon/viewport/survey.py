@@ -1,7 +1,6 @@
 """What one 3D viewport shows of the scene, kept up to date at a cost that follows what has changed."""
 
 import time
-from operator import attrgetter
 from typing import Any
 
 import bpy
@@ -13,10 +12,30 @@ from . import changes, clipping, in_front, shading
 from .cover import Shading
 from .occluders import Occluders
 
-TYPES = "mesh", "curve", "surf", "meta", "font", "empty", "armature", "camera", "light"
-FILTERS = attrgetter(*(f"show_object_viewport_{kind}" for kind in TYPES))
-
 Objects = dict[int, bpy.types.Object]  # by their `session_uid`
+
+
+class Marked:
+    """The objects that have something which Blender draws over everything."""
+
+    def __init__(self) -> None:
+        self.in_front: Objects = {}
+        self.cages: Objects = {}
+        self.with_paths: Objects = {}
+        self.with_names: Objects = {}
+
+    def note(self, uid: int, one: bpy.types.Object) -> None:
+        self.forget(uid)
+        if in_front.leaves_no_depth(one):
+            (self.cages if in_front.is_cage(one) else self.in_front)[uid] = one
+        if one.motion_path:
+            self.with_paths[uid] = one
+        if one.show_name:
+            self.with_names[uid] = one
+
+    def forget(self, uid: int) -> None:
+        for objects in vars(self).values():
+            objects.pop(uid, None)
 
 
 class Survey:
@@ -28,16 +47,13 @@ class Survey:
         self.owners: tuple[int, ...] = ()  # the `session_uid` of the object that a click on each of `splats` selects
         self.occluders = Occluders()
         self.planes: clipping.Planes = ()
-        self.in_front: Objects = {}
-        self.cages: Objects = {}
-        self.with_paths: Objects = {}
-        self.with_names: Objects = {}
+        self.marked = Marked()
         self.selected: list[bpy.types.Object] = []
         self.changed_at = 0.0
         self._shown: Objects = {}
         self._revision = -1
-        self._basis: tuple[object, ...] = ()  # all that is known rests on it
-        self._filters: tuple[object, ...] = ()  # which objects are shown does
+        self._basis: tuple[object, ...] = ()  # if this changes, every object is taken again
+        self._filters: tuple[object, ...] = ()  # if this does, they are listed again
         self._played: int | None = None  # the frame, if a sequence of files is among the scans
 
     @property
@@ -45,54 +61,47 @@ class Survey:
         return self._revision != changes.revision
 
     def follow(self, context: Any, *, hurried: bool) -> None:
-        scene, layer, space = context.scene, context.view_layer, context.space_data
+        layer, space = context.view_layer, context.space_data
         self.planes = clipping.planes_of(context)
-        shaded = Shading.of(space, scene) if shading.is_opaque(space) else None
+        shaded = Shading.of(space, context.scene) if shading.is_opaque(space) else None
         basis = layer.as_pointer(), shaded, changes.replaced
-        filters = bool(space.local_view), space.use_local_collections, self.planes, *FILTERS(space)
-        plays_on = self._played not in (None, scene.frame_current)
-        if self.is_behind or plays_on or (basis, filters) != (self._basis, self._filters):
+        filters = basis, bool(space.local_view), space.use_local_collections, self.planes
+        relists = filters != self._filters or changes.restructured > self._revision
+        plays_on = self._played not in (None, context.scene.frame_current)
+        if relists or plays_on or self.is_behind:
             self.changed_at = time.monotonic()
         elif hurried or not self.occluders.unfinished:
             return
         if basis != self._basis:
-            self._shown = {}  # so that all are new
-        relists = changes.restructured > self._revision or (basis, filters) != (self._basis, self._filters)
+            self._shown, self.marked = {}, Marked()
         updated = changes.updated_since(self._revision) | (self._list(layer, space) if relists else set())
-        stale = {uid: self._shown[uid] for uid in self.occluders.stale(updated, hurried=hurried) if uid in self._shown}
-        aside = {
-            uid for uid, one in stale.items() if one.type != "EMPTY"
-        } - self.occluders.scans  # neither crop nor scan
-        self.occluders.update(_evaluated(stale, layer.depsgraph), updated, layer.depsgraph, shaded, hurried=hurried)
-        self._mark(stale)
-        if relists or plays_on or not (updated | stale.keys()) <= aside - self.occluders.scans:
+        touches_scans = self._update(updated, layer.depsgraph, shaded, hurried=hurried)
+        if relists or plays_on or touches_scans:
             self._find_scans(layer.depsgraph)
         self._revision, self._basis, self._filters = changes.revision, basis, filters
 
-    def _list(self, layer: bpy.types.ViewLayer, space: bpy.types.SpaceView3D) -> set[int]:
-        """Returns those that are new."""
-        shown = [one for one in layer.objects if one.visible_get(view_layer=layer, viewport=space)]
+    def _list(self, layer: Any, space: Any) -> set[int]:
+        """Returns the objects that are new."""
+        shown = _shown_objects(layer, space)
         self.selected = [one for one in shown if one.select_get(view_layer=layer)]
-        if layer.id_data.background_set:  # type: ignore[attr-defined]
-            evaluated = layer.depsgraph.objects
-            shown += [one.original for one in evaluated if one.is_from_set and one.visible_in_viewport_get(space)]
         before, self._shown = self._shown, {one.session_uid: one for one in shown}
         kept = before.keys() & self._shown.keys()
         self.occluders.keep(kept, {one.session_uid for one in self.selected})
-        for marked in self.in_front, self.cages, self.with_paths, self.with_names:
-            for uid in marked.keys() - kept:
-                del marked[uid]
+        for uid in before.keys() - kept:
+            self.marked.forget(uid)
         return self._shown.keys() - kept
 
-    def _mark(self, objects: Objects) -> None:
-        for uid, one in objects.items():
-            leaves_no_depth, is_cage = in_front.leaves_no_depth(one), in_front.is_cage(one)
-            kinds = (self.in_front, leaves_no_depth and not is_cage), (self.cages, leaves_no_depth and is_cage)
-            for marked, belongs in *kinds, (self.with_paths, one.motion_path), (self.with_names, one.show_name):
-                if belongs:
-                    marked[uid] = one
-                else:
-                    marked.pop(uid, None)
+    def _update(
+        self, updated: set[int], depsgraph: bpy.types.Depsgraph, shaded: Shading | None, *, hurried: bool
+    ) -> bool:
+        """Returns whether a scan or a crop may be among them. A crop is an empty, which need not be shown."""
+        stale = {uid: self._shown[uid] for uid in self.occluders.stale(updated, hurried=hurried) if uid in self._shown}
+        scans_before = self.occluders.scans & stale.keys()
+        self.occluders.update(_evaluated(stale, depsgraph), updated, depsgraph, shaded, hurried=hurried)
+        for uid, one in stale.items():
+            self.marked.note(uid, one)
+        may_crop = not updated <= stale.keys() or any(one.type == "EMPTY" for one in stale.values())
+        return may_crop or bool(scans_before or self.occluders.scans & stale.keys())
 
     def _find_scans(self, depsgraph: bpy.types.Depsgraph) -> None:
         splats, points, owners, self._played = [], [], [], None
@@ -109,6 +118,25 @@ class Survey:
                 points.append(clipping.clipped(placed, self.planes))
         self.splats, self.points = _kept(self.splats, splats), _kept(self.points, points)
         self.owners = tuple(owners)
+
+
+def _shown_objects(layer: Any, space: Any) -> list[bpy.types.Object]:
+    shown = [one for one in layer.objects if one.visible_get(view_layer=layer, viewport=space)]
+    if space.show_object_viewport_empty != space.show_object_viewport_mesh:
+        # What an empty instances goes by the switch for its own type.
+        shown = [one for one in shown if not _is_collection(one)]
+        with bpy.context.temp_override(area=None):  # or the context's viewport would count
+            holders = [one for one in layer.objects if _is_collection(one) and one.visible_get(view_layer=layer)]
+        if space.show_object_viewport_mesh:
+            shown += [one for one in holders if not space.local_view or one.local_view_get(space)]
+    if layer.id_data.background_set:
+        evaluated = layer.depsgraph.objects
+        shown += [one.original for one in evaluated if one.is_from_set and one.visible_in_viewport_get(space)]
+    return shown
+
+
+def _is_collection(one: bpy.types.Object) -> bool:
+    return one.type == "EMPTY" and one.is_instancer
 
 
 def _evaluated(objects: Objects, depsgraph: bpy.types.Depsgraph) -> Objects:

@@ -24,14 +24,14 @@ class Triangles:
     serial: int = field(default_factory=count().__next__)
 
 
-_taken: WeakValueDictionary[tuple[int, int, Slots], Triangles] = WeakValueDictionary()
+_taken: WeakValueDictionary[tuple[int, int, Slots, str], Triangles] = WeakValueDictionary()
 _sizes: dict[int, int] = {}  # the corners of each object when last taken, since a mesh in edit mode does not tell
 
 
 def of(owner: bpy.types.Object, slots: Slots, reshaped: int, *, hurried: bool) -> Triangles | None:
     """`reshaped` is the revision of the last change. None for a heavy mesh that has changed, if there is no time."""
     mesh = cast(bpy.types.Mesh, owner.data)
-    key = mesh.as_pointer(), len(mesh.loops), slots
+    key = mesh.as_pointer(), len(mesh.loops), slots, owner.mode
     known = _taken.get(key)
     if not known or known.revision < reshaped:
         if hurried and (len(mesh.loops) or _sizes.get(owner.original.session_uid, 0)) > HEAVY:

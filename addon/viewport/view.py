@@ -165,8 +165,8 @@ class View:
         setting = shading.setting(context, sight.eye, self._surfaces)
         if setting.grid and not hurried:  # reading it back waits for the graphics card
             setting = replace(setting, buffered=overlay.buffered_depth(sight.eye.size))
-        if self.survey.in_front and context.space_data.overlay.show_overlays:  # type: ignore[attr-defined]
-            setting = replace(setting, in_front=in_front.mask(self.survey.in_front.values(), sight.eye))
+        if self.survey.marked.in_front and context.space_data.overlay.show_overlays:  # type: ignore[attr-defined]
+            setting = replace(setting, in_front=in_front.mask(self.survey.marked.in_front.values(), sight.eye))
         if render_settings.of(context.scene).use_view_transform and self.scene_colour:
             shown.draw(sight, setting, overlay.SRGB_CURVE, dimming=True)
             with self.scene_colour.bind():

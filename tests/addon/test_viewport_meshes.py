@@ -38,6 +38,14 @@ for place in places[72:]:
     card.location = place
 bpy.ops.object.collection_instance_add(collection="Group", location=(0, 0, 0))
 """
+INSTANCE_KEYED = """
+scan, group = bpy.context.object, bpy.data.collections.new("Group")
+scan.users_collection[0].objects.unlink(scan)
+group.objects.link(scan)
+for frame, scan.hide_viewport in (5, False), (1, True):
+    scan.keyframe_insert("hide_viewport", frame=frame)
+bpy.ops.object.collection_instance_add(collection="Group", location=(0, 0, 0))
+"""
 CARDS = """[
     [(one.matrix_world @ vertex.co.to_4d())[:] for vertex in one.object.data.vertices]
     for one in bpy.context.evaluated_depsgraph_get().object_instances
@@ -188,6 +196,33 @@ def test_the_clipping_region_cuts_scans_and_what_hides_them(screen, truth):
         assert not blue(screen.viewport()).any()
     finally:
         blender.do("bpy.context.region_data.use_clip_planes = False")
+
+
+def test_an_instanced_scan_follows_its_keyframes_and_the_switch_for_meshes(screen, truth):
+    blender = screen.blender
+    blender.do(INSTANCE_KEYED)
+    screen.is_black()
+    blender.do("scene.frame_set(5)")
+    screen.shows(truth)
+    try:
+        blender.do("bpy.context.space_data.show_object_viewport_mesh = False")
+        screen.is_black()
+        blender.do("bpy.context.space_data.show_object_viewport_empty = False")
+    finally:
+        blender.do("bpy.context.space_data.show_object_viewport_mesh = True")
+    try:
+        screen.shows(truth)
+    finally:
+        blender.do("bpy.context.space_data.show_object_viewport_empty = True")
+
+
+def test_a_material_that_only_instances_have_is_followed(screen, truth):
+    blender = screen.blender
+    blender.add_card((0, 0, 0), 0.8)
+    blender.do("instance_on_points('Plane', [(0, -1.5, 0)])", "objects['Plane'].hide_set(True)")
+    screen.settles(lambda picture: -spoiled(picture, truth).sum(), -10_000)
+    blender.do("objects['Plane'].active_material.diffuse_color[3] = 0")
+    screen.settles(lambda picture: spoiled(picture, truth).sum(), 1)
 
 
 def test_a_scan_of_the_background_scene_shows(screen, truth):
