@@ -41,13 +41,19 @@ class Body(NamedTuple):
         taken = self.taken or self
         if not self.sources:
             places = [_packed(matrix)] * len(self.parts)
-        elif taken.matrix.determinant():
+        elif _is_round(taken.matrix):
             step = np.array(matrix) @ np.linalg.inv(np.array(taken.matrix))
             places = [_packed(step @ matrices_of(part.matrices)) for part in taken.parts]
         else:
             return None
         parts = (Part(*part[:3], matrices) for part, matrices in zip(self.parts, places, strict=True))
         return self._replace(parts=tuple(parts), taken=taken)
+
+
+def _is_round(matrix: Matrix) -> bool:
+    """Under a turned parent, the determinant of a flat one is not quite zero."""
+    axes = matrix.to_3x3()
+    return abs(axes.determinant()) > 1e-4 * max(axis.length for axis in axes.col) ** 3
 
 
 def matrices_of(packed: bytes) -> NDArray[np.float32]:

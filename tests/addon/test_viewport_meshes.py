@@ -1,6 +1,7 @@
 """What hides a scan in a real window, and what does not."""
 
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -95,6 +96,12 @@ def drawn_squares(screen, cards):
         outline = np.c_[width * (1 + x / w), height * (1 - y / w)] / 2
         ImageDraw.Draw(mask).polygon(outline[[0, 1, 3, 2]].ravel().tolist(), fill=1)
     return np.array(mask)
+
+
+@pytest.mark.parametrize("seed", range(28, 34))
+def test_random_edits_are_followed(screen, truth, seed):
+    path = str(Path(__file__).with_name("churn.py"))
+    assert screen.blender.get(f"__import__('runpy').run_path({path!r})['churn']({seed}, 300)") > 9
 
 
 def test_a_mesh_that_is_shown_as_wire_stops_hiding(screen, truth):
