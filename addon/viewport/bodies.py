@@ -53,7 +53,7 @@ class Body(NamedTuple):
 def _is_round(matrix: Matrix) -> bool:
     """Under a turned parent, the determinant of a flat one is not quite zero."""
     axes = matrix.to_3x3()
-    return abs(axes.determinant()) > 1e-4 * max(axis.length for axis in axes.col) ** 3
+    return abs(axes.determinant()) > 1e-4 * max(map(abs, axes.to_scale().to_tuple())) ** 3
 
 
 def matrices_of(packed: bytes) -> NDArray[np.float32]:
