@@ -1,6 +1,6 @@
 """The viewport's figures: a walk through a scan at 1920x1080, picking, enabling the add-on, and memory.
 
-    python benchmarks/viewport.py SCAN --stand=x,y,z [--up=+Z] [--blender PATH] [--only walk ...]
+    python benchmarks/viewport.py SCAN --stand=x,y,z [--up=+Z] [--blender PATH] [--only walk ...] [--clutter]
 
 `--stand` is in the file's coordinates. Without `--blender`, only what needs no Blender is measured. With it, the
 tests' virtual screen is used, so a machine with no GPU also runs OpenGL on the cores that draw the scan.
@@ -22,6 +22,7 @@ from splatlod.demo import demo_splats
 from splatlod.lod.cache import Cache
 from splatlod.splats import upright
 from splatlod.worker import Draw, Open, Placed, Source, Worker
+from splatlod.worker.order import Order
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
@@ -33,7 +34,7 @@ from tools.package import package, this_platform  # noqa: E402
 
 SIZE, FOV, FRAME_TIME = (1920, 1080), 0.87, 0.033
 STOPS = 5  # in a walk
-PARTS = "first", "rays", "walk", "enabling", "window", "memory"
+PARTS = "first", "rays", "walk", "fills", "enabling", "window", "memory"
 CASES = "walk", "crop", "grade", "mesh", "playback", "edit"
 
 DRIVER = Path(__file__).with_name("viewport_driver.py").read_text("utf-8")
@@ -147,6 +148,25 @@ def walk(path, frame, stand, steps):
         worker.close()
 
 
+def fills(path, frame, stand):
+    """The worker's part of a full frame for each fill, at the walk's stops."""
+    placements, options, held, rows = (Placed(Source(path), frame),), splatlod.Options(), {}, []
+    with closing(Worker()) as worker:
+        for pose in list(poses(stand, STOPS + 1))[:-1]:
+            camera = splatlod.Camera.look_at(*pose[:2], (0, 0, 1), FOV, SIZE)
+            for _ in range(2):  # the first loads what the view needs
+                drawn = worker.wait(
+                    worker.submit(Draw(placements, camera, options, worker.share("out", (*SIZE[::-1], 2))))
+                )
+                listed = worker.wait(worker.submit(Order(placements, camera, options, worker.folder / "order", held)))
+                if isinstance(listed, str):
+                    sys.exit(f"The GPU fill declines: {listed}")
+                held = {listed.name: frozenset(listed.forests)}
+            rows.append((1000 * drawn.seconds, drawn.drawn, 1000 * listed.seconds, listed.drawn))
+    for row in rows:
+        print("Drawing: {:.0f} ms for {:,} splats. Ordering for the GPU: {:.0f} ms for {:,}".format(*row))
+
+
 def enabling(installed):
     """In a Blender that has just started without it."""
     installed.run("--python-expr", SWITCH % "disable" + "bpy.ops.wm.save_userpref()")
@@ -233,6 +253,8 @@ def main():
         rays(asked.scan, asked.stand)
     if "walk" in asked.only:
         walk(asked.scan, frame, stand, asked.steps)
+    if "fills" in asked.only:
+        fills(asked.scan, frame, stand)
     if not asked.blender:
         return
     with tempfile.TemporaryDirectory() as scratch:
