@@ -39,13 +39,14 @@ class Setting:
     has_depth: bool  # the depth buffer can be trusted, and what is in it hides scans
     grid: bool  # is in it
     retopology: float  # how much nearer that overlay puts a mesh there
+    foreground: gpu.types.GPUTexture | None  # from `foreground.layer`
     buffered: gpu.types.GPUTexture | None = None  # a copy of that. Without it, all under the floor counts as grid
     in_front: tuple[gpu.types.GPUTexture, tuple[int, int]] | None = None  # from `in_front.mask`
 
 
 @shaders.kept
 def program() -> gpu.types.GPUShader:
-    samplers = "frame", "surfaces", "yielding", "buffered", "in_front"
+    samplers = "frame", "surfaces", "yielding", "buffered", "in_front", "foreground"
     return shaders.create(
         shaders.SCREEN, FRAGMENT, inputs={"corner": "VEC2"}, passed={"screen": "VEC2"}, given=GIVEN, samplers=samplers
     )
@@ -71,10 +72,10 @@ class Overlay:
         texels, (across, down) = frame.texels.array, (side // 24 + 1 for side in frame.size)
         return cls(frame.sight, shaders.texture(texels, "RG32F"), _guesses(texels[::down, ::across, 1]))
 
-    def depth_at(self, u: float, v: float) -> float | None:
-        """None where little or nothing shows."""
+    def depth_at(self, u: float, v: float) -> float:
+        """Infinite where little or nothing shows."""
         depth = _depths_in_row(self.texels, v)[min(max(int(u * self.texels.width), 0), self.texels.width - 1)]
-        return float(depth) if depth.view(np.int32) & 255 > 255 * SOLID else None
+        return float(depth) if depth.view(np.int32) & 255 > 255 * SOLID else np.inf
 
     def draw(self, now: Sight, setting: Setting, gamma: float = OVERLAY_GAMMA, *, dimming: bool = False) -> None:
         """`gamma` is that of the bound frame buffer. `dimming` only takes away what the scan covers."""
@@ -93,7 +94,7 @@ class Overlay:
             _floor(eye) if setting.grid else np.zeros(4),
             (*corner, *eye.size),
             (*setting.backdrop[:], 0),
-            (setting.opacity, gamma, dimming, 0),
+            (setting.opacity, gamma, dimming, setting.foreground is not None),
         )
         shader.bind()
         shader.uniform_block("given", given)
@@ -102,6 +103,7 @@ class Overlay:
             shader.uniform_sampler(name, depth.texture if depth else shaders.plain(np.inf))
         shader.uniform_sampler("buffered", setting.buffered or shaders.plain(0))
         shader.uniform_sampler("in_front", in_front)
+        shader.uniform_sampler("foreground", setting.foreground or shaders.plain(0))
         blend, test = "MULTIPLY" if dimming else "ALPHA_PREMULT", "LESS_EQUAL" if setting.has_depth else "NONE"
         with shaders.state(blend=blend, depth_test=test, depth_mask=False):
             shaders.square(shader).draw(shader)

@@ -1,7 +1,8 @@
 """Scans that are displayed as points."""
 
+import math
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
 import gpu
 import numpy as np
@@ -9,11 +10,14 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 from splatlod.splats import Floats
 from splatlod.worker import Placed, Sample
+from splatlod.worker.pick import Picked
 
 from .. import session
 from . import changes, shaders
+from .eye import Eye
 
 COUNT, MOST = 200_000, 2_000_000  # points of one scan, and of all that differ
+REACH = 5  # pixels from the mouse to a point that it hits
 NOTHING = "All of it is cropped away."
 VERTEX = """void main() {
     gl_Position = to_clip * vec4(position, 1.0);
@@ -30,6 +34,11 @@ FRAGMENT = """void main() {
 Cloud = tuple[Sample, int]  # with the count of changes to files
 
 
+class Dots(NamedTuple):
+    positions: Floats
+    batch: gpu.types.GPUBatch
+
+
 @shaders.kept
 def shader() -> gpu.types.GPUShader:
     inputs, constants = {"position": "VEC3", "colour": "VEC3"}, {"to_clip": "MAT4", "size": "FLOAT", "gamma": "FLOAT"}
@@ -41,12 +50,14 @@ class Clouds:
 
     def __init__(self) -> None:
         self._asked: dict[Cloud, Future[tuple[Floats, Floats]]] = {}
-        self._arrived: dict[Cloud, gpu.types.GPUBatch | str] = {}  # or why it cannot
+        self._arrived: dict[Cloud, Dots | str] = {}  # or why it cannot
         self._tried = changes.restructured
 
     def ask(self, placements: tuple[Placed, ...]) -> list[Future[Any]]:
         if all(answer.done() for answer in self._asked.values()):
-            self._arrived = {cloud: self._arrived.get(cloud) or _batch(answer) for cloud, answer in self._asked.items()}
+            self._arrived = {
+                cloud: self._arrived.get(cloud) or _dots_of(answer) for cloud, answer in self._asked.items()
+            }
             if self._tried != changes.restructured:  # what failed is tried again
                 self._arrived = {cloud: one for cloud, one in self._arrived.items() if not isinstance(one, str)}
                 self._tried = changes.restructured
@@ -59,15 +70,33 @@ class Clouds:
     def draw(self, placements: tuple[Placed, ...], to_clip: Matrix, size: float, gamma: float) -> set[str]:
         """Draws those that have arrived, and returns why any cannot."""
         self.ask(placements)
-        problems, earlier = set(), {sample.source: one for (sample, _), one in self._arrived.items()}
+        shown = self._shown(placements)
         with shaders.state(blend="NONE", depth_test="LESS_EQUAL", depth_mask=True):
-            for placed, cloud in zip(placements, _clouds(placements), strict=True):
-                batch = self._arrived.get(cloud) or earlier.get(placed.source)
-                if isinstance(batch, str):
-                    problems.add(batch)
-                elif batch:
-                    draw_dots(batch, Matrix((np.array(to_clip) @ placed.matrix).tolist()), size, gamma)
-        return problems - {NOTHING}
+            for placed, one in zip(placements, shown, strict=True):
+                if isinstance(one, Dots):
+                    draw_dots(one.batch, Matrix((np.array(to_clip) @ placed.matrix).tolist()), size, gamma)
+        return {one for one in shown if isinstance(one, str)} - {NOTHING}
+
+    def hit(self, placements: tuple[Placed, ...], eye: Eye, pixel: tuple[int, int]) -> tuple[float, Picked | None]:
+        """The foremost point at a pixel, counting from the bottom left, after its depth."""
+        hits: list[tuple[float, Picked | None]] = [(math.inf, None)]
+        for number, (placed, one) in enumerate(zip(placements, self._shown(placements), strict=True)):
+            if isinstance(one, Dots) and len(points := _near(pixel, one.positions, placed.matrix, eye)):
+                depths = -(points @ np.array(eye.view)[2])
+                hits.append((float(depths.min()), Picked(number, points[depths.argmin(), :3])))
+        return min(hits, key=lambda hit: hit[0])
+
+    def _shown(self, placements: tuple[Placed, ...]) -> list[Dots | str | None]:
+        earlier = {sample.source: one for (sample, _), one in self._arrived.items()}
+        return [self._arrived.get(cloud) or earlier.get(cloud[0].source) for cloud in _clouds(placements)]
+
+
+def _near(pixel: tuple[int, int], positions: Floats, matrix: Any, eye: Eye) -> Any:
+    """Those within reach, in the world and with a fourth coordinate of 1."""
+    world = matrix[:, :3] @ positions.T + matrix[:, 3:]
+    clip, half = np.array(eye.to_clip) @ world, np.divide(eye.size, 2)[:, None]
+    misses = half * clip[:2] + (half - np.c_[list(pixel)]) * clip[3]
+    return world[:, ((abs(misses) < REACH * clip[3]).all(axis=0)) & (abs(clip[2]) < clip[3])].T
 
 
 def _clouds(placements: tuple[Placed, ...]) -> list[Cloud]:
@@ -75,10 +104,11 @@ def _clouds(placements: tuple[Placed, ...]) -> list[Cloud]:
     return [(Sample(placed.source, min(COUNT, MOST // kinds + 1), placed.look), changes.files) for placed in placements]
 
 
-def _batch(answer: Future[tuple[Floats, Floats]]) -> gpu.types.GPUBatch | str:
+def _dots_of(answer: Future[tuple[Floats, Floats]]) -> Dots | str:
     if error := answer.exception():
         return str(error)
-    return dots(*answer.result()) if len(answer.result()[0]) else NOTHING
+    positions, colours = answer.result()
+    return Dots(positions, dots(positions, colours)) if len(positions) else NOTHING
 
 
 def dots(positions: Any, colours: Any) -> gpu.types.GPUBatch:

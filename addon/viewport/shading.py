@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 from mathutils import Color
 
+from . import foreground
 from .depth import Surfaces
 from .eye import Eye
 from .overlay import Setting
@@ -39,6 +40,7 @@ def setting(context: bpy.types.Context, eye: Eye, surfaces: Surfaces) -> Setting
         has_depth=opaque and (overlay.show_overlays or space.shading.type in ("WIREFRAME", "SOLID")),
         grid=GRID_HAS_DEPTH and opaque and has_lines and (has_floor or bool(eye.projection[3][2])),
         retopology=overlay.retopology_offset * (overlay.show_retopology and context.mode == "EDIT_MESH"),
+        foreground=foreground.layer(context, eye),
     )
 
 

@@ -17,7 +17,7 @@ from splatlod.worker import WorkerError
 from .. import session
 from . import frames, overlay, points, shaders, shading
 from .depth import Surfaces
-from .eye import Eye
+from .eye import Eye, camera_of
 from .frames import Sight
 from .survey import Survey
 
@@ -84,9 +84,8 @@ class Shots:
 
     def _eye(self, context: bpy.types.Context) -> Eye:
         view, render, depsgraph = context.region_data, self._scene.render, context.evaluated_depsgraph_get()
-        (width, height), space = self._size, context.space_data
-        camera = space.camera if space.use_local_camera else self._scene.camera  # type: ignore[attr-defined]
-        if view.view_perspective == "CAMERA" and camera:
+        width, height = self._size
+        if camera := camera_of(context):
             camera, aspect = camera.evaluated_get(depsgraph), (render.pixel_aspect_x, render.pixel_aspect_y)
             projection = camera.calc_matrix_camera(depsgraph, x=width, y=height, scale_x=aspect[0], scale_y=aspect[1])
             return Eye(camera.matrix_world.normalized().inverted(), projection, self._size)

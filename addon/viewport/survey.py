@@ -44,7 +44,7 @@ class Survey:
     def __init__(self) -> None:
         self.splats: tuple[Placed, ...] = ()
         self.points: tuple[Placed, ...] = ()
-        self.owners: tuple[int, ...] = ()  # the `session_uid` of the object that a click on each of `splats` selects
+        self.owners: tuple[int, ...] = ()  # the `session_uid` of what a click selects, for `splats` and then `points`
         self.occluders = Occluders()
         self.planes: clipping.Planes = ()
         self.marked = Marked()
@@ -104,20 +104,21 @@ class Survey:
         return may_crop or bool(scans_before or self.occluders.scans & stale.keys())
 
     def _find_scans(self, depsgraph: bpy.types.Depsgraph) -> None:
-        splats, points, owners, self._played = [], [], [], None
+        splats: list[tuple[Placed, int]] = []
+        points: list[tuple[Placed, int]] = []
+        self._played = None
         holders = _evaluated({uid: self._shown[uid] for uid in sorted(self.occluders.scans)}, depsgraph)
         instances = (instance for _, instance in describe.held_meshes(holders, depsgraph))
         for instance, placed in describe.placed_among(instances, depsgraph):
             if edit_settings.of(scans.shown_by(instance.object)).use_sequence:
                 self._played = depsgraph.scene.frame_current
             displays = {owner.display_type for owner in (instance.object, instance.parent) if owner}
-            if displays.isdisjoint(("WIRE", "BOUNDS")):
-                splats.append(clipping.clipped(placed, self.planes))
-                owners.append((instance.parent or instance.object).original.session_uid)
-            elif "BOUNDS" not in displays:
-                points.append(clipping.clipped(placed, self.planes))
-        self.splats, self.points = _kept(self.splats, splats), _kept(self.points, points)
-        self.owners = tuple(owners)
+            if "BOUNDS" not in displays:
+                uid = (instance.parent or instance.object).original.session_uid
+                (points if "WIRE" in displays else splats).append((clipping.clipped(placed, self.planes), uid))
+        self.splats = _kept(self.splats, [placed for placed, _ in splats])
+        self.points = _kept(self.points, [placed for placed, _ in points])
+        self.owners = tuple(uid for _, uid in splats + points)
 
 
 def _shown_objects(layer: Any, space: Any) -> list[bpy.types.Object]:

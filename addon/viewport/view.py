@@ -69,19 +69,30 @@ class View:
 
     def depth_at(self, x: int, y: int) -> float | None:
         """Of the scans that this pixel of the region shows, counting from its bottom left."""
-        if not self._overlay:
-            return None
-        width, height = self._overlay.sight.eye.size
-        return self._overlay.depth_at((x + 0.5) / width, 1 - (y + 0.5) / height)
+        depth = min(self._splat_depth_at(x, y), self._point_at(x, y)[0])
+        return depth if depth < math.inf else None
 
     def mesh_depth_at(self, x: int, y: int) -> float:
         """Likewise. With X-ray, meshes count as before everything."""
         return -math.inf if self._is_x_ray else self._surfaces.depth_at(x, y)
 
     def pick(self, x: int, y: int) -> Future[Picked | None]:
-        """Asks for the very splat there. Its `placement` counts in `survey.splats` and `survey.owners`."""
-        eye = self.sight.eye
-        return session.worker().submit(Pick(self.survey.splats, eye.camera(), (x + 0.5, eye.size[1] - y - 0.5)))
+        """Asks for the very splat or point there. Its `placement` counts in `survey.owners`."""
+        eye, (depth, point) = self.sight.eye, self._point_at(x, y)
+        if depth >= self._splat_depth_at(x, y):
+            return session.worker().submit(Pick(self.survey.splats, eye.camera(), (x + 0.5, eye.size[1] - y - 0.5)))
+        answer: Future[Picked | None] = Future()
+        answer.set_result(replace(point, placement=len(self.survey.splats) + point.placement))
+        return answer
+
+    def _splat_depth_at(self, x: int, y: int) -> float:
+        if not self._overlay:
+            return math.inf
+        width, height = self._overlay.sight.eye.size
+        return self._overlay.depth_at((x + 0.5) / width, 1 - (y + 0.5) / height)
+
+    def _point_at(self, x: int, y: int) -> tuple[float, Picked | None]:
+        return self._clouds.hit(self.survey.points, self.sight.eye, (x, y)) if self.sight else (math.inf, None)
 
     def draw(self, context: bpy.types.Context) -> float | None:
         """Returns the seconds after which it must be drawn again, if nothing else happens."""

@@ -61,6 +61,20 @@ def test_the_cursor_lands_on_the_scan(screen, middle):
     assert screen.blender.get("scene.cursor.location.y") < 0
 
 
+def test_points_are_clicked_like_splats(screen, middle):
+    blender = screen.blender
+    blender.do("dots = objects['ball'].copy(); dots.name, dots.location, dots.scale = 'dots', (0.9, -1, 0), [0.4] * 3")
+    blender.do("scene.collection.objects.link(objects['dots'])", "objects['dots'].display_type = 'WIRE'")
+    blender.do("dots = objects['dots'].copy(); dots.location = -0.3, 1.5, 0; scene.collection.objects.link(dots)")
+    screen.at_rest()
+    for name, point in ("dots", (0.7, -1.35, 0)), ("ball", (-0.3, 1.1, 0)), ("dots", (1.2, -1.2, 0)):
+        screen.click(*pixel_of(screen, point))
+        selects(screen, name)
+        screen.at_rest()
+    screen.click(*pixel_of(screen, point := (0.9, -1.4, 0)), button=3, holding="shift")
+    assert until(lambda: blender.get("scene.cursor.location[:]") == pytest.approx(point, abs=0.05))
+
+
 def test_the_cursor_tool_and_centring_the_view(screen, middle):
     blender, point = screen.blender, (0.48, -0.8, 0.36)
     blender.do("bpy.ops.wm.tool_set_by_id(name='builtin.cursor')")
