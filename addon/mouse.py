@@ -61,7 +61,8 @@ def _is_wanted(action: str, item: Any, context: bpy.types.Context) -> bool:
         return context.mode == "OBJECT" and not (item.properties.enumerate or item.properties.center)
     if action in NAVIGATION:
         space: Any = context.space_data
-        has_own_pivot = space.lock_object or space.lock_cursor or context.region_data.view_perspective == "CAMERA"
+        is_fixed = context.region_data.view_perspective == "CAMERA" and not space.lock_camera
+        has_own_pivot = space.lock_object or space.lock_cursor or is_fixed
         return context.preferences.inputs.use_mouse_depth_navigate and not has_own_pivot
     if action == CURSOR:
         return not (item and item.idname == CURSOR) or item.properties.use_depth
@@ -70,7 +71,7 @@ def _is_wanted(action: str, item: Any, context: bpy.types.Context) -> bool:
 
 def _slide_pivot(view: bpy.types.RegionView3D, depth: float) -> None:
     """Along the line of sight, which changes no picture. Auto Depth uses the pivot's depth where it finds no mesh."""
-    forward = view.view_rotation @ Vector((0, 0, -1))
+    forward = -view.view_matrix[2].xyz
     step = depth + (view.view_matrix @ view.view_location).z
     view.view_location += step * forward
     if view.is_perspective:

@@ -7,6 +7,7 @@ from tests.addon.pictures import expected
 from tests.addon.window import until
 
 SELECTED = "sorted(one.name for one in bpy.context.selected_objects)"
+TURN = "bpy.context.region_data.view_matrix.to_quaternion()[:]"
 
 
 @pytest.fixture
@@ -94,22 +95,26 @@ def test_a_click_selects_a_clear_mesh_only_where_it_is_before_the_scan(screen, m
         selects(screen, name)
 
 
-@pytest.mark.parametrize("wall", [False, True], ids=["alone", "before a wall"])
-def test_with_auto_depth_the_view_orbits_the_point_under_the_mouse(screen, middle, wall):
+@pytest.mark.parametrize("case", ["alone", "before a wall", "through a locked camera"])
+def test_with_auto_depth_the_view_orbits_the_point_under_the_mouse(screen, middle, case):
     blender, point = screen.blender, (0.48, -0.8, 0.36)
-    if wall:
+    if case == "before a wall":
         blender.add_card((0, 3, 0), 9)
-        screen.at_rest()
+    if case == "through a locked camera":
+        blender.aim((1, -5, 1), (0, 0, 0), 0.8)
+        blender.do("bpy.context.region_data.view_perspective, bpy.context.space_data.lock_camera = 'CAMERA', True")
+    blender.redraw()
+    screen.at_rest()
     blender.do("bpy.context.preferences.inputs.use_mouse_depth_navigate = True")
-    before, turn = pixel_of(screen, point), blender.get("bpy.context.region_data.view_rotation.copy()[:]")
+    before, turn = pixel_of(screen, point), blender.get(TURN)
     screen.point_at(*before)
     screen.xdotool("mousedown", 2)
     assert until(lambda: blender.get("len(bpy.context.window.modal_operators)"))
     screen.xdotool("mousemove_relative", 70, 0, "sleep", 0.2, "mousemove_relative", 10, 0, "mouseup", 2)
     assert until(lambda: not blender.get("len(bpy.context.window.modal_operators)"))
     blender.redraw()
-    blender.do("bpy.context.preferences.inputs.use_mouse_depth_navigate = False")
-    assert abs(np.dot(turn, blender.get("bpy.context.region_data.view_rotation[:]"))) < 0.98
+    blender.do("bpy.context.preferences.inputs.use_mouse_depth_navigate = bpy.context.space_data.lock_camera = False")
+    assert abs(np.dot(turn, blender.get(TURN))) < 0.98
     assert pixel_of(screen, point) == pytest.approx(before, abs=5)
     assert blender.get("bpy.context.space_data.show_object_viewport_mesh")
 
