@@ -31,6 +31,7 @@ class Body(NamedTuple):
     matrix: Matrix | None = None  # of the object, when it was taken
     sources: frozenset[int] = frozenset()  # what an instancer depends on, as `changes` counts it. Others have none
     instances: int = 0
+    heavy: frozenset[int] = frozenset()  # the objects whose new geometry would be too slow to take in a hurry
     has_scans: bool = False
     is_whole: bool = True  # or else something was left out for lack of time
     revision: int = -1
@@ -78,6 +79,7 @@ class _Taking:
     def __init__(self, holder: bpy.types.Object, shading: Shading | None, hurried: bool) -> None:
         self._holder, self._shading, self._hurried = holder, shading, hurried
         self._sources = {changes.UNSEEN} if describe.may_instance(holder) else set()
+        self._heavy: set[int] = set()
         self._has_scans, self._is_whole = False, True
         self._parts: list[tuple[Triangles, Cover, bool, list[Matrix]]] = []
         self._places: dict[tuple[int, int], list[Matrix]] = {}  # of the instances of each object and mesh
@@ -96,6 +98,8 @@ class _Taking:
             materials = (slot.material for slot in owner.material_slots)
             self._sources |= {uid, *(one.original.session_uid for one in materials if one)} - {holder}
         self._has_scans |= bool(scans.shown_by(owner))
+        if triangles.is_heavy(owner):
+            self._heavy |= {uid, holder}
         if not (self._shading and describe.is_solid(owner)):
             return
         by_slot, reshaped = covers(owner, self._shading), max(map(changes.reshaped_at, (uid, holder)))
@@ -110,4 +114,5 @@ class _Taking:
         parts = tuple(Part(*part[:3], _packed(part[3])) for part in self._parts)
         matrix, sources = self._holder.matrix_world.copy(), frozenset(self._sources)
         instances = sum(map(len, self._places.values())) if sources else 0
-        return Body(parts, matrix, sources, instances, self._has_scans, self._is_whole, changes.revision)
+        heavy = frozenset(self._heavy)
+        return Body(parts, matrix, sources, instances, heavy, self._has_scans, self._is_whole, changes.revision)

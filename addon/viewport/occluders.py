@@ -88,12 +88,17 @@ class Occluders:
             only_moved = old.revision >= changes.altered_at(uid) and old.sources.isdisjoint(updated)
             if only_moved and (old.is_whole or hurried) and (moved := old.moved(holder.matrix_world)):
                 self._put(uid, moved)
-            elif hurried and old.sources and not old.has_scans and self._instances > MANY:
-                self._put(uid, Body(sources=old.sources, instances=old.instances, is_whole=False))
+            elif hurried and not old.has_scans and self._is_slow_to_take(old):
+                self._put(uid, Body(sources=old.sources, instances=old.instances, heavy=old.heavy, is_whole=False))
             else:
                 wanted[uid] = holder
         for uid, body in bodies.take(wanted, depsgraph, shading, hurried=hurried).items():
             self._put(uid, body)
+
+    def _is_slow_to_take(self, old: Body) -> bool:
+        """Told without a look at its mesh, which would make the processor repeat the graphics card's subdivision."""
+        is_reshaped = any(changes.reshaped_at(uid) > old.revision for uid in old.heavy)
+        return is_reshaped or (bool(old.sources) and self._instances > MANY)
 
     def _put(self, uid: int, body: Body) -> None:
         is_new, old = uid not in self._bodies, self._bodies.get(uid, Body())

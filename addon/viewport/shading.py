@@ -25,6 +25,11 @@ def is_opaque(space: Any) -> bool:
     return opacity(space.shading) == 1
 
 
+def keeps_depth(space: Any) -> bool:
+    """Or else the depth buffer is no use, and only the meshes' own triangles can hide scans."""
+    return bool(space.overlay.show_overlays or space.shading.type in ("WIREFRAME", "SOLID"))
+
+
 def setting(context: bpy.types.Context, eye: Eye, surfaces: Surfaces) -> Setting:
     space: bpy.types.SpaceView3D = context.space_data  # type: ignore[assignment]
     overlay, has_floor = space.overlay, not context.region_data.is_orthographic_side_view
@@ -37,7 +42,7 @@ def setting(context: bpy.types.Context, eye: Eye, surfaces: Surfaces) -> Setting
         opacity(space.shading),
         outline=round(context.preferences.system.pixel_size)
         * (overlay.show_overlays and overlay.show_outline_selected),
-        has_depth=opaque and (overlay.show_overlays or space.shading.type in ("WIREFRAME", "SOLID")),
+        has_depth=opaque and keeps_depth(space),
         grid=GRID_HAS_DEPTH and opaque and has_lines and (has_floor or bool(eye.projection[3][2])),
         retopology=overlay.retopology_offset * (overlay.show_retopology and context.mode == "EDIT_MESH"),
         foreground=foreground.layer(context, eye),

@@ -34,10 +34,14 @@ def of(owner: bpy.types.Object, slots: Slots, reshaped: int, *, hurried: bool) -
     key = mesh.as_pointer(), len(mesh.loops), slots, owner.mode
     known = _taken.get(key)
     if not known or known.revision < reshaped:
-        if hurried and (len(mesh.loops) or _sizes.get(owner.original.session_uid, 0)) > HEAVY:
+        if hurried and is_heavy(owner):
             return None
         known = _taken[key] = _take(owner, slots)
     return known
+
+
+def is_heavy(owner: bpy.types.Object) -> bool:
+    return (len(cast(bpy.types.Mesh, owner.data).loops) or _sizes.get(owner.original.session_uid, 0)) > HEAVY
 
 
 def _take(owner: bpy.types.Object, slots: Slots) -> Triangles:

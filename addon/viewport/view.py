@@ -99,7 +99,7 @@ class View:
         if self._pending and self._pending.answer.done():
             self._receive(self._pending)
         still_changing = self._scene_is_changing or self.survey.is_behind
-        self.survey.follow(context, hurried=still_changing)
+        self.survey.follow(context, hurried=still_changing and shading.keeps_depth(context.space_data))
         sight, self._is_x_ray = self._look(context), not shading.is_opaque(context.space_data)
         moving, changing = self._is_moving, still_changing or self._scene_is_changing
         self._draw_points(sight.eye, 2 * context.preferences.system.pixel_size)

@@ -1,5 +1,6 @@
 """What hides a scan in a real window, and what does not."""
 
+from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from tests.addon.pictures import error, expected, lit, spoiled
+from tests.addon.window import until
 
 CYCLES = "bpy.context.space_data.shading.type = 'RENDERED'"  # without overlays, which leaves no depth buffer to lean on
 EEVEE = "bpy.context.space_data.shading.type = 'MATERIAL'"
@@ -25,6 +27,12 @@ shader, output = nodes["Principled BSDF"], nodes["Material Output"]
 FOG = "nodes.remove(shader); link(nodes.new('ShaderNodeVolumeAbsorption').outputs[0], output.inputs['Volume'])"
 CLEAR = "link(nodes.new('ShaderNodeBsdfTransparent').outputs[0], output.inputs['Surface'])"
 TURN = "objects['Plane'].rotation_euler.z = 3.1416"
+BEND = """
+modifiers = bpy.context.object.modifiers
+modifiers.new("Wave", "WAVE").height = 0.01
+subdivision = modifiers.new("Subdivision", "SUBSURF")
+subdivision.subdivision_type, subdivision.levels = "SIMPLE", 8
+"""
 # Cards of 0.1 in 9 rows and columns: meshes of their own, linked pairs, and instances.
 CROWD = """
 places = [(x / 7, -1.5, z / 7) for x in range(-4, 5) for z in range(-4, 5)]
@@ -112,21 +120,46 @@ def test_a_mesh_that_is_shown_as_wire_stops_hiding(screen, truth):
     screen.settles(lambda picture: spoiled(picture, truth).sum(), 1500)
 
 
-def test_a_change_costs_nothing_for_the_meshes_that_it_leaves_alone(screen, truth):
-    blender = screen.blender
-    blender.do(CROWD, "objects['Plane'].modifiers.new('Wave', 'WAVE')")
-    screen.at_rest()
+@contextmanager
+def counting_looks(blender):
+    """Gives a function that tells how many meshes the viewport has looked at."""
     blender.do(
         "spy = patch.object(addon.viewport.bodies, 'covers', wraps=addon.viewport.bodies.covers)",
         "bpy.app.driver_namespace['spy'] = spy, spy.start()",
     )
     try:
+        yield lambda: blender.get("bpy.app.driver_namespace['spy'][1].call_count")
+    finally:
+        blender.do("bpy.app.driver_namespace.pop('spy')[0].stop()")
+
+
+def test_a_change_costs_nothing_for_the_meshes_that_it_leaves_alone(screen, truth):
+    blender = screen.blender
+    blender.do(CROWD, "objects['Plane'].modifiers.new('Wave', 'WAVE')")
+    screen.at_rest()
+    with counting_looks(blender) as looks:
         for change in "scene.frame_set(5)", "objects['Plane.009'].select_set(True)", "objects['Group'].location.x = 1":
             blender.do(change)
             screen.at_rest()
-        assert blender.get("bpy.app.driver_namespace['spy'][1].call_count") == 1
-    finally:
-        blender.do("bpy.app.driver_namespace.pop('spy')[0].stop()")
+        assert looks() == 1
+
+
+@pytest.mark.parametrize(("shading", "needed"), [("pass", 0), (EEVEE, 3)], ids=["solid", "no depth buffer"])
+def test_a_heavy_mesh_that_bends_hides_the_scan_and_is_looked_at_only_if_need_be(screen, truth, shading, needed):
+    blender = screen.blender
+    blender.add_card((0, -1.5, 0), 0.8)
+    blender.do(BEND, shading)
+    screen.settles(lambda picture: -blue(picture).sum(), -10_000)
+    with counting_looks(blender) as looks:
+        blender.do("addon.viewport.view.SETTLE_SECONDS += 1000")
+        try:
+            for frame in 2, 3, 4:
+                blender.do(f"scene.frame_set({frame})")
+                blender.redraw()
+            assert until(lambda: blue(screen.viewport()).sum() > 10_000)
+            assert looks() == needed
+        finally:
+            blender.do("addon.viewport.view.SETTLE_SECONDS -= 1000")
 
 
 @pytest.mark.parametrize(
