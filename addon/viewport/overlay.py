@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from . import gpu_fill, shaders
 from .depth import Surfaces
 from .eye import Eye
+from .foreground import Layer
 from .frames import Frame, Sight
 from .gpu_splats import Splats
 from .overlay_source import FRAGMENT, GIVEN
@@ -39,14 +40,14 @@ class Setting:
     has_depth: bool  # the depth buffer can be trusted, and what is in it hides scans
     grid: bool  # is in it
     retopology: float  # how much nearer that overlay puts a mesh there
-    foreground: gpu.types.GPUTexture | None  # from `foreground.layer`
+    foreground: Layer | None
     buffered: gpu.types.GPUTexture | None = None  # a copy of that. Without it, all under the floor counts as grid
     in_front: tuple[gpu.types.GPUTexture, tuple[int, int]] | None = None  # from `in_front.mask`
 
 
 @shaders.kept
 def program() -> gpu.types.GPUShader:
-    samplers = "frame", "surfaces", "yielding", "buffered", "in_front", "foreground"
+    samplers = "frame", "surfaces", "yielding", "buffered", "in_front", "foreground", "foreground_depth"
     return shaders.create(
         shaders.SCREEN, FRAGMENT, inputs={"corner": "VEC2"}, passed={"screen": "VEC2"}, given=GIVEN, samplers=samplers
     )
@@ -94,7 +95,7 @@ class Overlay:
             _floor(eye) if setting.grid else np.zeros(4),
             (*corner, *eye.size),
             (*setting.backdrop[:], 0),
-            (setting.opacity, gamma, dimming, setting.foreground is not None),
+            (setting.opacity, gamma, dimming, 0),
         )
         shader.bind()
         shader.uniform_block("given", given)
@@ -103,7 +104,9 @@ class Overlay:
             shader.uniform_sampler(name, depth.texture if depth else shaders.plain(np.inf))
         shader.uniform_sampler("buffered", setting.buffered or shaders.plain(0))
         shader.uniform_sampler("in_front", in_front)
-        shader.uniform_sampler("foreground", setting.foreground or shaders.plain(0))
+        front = setting.foreground or Layer(shaders.plain(0), shaders.plain(np.inf))
+        shader.uniform_sampler("foreground", front.colour)
+        shader.uniform_sampler("foreground_depth", front.depth)
         blend, test = "MULTIPLY" if dimming else "ALPHA_PREMULT", "LESS_EQUAL" if setting.has_depth else "NONE"
         with shaders.state(blend=blend, depth_test=test, depth_mask=False):
             shaders.square(shader).draw(shader)

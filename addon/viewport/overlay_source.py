@@ -11,7 +11,7 @@ GIVEN = """
     vec4 grid;      // the floor's z for a pixel's (x, y, 1), and a margin, which is 0 if there is no grid
     vec4 window;    // the lower left pixel of `in_front`, and the size of the viewport
     vec4 backdrop;
-    vec4 blending;  // opacity, gamma (0 for the sRGB curve), whether only to dim, and whether there is a foreground
+    vec4 blending;  // opacity, gamma (0 for the sRGB curve), and whether only to dim
 """
 
 FRAGMENT = f"#define OPAQUE {OPAQUE}\n#define HOLED {HOLED}"
@@ -118,8 +118,9 @@ void main() {
     float through = to_light(vec3(clear)).r;
     vec3 wanted = to_light(clamp(scan.rgb + clear * given.backdrop.rgb, 0.0, 1.0));
     result = vec4(max(wanted - through * to_light(given.backdrop.rgb), 0.0), 1.0 - through);
-    if (given.blending.w > 0.0) {  // what the scan takes away of it is put back
-        vec4 front = fetch(foreground, ivec2((0.5 * screen + 0.5) * given.window.zw));
+    ivec2 upright = ivec2((0.5 * screen + 0.5) * given.window.zw);
+    if (fetch(foreground_depth, upright).r < depth) {  // what the scan takes away of an image is put back
+        vec4 front = fetch(foreground, upright);
         vec3 encoded = pow(max(front.rgb, 0.0) / max(front.a, 1e-4), vec3(1.0 / 2.2));
         result.rgb = mix(result.rgb, result.a * to_light(encoded), front.a);
     }

@@ -96,7 +96,8 @@ class Shots:
 
     def _compose(self, context: bpy.types.Context, frame: frames.Frame, surfaces: Surfaces) -> Any:
         eye, target = frame.sight.eye, gpu.types.GPUOffScreen(*self._size)
-        setting, pixels = shading.setting(context, eye, surfaces), np.empty((*self._size[::-1], 4), np.uint8)
+        setting = shading.setting(context, eye, surfaces, self._survey.marked.references.values())
+        pixels = np.empty((*self._size[::-1], 4), np.uint8)
         viewport = self._scene, context.view_layer, context.space_data, context.region
         target.draw_view3d(*viewport, eye.view, eye.projection, do_color_management=True)
         with target.bind():  # type: ignore[func-returns-value, attr-defined]

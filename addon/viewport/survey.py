@@ -8,7 +8,7 @@ from splatlod.worker import Placed
 
 from .. import describe, scans
 from ..edit import settings as edit_settings
-from . import changes, clipping, in_front, shading
+from . import changes, clipping, foreground, in_front, shading
 from .cover import Shading
 from .occluders import Occluders
 
@@ -21,12 +21,15 @@ class Marked:
     def __init__(self) -> None:
         self.in_front: Objects = {}
         self.cages: Objects = {}
+        self.references: Objects = {}
         self.with_paths: Objects = {}
         self.with_names: Objects = {}
 
     def note(self, uid: int, one: bpy.types.Object) -> None:
         self.forget(uid)
-        if in_front.leaves_no_depth(one):
+        if foreground.is_reference(one):
+            self.references[uid] = one
+        elif in_front.leaves_no_depth(one):
             (self.cages if in_front.is_cage(one) else self.in_front)[uid] = one
         if one.motion_path:
             self.with_paths[uid] = one

@@ -173,7 +173,7 @@ class View:
                 self._pace.learn(self._asked.coarseness, self.drawn.seconds, preferences.get().frame_time / 1000)
 
     def _show(self, shown: Overlay, context: bpy.types.Context, sight: Sight, *, hurried: bool) -> None:
-        setting = shading.setting(context, sight.eye, self._surfaces)
+        setting = shading.setting(context, sight.eye, self._surfaces, self.survey.marked.references.values())
         if setting.grid and not hurried:  # reading it back waits for the graphics card
             setting = replace(setting, buffered=overlay.buffered_depth(sight.eye.size))
         if self.survey.marked.in_front and context.space_data.overlay.show_overlays:  # type: ignore[attr-defined]

@@ -94,42 +94,6 @@ def test_camera_view_and_local_view(screen, ball):
     blender.do("bpy.ops.view3d.localview(frame_selected=False)")
 
 
-FOREGROUND = """
-lens = scene.camera.data
-lens.show_background_images, lens.show_passepartout, lens.shift_x, lens.ortho_scale = True, False, 0.05, 3
-shown = lens.background_images.new()
-shown.image = bpy.data.images.new("Plate", 90, 120)
-shown.image.generated_type, shown.display_depth, shown.alpha, shown.scale = "COLOR_GRID", "FRONT", 1, 0.5
-shown.offset, shown.rotation, shown.use_flip_x = (0.03, -0.04), 0.3, True
-bpy.context.region_data.view_perspective = "CAMERA"
-overlay = bpy.context.space_data.overlay
-overlay.show_overlays = True
-overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = overlay.show_cursor = overlay.show_text = False
-"""
-
-
-@pytest.mark.parametrize(
-    ("kind", "method", "size"),
-    [("PERSP", "FIT", (160, 90)), ("PERSP", "STRETCH", (90, 99)), ("ORTHO", "CROP", (90, 160))],
-)
-def test_a_cameras_image_in_front_shows_over_the_scan(screen, ball, kind, method, size):
-    blender, lens = screen.blender, "scene.camera.data"
-    blender.aim((0, -2.5, 0), TARGET, FOV)
-    blender.do(FOREGROUND, f"lens.type, shown.frame_method = {kind!r}, {method!r}")
-    blender.do(f"scene.render.resolution_x, scene.render.resolution_y = {size}")
-    image = screen.at_rest()
-    blender.do(f"{lens}.background_images[0].alpha = 0")
-    covered = abs(image - screen.at_rest()).max(axis=2) > 30
-    blender.import_scan(str(ball))
-    blender.do("bpy.ops.object.select_all(action='DESELECT')")
-    screen.settles(lambda picture: -picture[covered].mean(), -50)
-    scan = screen.viewport()
-    for alpha in 1, 0.5:
-        blender.do(f"{lens}.background_images[0].alpha = {alpha}")
-        truth = (alpha * image**2.2 + (1 - alpha) * scan**2.2) ** (1 / 2.2)
-        screen.settles(lambda picture, truth=truth: abs(picture - truth)[covered].mean(), 3)
-
-
 def test_wires_before_the_scan_show_and_the_grid_cuts_no_holes(screen, ball):
     blender, eye = screen.blender, (0, -4, 3)
     blender.look(eye, TARGET, FOV)
