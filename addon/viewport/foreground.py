@@ -57,9 +57,9 @@ def is_reference(one: bpy.types.Object) -> bool:
 
 def layer(context: Any, eye: Eye, references: Iterable[bpy.types.Object]) -> Layer | None:
     shown = context.space_data.overlay
-    if not (shown.show_overlays and shown.show_extras):
+    if not shown.show_overlays:
         return None
-    sheets = [_reference(one) for one in references if _has_pixels(one.data) and _faces(one, eye)]
+    sheets = [_reference(one) for one in references if shown.show_extras and _has_pixels(one.data) and _faces(one, eye)]
     sheets.sort(key=lambda sheet: -_to_depth(sheet, eye)[2])
     sheets += _camera_sheets(context)
     return _drawn(sheets, eye) if sheets else None

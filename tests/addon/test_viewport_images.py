@@ -8,7 +8,7 @@ PLATE = """
 plate = bpy.data.images.new("Plate", 90, 120)
 plate.generated_type = "COLOR_GRID"
 overlay = bpy.context.space_data.overlay
-overlay.show_overlays = True
+overlay.show_overlays = overlay.show_extras = True
 overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = overlay.show_cursor = overlay.show_text = False
 """
 BACKGROUND = """
@@ -17,7 +17,7 @@ lens.show_background_images, lens.show_passepartout, lens.shift_x, lens.ortho_sc
 shown = lens.background_images.new()
 shown.image, shown.display_depth, shown.scale = plate, "FRONT", 0.5
 shown.offset, shown.rotation, shown.use_flip_x = (0.03, -0.04), 0.3, True
-bpy.context.region_data.view_perspective = "CAMERA"
+bpy.context.region_data.view_perspective, overlay.show_extras = "CAMERA", False
 """
 REFERENCE = """
 bpy.ops.object.empty_add(type="IMAGE", radius=0.7, location=(0, -1.3, 0), rotation=(1.4, 0.2, 0.1))
