@@ -59,7 +59,7 @@ def _ground(points: Doubles, weights: Doubles) -> Plane:
     seeds = points[np.random.default_rng(0).choice(len(points), _SEEDS, p=weights)]
     patches = (np.square(points).sum(axis=1) - 2 * seeds @ points.T).argpartition(_PATCH - 1, axis=1)[:, :_PATCH]
     planes = [_fit(points[patch], weights[patch]) for patch in patches]
-    for count, slack in ((40, 3.0), (8, 1.0)):  # only the best are worth refining
+    for count, slack in (40, 3.0), (8, 1.0), (4, 1.0), (2, 1.0):  # only the best are worth refining
         best = sorted(planes, key=lambda plane: -_judge(points, weights, plane, slack)[0])[:count]
         planes = [_refine(points, weights, plane, [3, 2, 1.5, 1, 1]) for plane in best]
     _, share, normal, middle = max((_judge(points, weights, plane, 1.0) for plane in planes), key=lambda one: one[0])
@@ -88,8 +88,11 @@ def _judge(points: Doubles, weights: Doubles, plane: Plane, slack: float) -> tup
     normal, middle = plane
     heights = (points @ normal - middle @ normal) / _THICKNESS
     share, (under, over) = float(weights @ (abs(heights) < slack)), weights @ np.c_[heights < -4, heights > 4]
+    worth = share * min(
+        share / _LEAST_SHARE, 1
+    )  # or a shelf that is too small to accept could beat a floor on its side
     scores = [
-        share * (1 - below) ** 10 * (_ANY_WAY_UP + max(upness, 0) ** 2)
+        worth * (1 - below) ** 10 * (_ANY_WAY_UP + max(upness, 0) ** 2)
         for below, upness in ((under, normal[2]), (over, -normal[2]))
     ]
     return max(scores), share, normal if scores[0] >= scores[1] else -normal, middle

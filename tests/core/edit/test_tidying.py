@@ -55,6 +55,15 @@ def test_the_floor_and_not_the_wall_is_the_ground(wxyz):
     np.testing.assert_allclose(level, CORNER.positions[:, 2], atol=2e-3)
 
 
+def test_a_site_on_its_side_stands_on_its_floor_and_not_on_a_board_that_faces_up():
+    random = np.random.default_rng(0)
+    floor, things = random.uniform(-1, 1, (1500, 3)) * (1, 1, 0), random.uniform((-1, -1, 0.1), 1, (8200, 3))
+    board = random.uniform((-0.2, -1.1, 0.2), (0.2, -1.1, 0.6), (300, 3))
+    placed = ON_EDGE @ np.diag([1, 1, -1, 1])
+    level = levelling(make(np.vstack([floor, things, board]), 0.01), placed) @ placed
+    np.testing.assert_allclose(level[2], (0, 0, 1, 0), atol=0.01)
+
+
 def test_a_scan_without_ground_is_refused():
     with pytest.raises(ValueError, match="no flat ground"):
         levelling(make(np.random.default_rng(0).normal(size=(5000, 3)), 0.01), np.eye(4))
