@@ -96,10 +96,10 @@ class Shots:
 
     def _compose(self, context: bpy.types.Context, frame: frames.Frame, surfaces: Surfaces) -> Any:
         eye, target = frame.sight.eye, gpu.types.GPUOffScreen(*self._size)
-        setting = shading.setting(context, eye, surfaces, self._survey.marked.references.values())
         pixels = np.empty((*self._size[::-1], 4), np.uint8)
         viewport = self._scene, context.view_layer, context.space_data, context.region
-        target.draw_view3d(*viewport, eye.view, eye.projection, do_color_management=True)
+        target.draw_view3d(*viewport, eye.view, eye.projection, do_color_management=True)  # loads this frame's images
+        setting = shading.setting(context, eye, surfaces, self._survey.marked.references.values())
         with target.bind():  # type: ignore[func-returns-value, attr-defined]
             if setting.grid:
                 setting = replace(setting, buffered=overlay.buffered_depth(self._size))

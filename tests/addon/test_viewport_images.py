@@ -1,6 +1,8 @@
 """Images over a scan, against Blender's own drawing of them where there is no scan."""
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from tests.addon.pictures import FOV, TARGET
 
@@ -18,6 +20,10 @@ shown = lens.background_images.new()
 shown.image, shown.display_depth, shown.scale = plate, "FRONT", 0.5
 shown.offset, shown.rotation, shown.use_flip_x = (0.03, -0.04), 0.3, True
 bpy.context.region_data.view_perspective, overlay.show_extras = "CAMERA", False
+"""
+SEQUENCE = """
+plate.source, shown.alpha = "SEQUENCE", 1
+shown.image_user.frame_start, shown.image_user.frame_duration, shown.image_user.frame_offset = 1, 3, 0
 """
 REFERENCE = """
 bpy.ops.object.empty_add(type="IMAGE", radius=0.7, location=(0, -1.3, 0), rotation=(1.4, 0.2, 0.1))
@@ -58,6 +64,20 @@ def test_a_cameras_image_in_front(screen, ball, kind, method, size):
     screen.blender.do(PLATE, BACKGROUND, f"lens.type, shown.frame_method = {kind!r}, {method!r}")
     screen.blender.do(f"scene.render.resolution_x, scene.render.resolution_y = {size}")
     check_blending(screen, ball, "scene.camera.data.background_images[0].alpha")
+
+
+def test_a_viewport_render_follows_a_sequence_in_front(screen, ball, tmp_path):
+    blender, colours = screen.blender, {1: (255, 0, 0), 2: (0, 255, 0), 3: (0, 0, 255)}
+    for frame, colour in colours.items():
+        Image.new("RGB", (8, 8), colour).save(tmp_path / f"plate{frame}.png")
+    blender.import_scan(str(ball))
+    blender.aim((0, -2.5, 0), TARGET, FOV)
+    blender.do(PLATE, f"plate = bpy.data.images.load({str(tmp_path / 'plate1.png')!r})", BACKGROUND, SEQUENCE)
+    blender.do(f"scene.frame_end, scene.render.filepath = 3, {str(tmp_path / 'blast#')!r}")
+    screen.at_rest()
+    blender.do("bpy.ops.render.gaussian_splat_viewport(animation=True)")
+    for frame, colour in colours.items():
+        assert np.asarray(Image.open(tmp_path / f"blast{frame}.png"))[85, 125, :3] == pytest.approx(colour, abs=9)
 
 
 @pytest.mark.parametrize(
