@@ -78,10 +78,11 @@ class Clouds:
         return {one for one in shown if isinstance(one, str)} - {NOTHING}
 
     def hit(self, placements: tuple[Placed, ...], eye: Eye, pixel: tuple[int, int]) -> tuple[float, Picked | None]:
-        """The foremost point at a pixel, counting from the bottom left, after its depth."""
+        """The depth of the foremost point at a pixel, counting from the bottom left, and that point."""
         hits: list[tuple[float, Picked | None]] = [(math.inf, None)]
+        step = len(placements) * COUNT // MOST + 1  # or a scatter of copies would hold up a click for seconds
         for number, (placed, one) in enumerate(zip(placements, self._shown(placements), strict=True)):
-            if isinstance(one, Dots) and len(points := _near(pixel, one.positions, placed.matrix, eye)):
+            if isinstance(one, Dots) and len(points := _near(pixel, one.positions[::step], placed.matrix, eye)):
                 depths = -(points @ np.array(eye.view)[2])
                 hits.append((float(depths.min()), Picked(number, points[depths.argmin(), :3])))
         return min(hits, key=lambda hit: hit[0])
