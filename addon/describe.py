@@ -12,14 +12,7 @@ from splatlod.worker import Placed
 from . import scans, settings
 from .edit.state import Edited
 
-PLAIN = (
-    "MESH",
-    "EMPTY",
-    "ARMATURE",
-    "LATTICE",
-    "CAMERA",
-    "LIGHT",
-)  # types that make instances only if they are set up to
+PLAIN = "MESH", "EMPTY", "ARMATURE", "LATTICE", "CAMERA", "LIGHT"  # these make instances only if set up to
 
 
 class Alone(NamedTuple):

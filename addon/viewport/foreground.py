@@ -67,10 +67,9 @@ def layer(context: Any, eye: Eye, references: Iterable[bpy.types.Object]) -> Lay
 
 def _drawn(sheets: list[Sheet], eye: Eye) -> Layer:
     drawn = Layer(gpu.types.GPUTexture(eye.size, format="RGBA16F"), gpu.types.GPUTexture(eye.size, format="R32F"))
-    shader, target = program(), shaders.target(*drawn)
-    with target.bind(), shaders.state(blend="ALPHA_PREMULT", depth_test="NONE", depth_mask=False):
+    shader = program()
+    with shaders.drawing(shader, *drawn, blend="ALPHA_PREMULT") as target:
         target.clear(color=(0, 0, 0, 0))
-        shader.bind()
         for sheet in sheets:
             shader.uniform_sampler("picture", gpu.texture.from_image(sheet.image))
             shader.uniform_float("to_clip", eye.to_clip @ sheet.matrix)

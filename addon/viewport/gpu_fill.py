@@ -74,10 +74,8 @@ def _views(answer: Ordered, splats: Splats) -> Texture:
 
 
 def _draw(shader: Any, samplers: dict[str, Texture], into: tuple[Texture, ...], count: int, blend: str) -> None:
-    target = shaders.target(*into)
-    with target.bind(), shaders.state(blend=blend, depth_test="NONE", depth_mask=False):
+    with shaders.drawing(shader, *into, blend=blend) as target:
         target.clear(color=(0, 0, 0, 0))
-        shader.bind()
         for name, texture in samplers.items():
             shader.uniform_sampler(name, texture)
         if count:

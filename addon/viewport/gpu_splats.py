@@ -56,8 +56,7 @@ def updated(old: Splats | None, answer: Ordered) -> Splats:
 def _joined(bands: list[tuple[Texture, int, int, int]], height: int) -> Texture:
     """Each band is a texture, its first line there and in the result, and how many it has."""
     shader, whole = copier(), Texture((WIDTH, height), format="RGBA32F")
-    with shaders.target(whole).bind(), shaders.state(blend="NONE", depth_test="NONE", depth_mask=False):
-        shader.bind()
+    with shaders.drawing(shader, whole, blend="NONE"):
         for source, there, here, lines in bands:
             shader.uniform_sampler("source", source)
             shader.uniform_float("band", [2 * line / height - 1 for line in (here, here + lines)])

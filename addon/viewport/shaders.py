@@ -81,6 +81,15 @@ def target(*colours: gpu.types.GPUTexture, depth: gpu.types.GPUTexture | None = 
     return gpu.types.GPUFrameBuffer(color_slots=colours, depth_slot=depth)
 
 
+@contextmanager
+def drawing(shader: gpu.types.GPUShader, *colours: gpu.types.GPUTexture, blend: str) -> Iterator[Any]:
+    """Into these textures, with no depth. Gives their frame buffer."""
+    into = target(*colours)
+    with into.bind(), state(blend=blend, depth_test="NONE", depth_mask=False):
+        shader.bind()
+        yield into
+
+
 @kept
 def plain(value: float) -> gpu.types.GPUTexture:
     """To stand in for a texture that is absent."""

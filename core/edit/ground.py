@@ -88,9 +88,7 @@ def _judge(points: Doubles, weights: Doubles, plane: Plane, slack: float) -> tup
     normal, middle = plane
     heights = (points @ normal - middle @ normal) / _THICKNESS
     share, (under, over) = float(weights @ (abs(heights) < slack)), weights @ np.c_[heights < -4, heights > 4]
-    worth = share * min(
-        share / _LEAST_SHARE, 1
-    )  # or a shelf that is too small to accept could beat a floor on its side
+    worth = share * min(share / _LEAST_SHARE, 1)  # or a shelf too small to accept could beat a floor on its side
     scores = [
         worth * (1 - below) ** 10 * (_ANY_WAY_UP + max(upness, 0) ** 2)
         for below, upness in ((under, normal[2]), (over, -normal[2]))
