@@ -13,7 +13,7 @@ for _name in [name for name in sys.modules if name.startswith(("splatlod", f"{__
 from . import hooks, prefetch, session
 from .data import display_settings, edit_settings, packing, native_splats, preferences, render_settings, scans
 from .operators import clean, convert_native, crop, erase, export_scan, guards, import_scan, level_and_scale, mouse
-from .operators import proxy, reload, scan_passes, scene_light, sequence, viewport_render, worker_control
+from .operators import proxy, reload, scan_passes, sequence, viewport_render, worker_control
 from .render import cancel, handlers
 from .sync import change_log
 from .ui import edit_panels, menus, scene_panels, scan_panel, status_bar
@@ -28,7 +28,7 @@ def register() -> None:
     add(preferences, scans, display_settings, edit_settings, render_settings, packing)
     add(change_log, session, prefetch, callbacks, cancel, handlers)
     add(import_scan, export_scan, reload, worker_control, guards, mouse, viewport_render)
-    add(clean, crop, erase, level_and_scale, proxy, sequence, scan_passes, scene_light)
+    add(clean, crop, erase, level_and_scale, proxy, sequence, scan_passes)
     if native_splats.exist():
         add(convert_native)
     add(menus, scan_panel, edit_panels, scene_panels, status_bar)

@@ -101,6 +101,14 @@ class SPLATLOD_PG_edits(bpy.types.PropertyGroup):
         min=0,
         max=ALL_DEGREES,
     )
+    relight: setting(
+        props.FloatProperty,
+        "Relight",
+        "At 0 the scan keeps the light that it was captured in. At 1 the scene's lamps and world light it instead",
+        subtype="FACTOR",
+        min=0,
+        max=1,
+    )
     use_sequence: setting(props.BoolProperty, "Sequence", "Play numbered files, one a frame", **FIXED)
     first_number: setting(props.IntProperty, "First File", "The number in the first file's name", min=0, **FIXED)
     last_number: setting(props.IntProperty, "Last File", "The number in the last file's name", min=0, **FIXED)

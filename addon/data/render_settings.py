@@ -26,13 +26,25 @@ class SPLATLOD_PG_render(bpy.types.PropertyGroup):
     )
     use_reflections: BoolProperty(
         name="Reflections",
-        description="Show a panorama of the scans in metal, glass and polished surfaces",
+        description="Show the scans in mirrors, in polished surfaces and through glass",
+        default=True,
+        **FIXED,
+    )
+    use_light: BoolProperty(
+        name="Light the Scene",
+        description="Let the scans light other objects, and cast shadows on them",
+        default=True,
+        **FIXED,
+    )
+    use_shadows: BoolProperty(
+        name="Receive Shadows",
+        description="Let other objects cast shadows on the scans, and light them if they glow, with no shadow catcher",
         default=True,
         **FIXED,
     )
     panorama_width: IntProperty(
         name="Panorama Width",
-        description="Of the panorama for reflections and light",
+        description="The width of the panorama that EEVEE takes the scans' light and reflections from",
         subtype="PIXEL",
         default=1024,
         min=16,
@@ -42,7 +54,7 @@ class SPLATLOD_PG_render(bpy.types.PropertyGroup):
     panorama_origin: PointerProperty(
         type=bpy.types.Object,
         name="Panorama Origin",
-        description="Where the panorama is seen from. By default, the largest shiny mesh that is not flat",
+        description="Where EEVEE's panorama is seen from. By default, it is the largest polished object that is not flat",
     )
 
 

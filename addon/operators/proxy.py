@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 import bpy
-import numpy as np
 from bpy.props import BoolProperty, IntProperty
 from splatlod.worker import Job, Placed
 
 from ..data import edit_settings
+from ..sync.meshes import new_quads
 from .scan_base import SearchOperator, add_child
 
 if TYPE_CHECKING:
@@ -43,14 +43,7 @@ class OBJECT_OT_gaussian_splat_proxy(SearchOperator):
 
 
 def _mesh(name: str, surface: "Surface") -> bpy.types.Mesh:
-    """Make the proxy's mesh by whole arrays, as `from_pydata` would hold Blender up for seconds."""
-    mesh = bpy.data.meshes.new(name)
-    mesh.vertices.add(len(surface.vertices))
-    mesh.loops.add(surface.quads.size)
-    mesh.polygons.add(len(surface.quads))
-    mesh.vertices.foreach_set("co", surface.vertices.ravel())
-    mesh.loops.foreach_set("vertex_index", surface.quads.ravel())
-    mesh.polygons.foreach_set("loop_start", np.arange(0, surface.quads.size, 4, dtype=np.int32))
+    mesh = new_quads(name, *surface)
     mesh.update(calc_edges=True)
     material = bpy.data.materials.new("Scan proxy")
     material.diffuse_color = DARK  # type: ignore[assignment]

@@ -2,13 +2,14 @@
 
 import threading
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, TypeVar
 
 import bpy
 from splatlod.worker import Job
 
 from .. import session
 
+T = TypeVar("T")
 _awaited: list[Future[Any]] = []  # the jobs that a render is blocked on, which Esc cancels
 
 
@@ -45,12 +46,12 @@ def listen() -> None:
                 bpy.ops.render.gaussian_splat_escape()  # type: ignore[attr-defined]
 
 
-def wait_for(job: Job[None]) -> None:
+def wait_for(job: Job[T]) -> T:
     """Run a job to its end. Raises Cancelled after Esc."""
     # The main thread must not wait behind an export, nor the viewports behind a window's render.
     future = session.worker().submit(job, background=threading.current_thread() is not threading.main_thread())
     _awaited.append(future)
     try:
-        session.worker().wait(future)
+        return session.worker().wait(future)
     finally:
         _awaited.remove(future)

@@ -1,10 +1,16 @@
 """Convert scene-linear light to what a view transform shows of it, and back, in compositor nodes."""
 
+from functools import cache
+
 import bpy
+import numpy as np
+from splatlod.splats import Floats
 
 from ..data import render_settings
 from .nodes import LINEAR, Value
+from .temporary_data import new_image
 
+TABLE_SIDE = 33
 PBR_NEUTRAL = "Khronos PBR Neutral sRGB"
 # The colour space that each view transform leads to. Any other view is handed the scan as an sRGB picture.
 VIEW_SPACES = {
@@ -23,6 +29,20 @@ def scan_colour_space(scene: bpy.types.Scene) -> str:
     output = scene.render.image_settings
     view = (output if output.color_management == "OVERRIDE" else scene).view_settings.view_transform
     return "sRGB" if render_settings.of(scene).use_view_transform else VIEW_SPACES.get(view, "sRGB")
+
+
+@cache
+def colour_table(colour_space: str) -> Floats:
+    """Return the light of a lattice of colours in a colour space, as `Light.colour_table`. It adds an image briefly."""
+    lattice = np.ones((TABLE_SIDE,) * 3 + (4,), np.float32)
+    lattice[..., :3] = np.moveaxis(np.indices(lattice.shape[:3]), 0, -1) / (TABLE_SIDE - 1)
+    image = new_image(TABLE_SIDE**2, TABLE_SIDE)
+    image.pixels.foreach_set(lattice.ravel())
+    image.pack()
+    image.colorspace_settings.name = colour_space  # type: ignore[assignment]  # which loads it again, as light
+    image.pixels.foreach_get(lattice.ravel())
+    bpy.data.images.remove(image)
+    return lattice[..., :3].clip(0)
 
 
 def to_display(light: Value, colour_space: str) -> Value:

@@ -14,7 +14,7 @@ from ..data import scans
 from . import cancel, failure, main_thread, nodes, output_files, overrides, temporary_data
 
 if TYPE_CHECKING:
-    from .compositor.setup import CompositorSetup, Key
+    from .compositor.setup import CompositorSetup
 
 WATCH_SECONDS = 0.25
 WIRING = "use_pass_", "pass_", "compositor_device"  # the overridden settings that a merge needs after its render
@@ -27,7 +27,6 @@ class Renders:
         self._rendering: dict[int, CompositorSetup] = {}  # by the `session_uid` of the scene
         self._finished: CompositorSetup | None = None  # a window's last render through the user's own nodes
         self._failed: set[int] = set()  # the scenes whose frame lacks its scans
-        self._reflected: set[Key] = set()  # the view layers whose reflections are drawn for this frame
         self._stamps: output_files.Stamps = {}  # of the output files, before this frame
 
     def register(self, undo: ExitStack) -> None:
@@ -79,24 +78,18 @@ class Renders:
         """Forget the last frame, and note how the output files stand before this one."""
         if setup := self._rendering.get(scene.session_uid):
             self._failed.discard(scene.session_uid)
-            self._reflected.clear()
+            for light in setup.lights.values():
+                light.start_frame()
             for images in setup.layers.values():
                 images.shot_sync = None
         if setup or scene.session_uid in self._failed:
             self._stamps = output_files.stamps(scene)
 
     def _draw(self, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-        """Draw the scans and their reflections for the view layer that the engine has just evaluated."""
-        scene_name = depsgraph.scene.original.name
-        key = scene_name, depsgraph.view_layer.name
-        if depsgraph.mode != "RENDER":
-            return
-        for setup in [setup for setup in self._rendering.values() if key in setup.layers]:
+        """Light and draw the scans of the view layer that the engine has just evaluated."""
+        for setup in list(self._rendering.values()) if depsgraph.mode == "RENDER" else ():
             with failure.reported(setup.scene, self._failed):
-                setup.layers[key].draw(depsgraph)
-                if (reflections := setup.reflections[scene_name]) and key not in self._reflected:
-                    self._reflected.add(key)
-                    reflections.draw(depsgraph)
+                setup.draw(depsgraph)
 
     def _written(self, scene: bpy.types.Scene, *_: object) -> None:
         """Delete the frame's file if it lacks its scans, or else add their passes to it."""
@@ -126,7 +119,7 @@ class Renders:
             self._clean_up()
         elif not self._rendering:
             self._finished = setup
-            temporary_data.restore_worlds()
+            temporary_data.restore_scenes()
             overrides.restore(keeping=WIRING)
             if self._follow_editors():
                 hooks.start_timer(self._follow_editors)

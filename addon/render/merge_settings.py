@@ -5,6 +5,7 @@ from typing import Self
 
 import bpy
 
+from ..data import edit_settings, render_settings, scans
 from ..sync import cameras
 from . import colour_management
 
@@ -19,6 +20,8 @@ class MergeSettings:
     colour_space: str  # the one that scans are taken to be in
     transparent: bool  # the film
     catches_shadows: bool
+    is_lit: bool  # CG, lamps or Relight may change the scans
+    shades_scans: bool  # the CG does, and so shadow catchers do not
     blur: tuple[int, ...]  # blur spreads a mesh beyond its depth, which is then looked for within these pixels
 
     @classmethod
@@ -29,11 +32,25 @@ class MergeSettings:
         blur = tuple(max(round(part * side), 4) for part in BLUR_REACH) if blurred else ()
         colour_space = colour_management.scan_colour_space(output)
         catches = cameras.in_cycles(scene) and bool(shadow_catchers())
-        return cls(scene.render.engine, colour_space, scene.render.film_transparent, catches, blur)
+        lit = _may_share_light(scene), render_settings.of(scene).use_shadows
+        return cls(scene.render.engine, colour_space, scene.render.film_transparent, catches, *lit, blur)
 
     @property
     def workbench(self) -> bool:
         return self.engine == cameras.WORKBENCH
+
+
+def _may_share_light(scene: bpy.types.Scene) -> bool:
+    """Say whether anything in the file could share light with a scan, in any frame of a scene."""
+    may_relight = any(edit_settings.of(mesh).relight or mesh.animation_data for mesh in scans.meshes())
+    others = (_shares_light(obj) for obj in bpy.data.objects if obj.users)
+    return scene.render.engine != cameras.WORKBENCH and (may_relight or any(others))
+
+
+def _shares_light(obj: bpy.types.Object) -> bool:
+    if obj.type == "LIGHT":
+        return bool(not obj.is_shadow_catcher or obj.animation_data)
+    return obj.type not in ("CAMERA", "EMPTY") and bool(obj.modifiers or not scans.file_of(obj.data))
 
 
 def _may_defocus(camera: bpy.types.Object) -> bool:

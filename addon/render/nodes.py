@@ -1,4 +1,4 @@
-"""Build compositor nodes by writing arithmetic. The differences between Blender 4's nodes and 5's end here."""
+"""Build compositor and shader nodes by arithmetic. The differences between Blender 4's nodes and 5's end here."""
 
 from dataclasses import dataclass
 from typing import Any, cast
@@ -8,7 +8,6 @@ import bpy
 BLENDER_5 = bpy.app.version >= (5, 0)
 LINEAR = "scene_linear" if BLENDER_5 else "Linear Rec.709"
 OUTPUT = "NodeGroupOutput" if BLENDER_5 else "CompositorNodeComposite"
-MATH = "ShaderNodeMath" if BLENDER_5 else "CompositorNodeMath"
 BLACK = (0.0, 0.0, 0.0, 1.0)
 
 
@@ -32,24 +31,24 @@ class Value:
         return self._operate("SUBTRACT", other, self)
 
     def __mul__(self, other: "Value | float") -> "Value":
-        if not BLENDER_5 and _is_colour(self) and not _is_colour(other):
+        if self._mixes and _is_colour(self) and not _is_colour(other):
             return self._mix("MIX", other, BLACK, self)
         return self._operate("MULTIPLY", self, other)
 
     def __truediv__(self, other: "Value") -> "Value":
-        if not BLENDER_5 and _is_colour(self):
+        if self._mixes and _is_colour(self):
             return self * self._operate("DIVIDE", 1.0, other)
         return self._operate("DIVIDE", self, other)
 
     def plus(self, other: "Value", times: "Value | float") -> "Value":
         """Return `self + other * times`, where `times` is a number."""
-        if not BLENDER_5 and _is_colour(self):
+        if self._mixes and _is_colour(self):
             return self._mix("ADD", times, self, other)
         return self._operate("MULTIPLY_ADD", other, times, self)
 
     def mixed(self, other: "Value | float", part: "Value") -> "Value":
         """Return the value `part` of the way from this one to `other`."""
-        if not BLENDER_5 and _is_colour(self):
+        if self._mixes and _is_colour(self):
             return self._mix("MIX", part, self, other)
         return self.plus(self._operate("SUBTRACT", other, self), part)
 
@@ -71,7 +70,7 @@ class Value:
 
     def clamped(self) -> "Value":
         """Return the value held between 0 and 1."""
-        if BLENDER_5 and _is_colour(self):
+        if not self._mixes and _is_colour(self):
             return self.at_least(0.0).at_most(1.0)
         return self._operate("ADD", self, 0.0, use_clamp=True)
 
@@ -125,6 +124,15 @@ class Value:
         """Return the dot product of two colours, with the channels weighted by their luminance."""
         return (self * other).luminance()
 
+    def measured(self, operation: str, other: Any) -> "Value":
+        """Return the DISTANCE or the DOT_PRODUCT of two vectors, in a shader."""
+        return Value(self._node("ShaderNodeVectorMath", self, _as_vector(other), operation=operation).outputs["Value"])
+
+    @property
+    def _mixes(self) -> bool:
+        """Whether it is in Blender 4's compositor, which has no vector maths."""
+        return not BLENDER_5 and tree_holding(self.socket).type == "COMPOSITING"
+
     def _set_alpha(self, alpha: "Value | float", mode: str) -> "Value":
         kind = "CompositorNodeSetAlpha"
         return _first(self._node(kind, self, alpha, mode) if BLENDER_5 else self._node(kind, self, alpha, mode=mode))
@@ -132,11 +140,11 @@ class Value:
     def _operate(self, operation: str, *operands: "Value | float", **settings: bool) -> "Value":
         """Add the quickest node that does a Math node's operation on these operands."""
         if not any(map(_is_colour, operands)):
-            return _first(self._node(MATH, *operands, operation=operation, **settings))
-        if not BLENDER_5:
+            kind = "CompositorNodeMath" if self._mixes else "ShaderNodeMath"
+            return _first(self._node(kind, *operands, operation=operation, **settings))
+        if self._mixes:
             return self._mix({"MAXIMUM": "LIGHTEN"}.get(operation, operation), 1.0, *operands, **settings)
-        vectors = (operand if isinstance(operand, Value) else (operand,) * 3 for operand in operands)
-        return _first(self._node("ShaderNodeVectorMath", *vectors, operation=operation))
+        return _first(self._node("ShaderNodeVectorMath", *map(_as_vector, operands), operation=operation))
 
     def _mix(self, operation: str, factor: "Value | float", *operands: Any, **settings: bool) -> "Value":
         """Add one of Blender 4's Mix nodes, with `operation` as its blend type."""
@@ -145,6 +153,10 @@ class Value:
 
     def _node(self, kind: str, *inputs: Any, **settings: Any) -> bpy.types.Node:
         return add(tree_holding(self.socket), kind, *inputs, **settings)
+
+
+def _as_vector(operand: Any) -> Any:
+    return (operand,) * 3 if isinstance(operand, float | int) else operand
 
 
 def _is_colour(operand: object) -> bool:

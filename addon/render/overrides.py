@@ -30,7 +30,8 @@ def override(owner: Any, group: str = "", **values: object) -> None:
 
 def restore(keeping: tuple[str, ...] = ()) -> None:
     """Restore every overridden setting but those whose names start with one of `keeping`."""
-    for data in [*node_trees(), *bpy.data.scenes, *bpy.data.objects]:
+    world_trees = filter(None, (world.node_tree for world in bpy.data.worlds))
+    for data in [*node_trees(), *world_trees, *bpy.data.scenes, *bpy.data.objects]:
         kept = []
         for path, value in json.loads(data.pop(SAVED, "[]")):
             if path.rpartition(".")[2].startswith(keeping):

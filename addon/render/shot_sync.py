@@ -3,7 +3,6 @@
 A handler cannot change the time. For motion blur the engine does, so each moment that it visits is noted.
 """
 
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,7 +16,7 @@ from splatlod.worker import Placed
 
 from ..data import aovs, render_settings
 from ..sync import cameras, visibility
-from ..sync.instances import Instance
+from ..sync.instances import Instance, keyed, owners
 from ..sync.placements import placed_instances
 
 MOST_OF_SHUTTER = 0.75  # an engine may pass the frame itself midway, but has then been through no more than half
@@ -42,7 +41,7 @@ class ShotSync:
                 placements.append(placed)
                 if visibility.is_held_out(instance, layer):
                     held_out.add(number)
-                for name in members.keys() & map(aovs.mask_name, visibility.owners(instance)):
+                for name in members.keys() & map(aovs.mask_name, owners(instance)):
                     members[name].add(number)
             else:
                 mesh = instance.object.data.as_pointer(), visibility.is_held_out(instance, layer)
@@ -85,10 +84,10 @@ class ShotSync:
         moved = {
             key: _matrix(instance, placed)
             for key, instance, placed in _scans_and_holdouts(depsgraph)
-            if _has_motion_blur(depsgraph, *visibility.owners(instance))
+            if cameras.has_motion_blur(depsgraph, *owners(instance))
         }
         camera = self._camera.evaluated_get(depsgraph)
-        blurs = _has_motion_blur(depsgraph, camera)
+        blurs = cameras.has_motion_blur(depsgraph, camera)
         view = cameras.view(depsgraph, camera, self._size) if blurs else self._moments[self._time].camera
         return Moment(view, self._stacked(moved), depsgraph.scene.frame_float)
 
@@ -99,18 +98,9 @@ class ShotSync:
 
 def _scans_and_holdouts(depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[Hashable, Instance, Placed | None]]:
     """Yield the scans and then the holdout meshes, each with a key that it keeps from one moment to the next."""
-    copies: Counter[Hashable] = Counter()
     scans = placed_instances(depsgraph, partial(visibility.is_camera_visible, layer=depsgraph.view_layer))
-    for instance, placed in chain(scans, ((mesh, None) for mesh in visibility.holdout_meshes(depsgraph))):
-        identity = *(owner.name_full for owner in visibility.owners(instance)), *instance.persistent_id  # type: ignore[misc, union-attr]
-        copies[identity] += 1
-        yield (identity, copies[identity]), instance, placed
+    return keyed(chain(scans, ((mesh, None) for mesh in visibility.holdout_meshes(depsgraph))))
 
 
 def _matrix(instance: Instance, placed: Placed | None) -> Any:
     return placed.matrix if placed else np.array(instance.matrix_world)
-
-
-def _has_motion_blur(depsgraph: bpy.types.Depsgraph, *objects: Any) -> bool:
-    """Say whether all these objects blur as they move. Only Cycles lets one opt out."""
-    return not cameras.in_cycles(depsgraph.scene) or all(obj.cycles.use_motion_blur for obj in objects)

@@ -1,6 +1,7 @@
 """Remove the temporary data that a render adds. It is found by name, since a saved file may hold it."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import bpy
 
@@ -10,7 +11,7 @@ from .overrides import node_trees
 
 NAME = ".Splat LOD"  # starts every name; the dot keeps them out of lists
 RETIRED = f"{NAME} spent"  # the name of what is waiting to be freed
-ORIGINAL = "splat_lod_original"  # on the copy of a world: the one that it stands in for
+ORIGINAL = "splat_lod_original"  # on a temporary world or background scene: the one that it stands in for
 
 
 def present() -> bool:
@@ -19,28 +20,41 @@ def present() -> bool:
 
 
 def remove() -> None:
-    """Remove all the temporary nodes, images, worlds and scenes."""
+    """Remove all the temporary nodes, images, worlds, scenes and stand-ins."""
     _remove_nodes()
-    restore_worlds()
+    restore_scenes()
     added = _named(NAME)
     for scene in bpy.data.scenes:
         if nodes.BLENDER_5 and scene.compositing_node_group in added:
             scene.compositing_node_group = None
-    _retire(added)
+    retire(added)
 
 
 def remove_merges() -> None:
     """Remove the temporary nodes and node groups, but keep the images."""
     _remove_nodes()
-    _retire([group for group in bpy.data.node_groups if group.name.startswith(NAME)])
+    retire([group for group in bpy.data.node_groups if group.name.startswith(NAME)])
 
 
-def restore_worlds() -> None:
-    """Give each scene its own world back, in place of the copy with reflections."""
-    for scene in bpy.data.scenes:
-        if scene.world and scene.world.name.startswith(NAME):
-            copy, scene.world = scene.world, scene.world.get(ORIGINAL)
-            copy.pop(ORIGINAL, None)
+def restore_scenes() -> None:
+    """Give each scene its own world and background scene back."""
+    for scene, setting in product(bpy.data.scenes, ("world", "background_set")):
+        if (added := getattr(scene, setting)) and added.name.startswith(NAME):
+            setattr(scene, setting, added.get(ORIGINAL))
+    for added in _named(NAME):
+        added.pop(ORIGINAL, None)
+
+
+def own_world(scene: bpy.types.Scene) -> bpy.types.World | None:
+    """Return the world that the user gave a scene."""
+    return scene.world.get(ORIGINAL) if scene.world and scene.world.name.startswith(NAME) else scene.world
+
+
+def new_image(width: int, height: int) -> bpy.types.Image:
+    """Add an image of four plain floats a pixel."""
+    image = bpy.data.images.new(NAME, width, height, alpha=True, float_buffer=True, is_data=True)
+    image.alpha_mode = "CHANNEL_PACKED"
+    return image
 
 
 def _remove_nodes() -> None:
@@ -54,7 +68,7 @@ def _remove_nodes() -> None:
             tree.nodes.remove(node)
 
 
-def _retire(added: Sequence[bpy.types.ID]) -> None:
+def retire(added: Sequence[bpy.types.ID]) -> None:
     """Set data aside under another name, and free it as soon as that is safe."""
     for data in added:
         data.name = RETIRED
@@ -75,5 +89,5 @@ def _free_retired() -> float | None:
 
 
 def _named(prefix: str) -> list[bpy.types.ID]:
-    kinds = bpy.data.node_groups, bpy.data.images, bpy.data.worlds, bpy.data.scenes
-    return [data for kind in kinds for data in kind if data.name.startswith(prefix)]
+    kinds = "node_groups", "images", "worlds", "scenes", "objects", "meshes", "materials"
+    return [data for kind in kinds for data in getattr(bpy.data, kind) if data.name.startswith(prefix)]

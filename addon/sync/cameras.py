@@ -135,6 +135,11 @@ def shutter_time(depsgraph: bpy.types.Depsgraph) -> float:
     return float(scene.render.motion_blur_shutter)
 
 
+def has_motion_blur(depsgraph: bpy.types.Depsgraph, *objects: Any) -> bool:
+    """Say whether all these objects blur as they move. Only Cycles lets one opt out."""
+    return not in_cycles(depsgraph.scene) or all(obj.cycles.use_motion_blur for obj in objects)
+
+
 def shutter_curve(scene: bpy.types.Scene) -> tuple[float, ...]:
     """Return how far the shutter is open at even steps of its time, as `Shot.shutter`."""
     mapping = scene.render.motion_blur_shutter_curve

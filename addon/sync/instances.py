@@ -1,11 +1,13 @@
 """Go through the mesh instances of a depsgraph."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple, cast
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeVar, cast
 
 import bpy
 from mathutils import Matrix
 
+T = TypeVar("T")
 PLAIN = "MESH", "EMPTY", "ARMATURE", "LATTICE", "CAMERA", "LIGHT"  # these make instances only if set up to
 
 
@@ -43,6 +45,20 @@ def meshes_of(objects: Objects, depsgraph: bpy.types.Depsgraph) -> Iterator[tupl
         uid = root_of(instance).session_uid
         if uid in instancers and instance.object.type == "MESH" and instance.show_self:
             yield uid, instance
+
+
+def keyed(pairs: Iterable[tuple[Instance, T]]) -> Iterator[tuple[Hashable, Instance, T]]:
+    """Put a key before each instance, which it keeps from one moment to the next."""
+    copies: Counter[Hashable] = Counter()
+    for instance, value in pairs:
+        identity = *(owner.name_full for owner in owners(instance)), *instance.persistent_id  # type: ignore[misc, union-attr]
+        copies[identity] += 1
+        yield (identity, copies[identity]), instance, value
+
+
+def owners(instance: Instance) -> list[bpy.types.Object]:
+    """Return the instance's object and any instancer of it. The last is the one that is in the view layer."""
+    return [owner for owner in (instance.object, instance.parent) if owner]
 
 
 def root_of(instance: Instance) -> bpy.types.Object:

@@ -1,8 +1,9 @@
-"""Read a mesh's triangles, for the viewport's occluders and for a render's holdouts."""
+"""Read a mesh's triangles, and make a mesh of quads, by whole arrays."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import bpy
 import numpy as np
 from numpy.typing import NDArray
 from splatlod.splats import Array
@@ -15,23 +16,49 @@ def read_triangles(mesh: Any, slots: Sequence[bool], *, skip_hidden: bool = Fals
     """
     positions = np.empty((len(mesh.vertices), 3), np.float32)
     corner_vertices = np.empty(len(mesh.loops), np.int32)
-    triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
+    triangles = _triangle_corners(mesh)
     if len(triangles):
-        # These three are copied as blocks, where the triangles' `vertices` would be fetched one by one.
+        # These are copied as blocks, where the triangles' `vertices` would be fetched one by one.
         mesh.attributes["position"].data.foreach_get("vector", positions.ravel())
         mesh.attributes[".corner_vert"].data.foreach_get("value", corner_vertices)
-        mesh.loop_triangles.foreach_get("loops", triangles.ravel().view(np.uint32))
     wanted = np.ones(len(triangles), np.bool_)
     if not all(slots):
-        wanted = np.take(slots, _of_each_triangle(mesh, "material_index"), mode="clip")
+        wanted = np.take(slots, of_each_triangle(mesh, "material_index"), mode="clip")
     if skip_hidden and (attribute := mesh.attributes.get(".hide_poly")):
         hidden = np.empty(len(mesh.polygons), np.bool_)
         attribute.data.foreach_get("value", hidden)
-        wanted &= ~hidden[_of_each_triangle(mesh, "polygon_index")]
+        wanted &= ~hidden[of_each_triangle(mesh, "polygon_index")]
     return positions, corner_vertices[triangles if wanted.all() else triangles[wanted]]
 
 
-def _of_each_triangle(mesh: Any, name: str) -> NDArray[np.int32]:
+def read_uvs(mesh: Any) -> Array:
+    """Return the (T, 3, 2) UVs that textures use, which are 0 if there are none."""
+    uvs = np.zeros((len(mesh.loops), 2), np.float32)
+    for layer in (layer for layer in mesh.uv_layers if layer.active_render):
+        layer.uv.foreach_get("vector", uvs.ravel())
+    return np.asarray(uvs[_triangle_corners(mesh)])
+
+
+def new_quads(name: str, vertices: Array, quads: Array) -> bpy.types.Mesh:
+    """Make a mesh without its edges. `from_pydata` would hold Blender up for seconds."""
+    mesh: Any = bpy.data.meshes.new(name)
+    if quads.size:
+        mesh.vertices.add(len(vertices))
+        mesh.loops.add(quads.size)
+        mesh.polygons.add(len(quads))
+        mesh.attributes["position"].data.foreach_set("vector", vertices.astype(np.float32, copy=False).ravel())
+        mesh.attributes[".corner_vert"].data.foreach_set("value", quads.astype(np.intc).ravel())
+        mesh.polygons.foreach_set("loop_start", np.arange(0, quads.size, 4, dtype=np.intc))
+    return mesh  # type: ignore[no-any-return]
+
+
+def _triangle_corners(mesh: Any) -> NDArray[np.int32]:
+    corners = np.empty((len(mesh.loop_triangles), 3), np.int32)
+    mesh.loop_triangles.foreach_get("loops", corners.ravel().view(np.uint32))
+    return corners
+
+
+def of_each_triangle(mesh: Any, name: str) -> NDArray[np.int32]:
     values = np.empty(len(mesh.loop_triangles), np.int32)
     mesh.loop_triangles.foreach_get(name, values)
     return values

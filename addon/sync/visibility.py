@@ -8,13 +8,8 @@ from splatlod.splats import Floats
 
 from ..data import scans
 from . import cameras, materials
-from .instances import Instance, mesh_instances
+from .instances import Instance, mesh_instances, owners
 from .meshes import read_triangles
-
-
-def owners(instance: Instance) -> list[bpy.types.Object]:
-    """Return the instance's object and any instancer of it. The last is the one that is in the view layer."""
-    return [owner for owner in (instance.object, instance.parent) if owner]
 
 
 def is_camera_visible(instance: Instance, layer: bpy.types.ViewLayer) -> bool:

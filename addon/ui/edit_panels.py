@@ -80,7 +80,7 @@ class SPLATLOD_PT_grade(_EditPanel):
     bl_label = "Grade"
 
     def draw_settings(self, layout: Any, settings: Any, context: bpy.types.Context) -> None:
-        for name in ("exposure", "tint", "saturation", "opacity", "degree"):
+        for name in ("exposure", "tint", "saturation", "opacity", "degree", "relight"):
             layout.prop(settings, name)
 
 

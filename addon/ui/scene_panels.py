@@ -57,5 +57,4 @@ class SPLATLOD_PT_render(PropertiesPanel):
         with_split_properties(self.layout)
         for name in render_settings.SPLATLOD_PG_render.__annotations__:
             self.layout.prop(render_settings.of(context.scene), name)
-        self.layout.operator("scene.gaussian_splat_light")
         self.layout.operator("scene.gaussian_splat_add_passes")

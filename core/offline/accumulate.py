@@ -66,19 +66,19 @@ def _render_view(scene: list[Placement], moment: Moment, camera: Camera, shot: S
 
 def _draw(scene: list[Placement], camera: Camera, shot: Shot, options: Options, limit: Floats | None) -> DeepImage:
     """Draw the scans in front of the depths `limit`: one frame for the layers, and one for every three mattes."""
-    shown = [_painted(placement) if i in shot.held_out else placement for i, placement in enumerate(scene)]
+    shown = [painted(placement) if i in shot.held_out else placement for i, placement in enumerate(scene)]
     layers = render(shown, camera, replace(options, layers=True), limit=limit).layers
     assert layers is not None
     mattes = np.zeros((*camera.size[::-1], FIRST_MASK + len(shot.masks)), np.float32)
     wanted = [(matte, members) for matte, members in enumerate((shot.held_out, *shot.masks), HELD_OUT_ALPHA) if members]
     for first in range(0, len(wanted), 3):  # one in each of red, green and blue
         numbers, groups = zip(*wanted[first : first + 3], strict=True)
-        painted = [_painted(placement, *(i in group for group in groups)) for i, placement in enumerate(scene)]
-        mattes[..., numbers] = render(painted, camera, options, limit=limit).rgba[..., : len(numbers)]
+        flat = [painted(placement, *(i in group for group in groups)) for i, placement in enumerate(scene)]
+        mattes[..., numbers] = render(flat, camera, options, limit=limit).rgba[..., : len(numbers)]
     return DeepImage(layers, mattes)
 
 
-def _painted(placement: Placement, red: float = 0, green: float = 0, blue: float = 0) -> Placement:
+def painted(placement: Placement, red: float = 0, green: float = 0, blue: float = 0) -> Placement:
     """Return the placement with every splat in one flat colour, which is black by default."""
     colour = (0, 0, 0, float(red)), (0, 0, 0, float(green)), (0, 0, 0, float(blue))
     return replace(placement, look=replace(placement.look, colour=colour))

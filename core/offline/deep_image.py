@@ -23,7 +23,8 @@ LAYER_IMAGES = 0, 1, 2  # each layer's share of the scans, near to far, premulti
 STARTS = 3  # the depth at which each layer starts
 SLOPES = 4  # how much of each layer lies in a unit of depth
 MATTES = 5
-PASSES = 6  # this image and those after it are there only if passes are wanted
+GAIN = 6  # what the scene's shadows and lamps multiply the scans' light by; left out if there are none
+PASSES = 7  # this image and those after it are there only if passes are wanted
 
 Plane = tuple[int, int]  # a packed image, and one of its channels
 

@@ -12,7 +12,14 @@ from .render_border import RenderBorder
 _HALF_WIDTH = 3**0.5  # a uniform distribution reaches this many deviations each side of its mean
 
 
-def pack(deep: DeepImage, border: RenderBorder, empty_depth: float, out: Floats, threads: int | None = None) -> None:
+def pack(
+    deep: DeepImage,
+    gain: Floats | None,
+    border: RenderBorder,
+    empty_depth: float,
+    out: Floats,
+    threads: int | None = None,
+) -> None:
     """Fill the (N, H, W, 4) images `out`, with the passes too if there are images for them."""
     inside = border.inside(out)
     if inside.shape != out.shape:
@@ -22,6 +29,8 @@ def pack(deep: DeepImage, border: RenderBorder, empty_depth: float, out: Floats,
         _pack_rows(deep, border.rows.start + start, border.columns.start, empty_depth, inside[:, start:stop])
 
     in_chunks(pack_rows, inside.shape[1], 32, threads)
+    if len(out) > layout.GAIN:
+        inside[layout.GAIN, ..., :3] = 1 if gain is None else gain[border.rows, border.columns]
     if len(out) > layout.PASSES:
         for (image, channel), pixels in pass_planes(deep).items():
             inside[image, ..., channel] = pixels[border.rows, border.columns]

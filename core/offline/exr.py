@@ -18,6 +18,12 @@ def write(path: Path, channels: Mapping[str, Floats]) -> None:
     _save(OpenEXR.File(header, {name: np.ascontiguousarray(plane) for name, plane in channels.items()}), path)
 
 
+def read_colour(path: Path) -> Floats:
+    """Return the (H, W, 3) colour of a file of one part."""
+    channels = _read_parts(path)[0].channels
+    return np.dstack([channels[name].pixels for name in "RGB"]).astype(np.float32)
+
+
 def copy_with(source: Path, path: Path, channels: Mapping[str, Floats]) -> None:
     """Copy a file with more channels. Each replaces the one of its name, in any part, or else joins the first part."""
     parts = _read_parts(source)

@@ -51,7 +51,7 @@ class Shot:
 
     def sample(self, count: int) -> list[Moment]:
         """Return `count` sharp views, of equal weight, whose mean is the picture."""
-        moments = [self._moment_at(time) for time in self._sample_times(count)]
+        moments = [self.moment_at(time) for time in self._sample_times(count)]
         if not self.lens:
             return moments
         pinholes = self.lens.pinholes(count)[np.argsort(np.arange(count) * _SHUFFLE % 1)]
@@ -64,7 +64,7 @@ class Shot:
         times = np.linspace(self.moments[0].time, self.moments[-1].time, len(light))
         return np.asarray(np.interp((np.arange(count) + 0.5) / count * light[-1], light, times))
 
-    def _moment_at(self, time: float) -> Moment:
+    def moment_at(self, time: float) -> Moment:
         """Interpolate between the moments on either side of a time."""
         place = np.interp(time, [moment.time for moment in self.moments], np.arange(len(self.moments)))
         index, part = int(place), float(place % 1)

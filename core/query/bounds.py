@@ -7,12 +7,13 @@ import numpy as np
 
 from ..lod.layout import NODE
 from ..maths.matrices import Symmetric, Triple
+from ..maths.vectors import dot
 from ..raster.placement import SceneLike
 from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.simd import table_at
 from ..splats import Doubles
 from . import ellipsoids
-from .ellipsoids import DEVIATIONS, SearchSpace, dot
+from .ellipsoids import DEVIATIONS, SearchSpace
 
 _OUTWARD = 1 + 1e-12  # more than all rounding
 

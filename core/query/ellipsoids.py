@@ -84,8 +84,3 @@ def covariance_of(leaf: Array, column: int) -> Symmetric:
     xx, yy, zz = l00 * l00, l10 * l10 + l11 * l11, l20 * l20 + l21 * l21 + l22 * l22
     thickening = _THICKENING * max(xx, yy, zz)
     return xx + thickening, l00 * l10, l00 * l20, yy + thickening, l10 * l20 + l11 * l21, zz + thickening
-
-
-@inline
-def dot(a: Triple | Array, b: Triple | Array) -> float:
-    return float(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])

@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from ..lod.forest import Forest
 from ..lod.layout import NODE
 from ..maths.matrices import Symmetric, Triple
+from ..maths.vectors import dot
 from ..raster.placement import SceneLike
 from ..raster.select.deletion_mask import surviving
 from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.simd import table_at
 from ..splats import Doubles
 from . import ellipsoids
-from .ellipsoids import DEVIATIONS, OPACITY, SearchSpace, dot
+from .ellipsoids import DEVIATIONS, OPACITY, SearchSpace
 
 LEAST_OPACITY = 0.2
 _DISTANCE, _PEAK, _ALPHA, _ID = range(4)  # the columns of hits; the last is a splat's row, and then its placement

@@ -16,6 +16,7 @@ from ..formats.common.errors import short_name
 from ..formats.reader import Reader
 from ..look import Look
 from ..runtime.file_stamps import Stamps, unchanged
+from ..runtime.memo import Memo
 from ..runtime.progress import Progress, no_progress
 from ..splats import SplatFileError
 from .protocol import Placed, Report, Source, percent_reporter
@@ -35,6 +36,7 @@ class LoadedScans:
         self._prefetched: dict[Source, Future[_Entry]] = {}
         self._prefetcher = ThreadPoolExecutor(1, thread_name_prefix="splatlod-prefetch")
         self._locks: dict[Source, threading.Lock] = {}  # held by the lane that is loading a source
+        self.memo = Memo()  # stand-ins, and the trees that rays are traced through
 
     @property
     def nbytes(self) -> int:
@@ -72,6 +74,13 @@ class LoadedScans:
         placements = [Placement(scans[item.source], item.matrix, _look(item, problems)) for item in readable]
         return placements, tuple(dict.fromkeys(problems))
 
+    def place_all(self, placed: Sequence[Placed], report: Report) -> list["splatlod.Placement"]:
+        """Return every placement, or raise SplatFileError."""
+        placements, problems = self.place(placed, report)
+        if problems:
+            raise SplatFileError(" ".join(problems))
+        return placements
+
     def prefetch(self, sources: Iterable[Source]) -> None:
         """Begin to load these on another thread."""
         for source in sources:
@@ -90,6 +99,7 @@ class LoadedScans:
 
     def keep_only(self, keep: frozenset[Source]) -> None:
         self.forget({*self._entries.copy(), *self._prefetched.copy()} - keep)
+        self.memo = Memo()
 
     def _entry(self, source: Source, report: Report, reader: Reader) -> _Entry:
         """Return what is held of a source, after loading it if its files are new or have changed."""

@@ -38,7 +38,8 @@ def new_group(images: ScanImages, settings: MergeSettings, shadow_apart: bool) -
             tree.interface.new_socket(name, in_out=side, socket_type=kind)
     inputs = {socket.name: Value(socket) for socket in nodes.add(tree, "NodeGroupInput").outputs}
     scan = _DeepLayers([nodes.image(tree, image) for image in images.images])
-    image, alpha = _blend(_occlude(scan, settings, inputs, shadow_apart), settings.colour_space)
+    gain = scan.images[layout.GAIN] if settings.is_lit else None
+    image, alpha = _blend(_occlude(scan, settings, inputs, shadow_apart), gain, settings.colour_space)
     extra = (scan.images[layout.PASSES] if len(at) > 1 else scan.planes[at[0]] for at in images.passes.values())
     nodes.add(tree, "NodeGroupOutput", image.with_alpha(alpha), alpha, *extra)
     return tree
@@ -99,9 +100,10 @@ def _occlude(scan: _DeepLayers, settings: MergeSettings, inputs: dict[str, Value
     light = meshes.mixed(0.0, before_far).plus(seen.near_colour, between * (1 - seen.far_share))
     weight, shadow = coverage - hidden, inputs["Shadow Catcher"].clamped()
     if settings.catches_shadows:
+        world *= shadow
+    if settings.catches_shadows and not settings.shades_scans:
         floor = scan.colour(1 - scan.parts_before(seen.far * (1 - CATCHER_MARGIN))) * bare
         colour -= floor * (1 - shadow.each("POWER", 1 / 2.2))  # the scan is encoded for a display
-        world *= shadow
     if not settings.transparent:
         gap = bare * scan.planes[layout.WORLD_SHARE]
         light, weight = light.plus(world, _world_weight(scan, settings, gap, coverage, seen)), weight + gap
@@ -132,16 +134,20 @@ def _exponential(colour: Value) -> Value:
     return (colour.each("EXPONENT") - 1) * WORKBENCH_OFFSET
 
 
-def _blend(shares: _Shares, colour_space: str) -> tuple[Value, Value]:
+def _blend(shares: _Shares, gain: Value | None, colour_space: str) -> tuple[Value, Value]:
     """Return the merged colour and alpha.
 
     The scan and the light are added as displayed, which is how it was trained, and taken back through the view.
     What the display cannot show of the light is added again, so a pixel without a scan keeps its exact value.
+    The gain multiplies the light of the scan's part of the pixel.
     """
     scan, scan_alpha, light, weight, unoccluded = shares
     alpha = scan_alpha + weight
     shown = to_display(light / weight, colour_space)
-    blended = from_display((scan.plus(shown, weight) / alpha).clamped(), colour_space)
+    both = scan.plus(shown, weight)
+    blended = from_display((both / alpha).clamped(), colour_space)
+    if gain:
+        blended = blended.mixed(blended * gain, scan.luminance() / both.luminance())
     clipped = light - from_display(shown, colour_space) * weight
     # Highlights fall off steeply behind a scan: a scanned wall is about 96% opaque, and must still hide the sun.
     passing = (weight / alpha).at_least(unoccluded)

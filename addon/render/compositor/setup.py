@@ -7,8 +7,9 @@ from mathutils import Vector
 
 from ...data import aovs, scans
 from ...sync import cameras
-from ...sync.materials import live_nodes
-from .. import nodes, reflections, temporary_data
+from ...sync.node_inputs import live_nodes
+from .. import nodes, temporary_data
+from ..light.render_light import RenderLight
 from ..merge_settings import MergeSettings
 from ..overrides import override
 from ..scan_images import ScanImages
@@ -51,16 +52,30 @@ class CompositorSetup:
         self.layers: dict[Key, ScanImages] = {}
         for number, (name, layer_name) in enumerate(sorted(shown)):
             layer = bpy.data.scenes[name].view_layers[layer_name]
-            self.layers[name, layer_name] = ScanImages(scene.render, layer, number)
+            self.layers[name, layer_name] = ScanImages(scene.render, layer, number, self._settings[name].is_lit)
             if self._settings[name].catches_shadows and not self._settings[name].transparent:
                 self._world_scenes[name, layer_name] = world_scene.new_scene(bpy.data.scenes[name], layer).name
-        self.reflections = {name: reflections.add(bpy.data.scenes[name], self._settings[name]) for name in names}
+        lit = [name for name in names if self._settings[name].is_lit]
+        self.lights = {name: RenderLight(bpy.data.scenes[name], self._settings[name]) for name in lit}
         self.wire()
 
     @property
     def scene(self) -> bpy.types.Scene:
         """The scene whose frames are written. Its compositor may show others."""
         return bpy.data.scenes[self._scene]
+
+    def draw(self, depsgraph: bpy.types.Depsgraph) -> None:
+        """Bring the light and the images of a view layer to the moment that the engine has evaluated."""
+        name = depsgraph.scene.original.name
+        light, images = self.lights.get(name), self.layers.get((name, depsgraph.view_layer.name))
+        try:
+            lit = light.update(depsgraph) if light else None
+            if images:
+                images.draw(depsgraph, lit)
+        except Exception:
+            if images:
+                images.show_missing()
+            raise
 
     def wire(self) -> None:
         """Add a merge group after each Render Layers node that shows scans."""

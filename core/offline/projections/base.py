@@ -39,6 +39,20 @@ class Projection:
         """For (N, 3) points in camera space, return positions whose distances are in pixels, and which are in view."""
         raise NotImplementedError
 
+    def rays(self, across: Doubles, down: Doubles) -> tuple[Doubles, Doubles]:
+        """Return the (H, W, 3) starts and steps, in the world, of the rays through a grid of pixel positions.
+
+        What a pixel shows lies at its start, plus its step times its depth.
+        """
+        to_world = np.linalg.inv(self.view)
+        starts, steps = (rays @ to_world[:3, :3].T for rays in self.camera_rays(across, down[:, None]))
+        starts, steps = np.broadcast_arrays(starts + to_world[:3, 3], steps)
+        return starts, steps
+
+    def camera_rays(self, across: Doubles, down: Doubles) -> tuple[Doubles, Doubles]:
+        """Return the starts and steps of `rays` in camera space. Either may be one for all."""
+        raise NotImplementedError
+
     def zoomed(self, end: "Projection", part: float) -> Self:
         """Return this projection, `part` of the way to the zoom of `end`. Without a zoom, return `self`."""
         return self

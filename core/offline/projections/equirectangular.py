@@ -44,6 +44,11 @@ class Panorama(Projection):
         radius = _pixels_per_radian(self.size, self.longitudes, self.latitudes)
         return radius * points / np.maximum(distances, self.near)[:, None], distances > self.near
 
+    def camera_rays(self, across: Doubles, down: Doubles) -> tuple[Doubles, Doubles]:
+        width, height = self.size
+        angles = np.interp(across, (0, width), self.longitudes), np.interp(down, (0, height), self.latitudes)
+        return np.zeros(3), np.moveaxis(_direction(*angles), 0, -1)
+
 
 def _pixels_per_radian(size: tuple[int, int], *spans: tuple[float, float]) -> float:
     """Return the pixels in a radian, across or down, whichever has more."""

@@ -9,11 +9,12 @@ from ...offline.deep_image import DeepImage, Plane
 from ...offline.render_border import RenderBorder
 from ...offline.shot import Shot
 from ...options import Options
-from ...splats import SplatFileError
+from ...splats import Floats
 from ..loaded_scans import LoadedScans
 from ..protocol import Placed, Report
 from ..shared_arrays import SharedArray
 from .base import Job
+from .light import Lit
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,20 @@ class _ShotJob(Job[None]):
     shot: Shot
     options: Options
     out: SharedArray
+    lit: Lit | None  # None leaves the scans as captured
 
-    def _accumulate(self, scans: LoadedScans, report: Report) -> DeepImage:
+    def _accumulate(self, scans: LoadedScans, report: Report) -> tuple[DeepImage, Floats | None]:
+        """Return the picture and its gain."""
         from ...offline.accumulate import accumulate
 
-        placements, problems = scans.place(self.placements, report)
-        if problems:
-            raise SplatFileError(" ".join(problems))
-        return accumulate(placements, self.shot, self.options, lambda done, total: report(f"Blur {done}/{total}"))
+        placements = scans.place_all(self.placements, report)
+        deep = accumulate(placements, self.shot, self.options, lambda done, total: report(f"Blur {done}/{total}"))
+        if not (self.lit and self.lit.light.changes_scans):
+            return deep, None
+        from ...light.blur import blurred_gain
+
+        lighting = self.lit.lighting(scans, report, self.options.threads)
+        return deep, blurred_gain(lighting, self.lit.shown, self.shot, deep.layers)
 
 
 @dataclass(frozen=True)
@@ -44,18 +51,22 @@ class RenderShot(_ShotJob):
     def run(self, scans: LoadedScans, report: Report) -> None:
         from ...offline.deep_packing import pack
 
-        pack(self._accumulate(scans, report), self.border, self.empty_depth, self.out.array, self.options.threads)
+        pack(*self._accumulate(scans, report), self.border, self.empty_depth, self.out.array, self.options.threads)
 
 
 class RenderEnvironment(_ShotJob):
     """Fill `out` with two opaque images, bottom row first: the scans' straight colour, and how much they hide."""
 
     def run(self, scans: LoadedScans, report: Report) -> None:
+        from ...light.colour_table import times_light
         from ...offline import passes
 
-        rgba = passes.flatten(self._accumulate(scans, report))[::-1]
+        deep, gain = self._accumulate(scans, report)
+        rgba = passes.flatten(deep)[::-1]
         colour, coverage = self.out.array
         colour[..., :3] = passes.unpremultiply(rgba).clip(0, 1)
+        if self.lit and gain is not None:
+            colour[..., :3] = times_light(self.lit.light.colour_table, colour[..., :3], gain[::-1])
         # A world is mixed in linear light, where the few per cent that a scanned wall lets through would glare.
         coverage[..., :3] = 1 - np.square(1 - rgba[..., 3:])
         self.out.array[..., 3] = 1

@@ -1,0 +1,61 @@
+"""Read a depsgraph's scans, CG, lamps and world, as the worker needs them to work out the light."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+from splatlod.light.surroundings import BLACK, Colour, Light, Rays, Surroundings
+from splatlod.worker import Placed
+from splatlod.worker.jobs.light import Lit
+
+from ...data import render_settings
+from ...sync import surroundings, visibility
+from ...sync.instances import Filter, Instance, keyed
+from ...sync.placements import placed_instances
+from ...sync.shaders import ShaderReader
+from .. import colour_management
+from ..temporary_data import NAME
+
+
+def rays_of(scene: bpy.types.Scene) -> Rays:
+    """Return the kinds of ray that a scene lets meet its scans."""
+    settings, mirrored = render_settings.of(scene), Rays.GLOSSY | Rays.TRANSMISSION
+    return (mirrored if settings.use_reflections else Rays(0)) | (~mirrored if settings.use_light else Rays(0))
+
+
+def keyed_scans(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Iterator[tuple[Hashable, Instance, Placed]]:
+    return keyed(placed_instances(depsgraph, shown))
+
+
+def read(
+    depsgraph: bpy.types.Depsgraph,
+    shown: Filter,
+    shaders: ShaderReader,
+    colour_space: str,
+    world: Callable[[], Colour | Path],
+) -> tuple[Lit, list[Hashable]]:
+    """Return the light of the instances that pass a filter, and each scan's key. `world` is called only if needed."""
+    keys, placements, roles, seen = [], [], [], []
+    for number, (key, instance, placed) in enumerate(keyed_scans(depsgraph, shown)):
+        keys.append(key)
+        placements.append(placed)
+        roles.append(surroundings.role_of(instance, depsgraph))
+        seen += [number] if visibility.is_camera_visible(instance, depsgraph.view_layer) else []
+    others = (
+        instance for instance in depsgraph.object_instances if placements and _is_users(instance) and shown(instance)
+    )
+    around = Surroundings(*surroundings.read(others, shaders, shaders.engine == "CYCLES"), BLACK)
+    table, receives_shadows = (
+        colour_management.colour_table(colour_space),
+        render_settings.of(depsgraph.scene).use_shadows,
+    )
+    light = Light(tuple(roles), around, table, receives_shadows)
+    if light.changes_scans:
+        light = replace(light, surroundings=replace(around, world=world()))
+    return Lit(tuple(placements), light, tuple(seen)), keys
+
+
+def _is_users(instance: Any) -> bool:
+    return bool(instance.show_self and not instance.object.name.startswith(NAME))

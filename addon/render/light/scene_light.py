@@ -1,0 +1,87 @@
+"""Keep one scene's stand-ins and environment map in step with its scans, from frame to frame."""
+
+from collections.abc import Hashable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import bpy
+from splatlod import Camera
+from splatlod.light.surroundings import Colour, Rays
+from splatlod.worker import Job
+from splatlod.worker.jobs.light import Lit, MakeStandIns, StandIns
+
+from ... import session
+from ...sync import cameras
+from ...sync.instances import Filter, owners
+from ...sync.shaders import ShaderReader
+from .. import temporary_data
+from . import light_sync
+from .environment_map import EnvironmentMap
+from .stand_ins import StandInObjects
+from .world_light import WorldLight
+
+NOTHING = StandIns([], None, None)
+
+
+class SceneLight:
+    """All that lets one engine's rays meet a scene's scans. It adds nothing to the file until there is CG to light.
+
+    For each moment, call `read`, run the `jobs`, and give their answers to `show` on the main thread.
+    """
+
+    def __init__(self, engine: str, colour_space: str, *, in_viewport: bool = False) -> None:
+        self.world = WorldLight()
+        self.shaders = ShaderReader(engine)
+        self._colour_space, self._in_viewport = colour_space, in_viewport
+        self._objects: StandInObjects | None = None
+        self._environment = EnvironmentMap(colour_space) if engine == "EEVEE" else None
+        self._keys: list[Hashable] = []
+
+    def read(self, depsgraph: bpy.types.Depsgraph, shown: Filter = lambda instance: True) -> Lit:
+        lit, self._keys = light_sync.read(
+            depsgraph, shown, self.shaders, self._colour_space, partial(self._world, depsgraph)
+        )
+        return lit
+
+    def start_world(self, depsgraph: bpy.types.Depsgraph) -> Colour | None:
+        """Return the world's one colour, or else begin to render it."""
+        world = depsgraph.view_layer.world_override or temporary_data.own_world(depsgraph.scene.original)
+        evaluated = world.original.evaluated_get(depsgraph) if world else None
+        return self.world.start(evaluated, depsgraph.scene.frame_current, self.shaders)
+
+    def jobs(self, depsgraph: bpy.types.Depsgraph, lit: Lit, camera: Camera, threads: int | None) -> list[Job[Any]]:
+        """Return the jobs that make the stand-ins, and then any environment map."""
+        rays = light_sync.rays_of(depsgraph.scene)
+        if not (rays and lit.light.surroundings.instances):
+            return []
+        # A Material Override would make the dome opaque.
+        has_probes = not (self._environment or depsgraph.view_layer.material_override)
+        held, memory = (
+            self._objects.held if self._objects else frozenset(),
+            session.worker().folder / f"atlas-{id(self)}",
+        )
+        jobs: list[Job[Any]] = [MakeStandIns(lit, camera if has_probes else None, memory, held, threads)]
+        return jobs + (self._environment.jobs(depsgraph, lit, threads) if self._environment else [])
+
+    def show(self, scene: bpy.types.Scene, lit: Lit, answers: list[Any]) -> None:
+        rays = light_sync.rays_of(scene)
+        if answers and not self._objects:
+            self._objects = StandInObjects(scene, in_viewport=self._in_viewport)
+        if self._objects:
+            self._objects.show(lit, answers[0] if answers else NOTHING, rays)
+        if self._environment and len(answers) > 1:
+            self._environment.show(scene, as_light=Rays.DIFFUSE in rays)
+
+    def matrices(self, depsgraph: bpy.types.Depsgraph, lit: Lit) -> list[Any]:
+        """Return where the scans that were last read are at another moment of the shutter."""
+        now = light_sync.keyed_scans(depsgraph, lambda instance: cameras.has_motion_blur(depsgraph, *owners(instance)))
+        moved = {key: placed.matrix for key, _, placed in now}
+        return [moved.get(key, placed.matrix) for key, placed in zip(self._keys, lit.placements, strict=True)]
+
+    def move(self, matrices: list[Any]) -> None:
+        if self._objects:
+            self._objects.move(matrices)
+
+    def _world(self, depsgraph: bpy.types.Depsgraph) -> Colour | Path:
+        return self.start_world(depsgraph) or self.world.wait()

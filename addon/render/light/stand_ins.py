@@ -1,0 +1,136 @@
+"""Keep the scans' stand-ins as objects of a temporary background scene.
+
+There they are in every view layer and in none of the user's collections, and cannot be selected. Only the main thread
+may change them.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+from splatlod.light.clusters import boxes_of, corners_of
+from splatlod.light.surroundings import Rays, Surroundings
+from splatlod.splats import Doubles, Floats
+from splatlod.worker.jobs.light import Lit, StandIns
+
+from ...sync import meshes
+from ...sync.surroundings import visibility_setting
+from .. import temporary_data
+from ..temporary_data import NAME, ORIGINAL
+from . import probe_shader
+
+DOME = 30  # times the distance to the furthest thing
+CUBE = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+
+
+class StandInObjects:
+    """The objects that stand for one scene's scans. It holds names, since undo may replace the data."""
+
+    def __init__(self, scene: bpy.types.Scene, *, in_viewport: bool) -> None:
+        background = bpy.data.scenes.new(NAME)
+        if scene.background_set:
+            background[ORIGINAL] = background.background_set = scene.background_set
+        scene.background_set = background
+        self._scene, self._in_viewport = background.name, in_viewport
+        self._materials = [bpy.data.materials.new(NAME).name for _ in range(2)]  # of the surfels and of the dome
+        self._dome = self._new_object(bpy.data.meshes.new(NAME)).name  # and the parent of the others
+        self._meshes: dict[int, str] = {}  # by the names of their surfels
+        self._objects: list[str] = []  # one for each placement
+        self._images: list[str] = []
+
+    @property
+    def held(self) -> frozenset[int]:
+        return frozenset(self._meshes)
+
+    def show(self, lit: Lit, made: StandIns, rays: Rays) -> None:
+        """Bring the objects up to date, for these kinds of ray."""
+        surfels, dome = (bpy.data.materials[name, None] for name in self._materials)
+        spent = [bpy.data.images[name, None] for name in self._images]
+        self._images, probes = [], None
+        if made.atlas and made.images:
+            probes = probe_shader.Probes(made.atlas, *map(self._new_image, (*made.images.array, made.atlas.table)))
+            made.images.release()
+            probe_shader.fill_dome_material(dome, probes, _suns(lit.light.surroundings))
+        probe_shader.fill_surfel_material(surfels, probes)
+        spent += self._show_dome(_furthest(lit, made) if probes else 0.0, dome, rays)
+
+        before, self._meshes = self._meshes, {}
+        for name, corners, light, _, _ in made.surfels:
+            self._meshes[name] = (
+                before.pop(name, None) or self._meshes.get(name) or _new_mesh(corners, light, surfels).name
+            )
+        used = {number: self._meshes[group.name] for group in made.surfels for number in group.members}
+        spent += [bpy.data.meshes[name, None] for name in before.values()]
+        spent += [bpy.data.objects[name, None] for name in self._objects[len(used) :]]
+        del self._objects[len(used) :]
+        for number in range(len(used)):
+            mesh, role = bpy.data.meshes[used[number], None], lit.light.roles[number]
+            if number == len(self._objects):
+                self._objects.append(self._new_object(mesh, bpy.data.objects[self._dome, None]).name)
+            obj = bpy.data.objects[self._objects[number], None]
+            obj.data, obj.color = mesh, (1, 1, 1, role.relight)
+            _show_to(obj, role.rays & rays)
+        self.move([placed.matrix for placed in lit.placements][: len(used)])
+        temporary_data.retire(spent)
+
+    def move(self, matrices: Sequence[Doubles]) -> None:
+        """Place each stand-in. Only the matrix between an object and its parent can hold a shear."""
+        for name, matrix in zip(self._objects, matrices, strict=False):
+            obj = bpy.data.objects[name, None]
+            obj.matrix_parent_inverse = Matrix(matrix.tolist())
+            obj.update_tag(refresh={"OBJECT"})
+
+    def _show_dome(self, furthest: float, material: bpy.types.Material, rays: Rays) -> list[bpy.types.ID]:
+        """Give the dome a new mesh, which is empty if nothing is to be enclosed, and return the old."""
+        dome = bpy.data.objects[self._dome, None]
+        old, corners = dome.data, corners_of(DOME * furthest * np.array([[-1.0] * 3, [1.0] * 3]))
+        dome.data = meshes.new_quads(NAME, corners, np.array(CUBE if furthest else []))
+        dome.data.materials.append(material)
+        _show_to(dome, rays & ~Rays.SHADOW)
+        return [old]
+
+    def _new_object(self, mesh: bpy.types.Mesh, parent: bpy.types.Object | None = None) -> bpy.types.Object:
+        obj = bpy.data.objects.new(NAME, mesh)
+        obj.parent, obj.visible_camera, obj.hide_select, obj.hide_viewport = parent, False, True, not self._in_viewport
+        obj.lineart.usage = "EXCLUDE"
+        bpy.data.scenes[self._scene, None].collection.objects.link(obj)
+        return obj
+
+    def _new_image(self, pixels: Floats) -> bpy.types.Image:
+        image = temporary_data.new_image(*pixels.shape[1::-1])
+        image.pixels.foreach_set(pixels.ravel())
+        self._images.append(image.name)
+        return image
+
+
+def _new_mesh(corners: Any, light: Any, material: bpy.types.Material) -> bpy.types.Mesh:
+    mesh = meshes.new_quads(NAME, corners.reshape(-1, 3), np.arange(4 * len(corners)).reshape(-1, 4))
+    mesh.attributes.new(probe_shader.LIGHT, "FLOAT_VECTOR", "FACE").data.foreach_set("vector", light.ravel())  # type: ignore[attr-defined]
+    mesh.materials.append(material)
+    return mesh
+
+
+def _show_to(obj: bpy.types.Object, rays: Rays) -> None:
+    for kind in Rays:
+        setattr(obj, visibility_setting(kind), kind in rays)
+    obj.hide_probe_sphere = obj.hide_probe_plane = Rays.GLOSSY not in rays
+    obj.hide_probe_volume = Rays.DIFFUSE not in rays
+
+
+def _furthest(lit: Lit, made: StandIns) -> float:
+    """Return a distance from the origin that nothing lies beyond."""
+    around = lit.light.surroundings
+    reaches = [np.abs(boxes_of(instances)).max() for instances in around.instances]
+    reaches += [np.abs(lamp.matrix[:3, 3]).max() for lamp in around.lamps]
+    for group in made.surfels:
+        reaches += [
+            (np.abs(lit.placements[number].matrix[:3]) @ (*[group.radius] * 3, 1)).max() for number in group.members
+        ]
+    return float(max(reaches))
+
+
+def _suns(around: Surroundings) -> list[tuple[Doubles, float]]:
+    suns = [lamp for lamp in around.lamps if lamp.kind == "SUN"]
+    return [(sun.matrix[:3, 2] / (np.linalg.norm(sun.matrix[:3, 2]) + 1e-30), sun.size[0]) for sun in suns]

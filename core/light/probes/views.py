@@ -1,0 +1,154 @@
+"""Choose the probes' views.
+
+A ray through a pane, or off a flat mirror, lies on a line through the camera or its mirror image, so one view from there
+is exact. Every other object has a cube of views from its middle, or shares one with its neighbours.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...camera import Camera
+from ...splats import Array, Doubles
+from ..clusters import are_solid, box_of, boxes_of, cluster, corners_of, moved, radii_of, viewpoint_in
+from ..surroundings import Instances, Mesh
+
+_MOST_CUBES, _MOST_MIRRORS = 12, 6
+_MATTE_SIDE, _SHARP_SIDES = 48, (96, 1024)  # pixels, of a cube's face
+_CUBE_PIXELS, _FLAT_PIXELS = 2.0, 3.0  # times the frame's, for all cubes and for all other views
+_LEAST_PIXELS = 3_000_000  # that all cubes may have, however small the frame
+_LEAST_PLANE = 0.04  # of a mesh's polished area
+_MARGIN = 0.05  # of the frame, round a flat probe, for ripples, curved glass and blur
+_DISTANT = 100  # times an orthographic frame's width, from where a perspective one looks the same
+
+
+class View(NamedTuple):
+    """A picture that a probe needs."""
+
+    camera: Camera
+    reduction: float = 1.0  # as `Options.reduction`
+    mirror: Doubles | None = None  # the plane behind which nothing is seen, as a normal and an offset
+
+
+def cube(eye: Doubles, near: float, side: int, focal: float) -> list[View]:
+    """Return a cube's views, each with a pixel to spare all round. `focal` is the frame's, whose look they keep."""
+    fov = 2 * math.atan(1 + 2 / side)
+    axes = [sign * axis for axis in np.eye(3) for sign in (1, -1)]
+    cameras = (Camera.look_at(eye, eye + axis, np.roll(axis, 1), fov, (side + 2,) * 2, near=near) for axis in axes)
+    return [View(camera, max(2 * focal / side, 1.0)) for camera in cameras]
+
+
+def cubes(instances: Sequence[Instances], camera: Camera) -> list[list[View]]:
+    """Return a cube for each solid object, or for each cluster of them."""
+    boxes, polished = [np.empty((0, 2, 3))], []
+    for group in instances:
+        boxes.append(boxes_of(group)[are_solid(group)])
+        polished += [group.mesh.is_polished] * len(boxes[-1])
+    solids = np.concatenate(boxes)
+    clusters, labels = cluster(solids, _MOST_CUBES)
+    distances = np.linalg.norm(moved(solids.mean(axis=1), camera.view), axis=1)
+    widths = 2 * radii_of(solids) * max(camera.focal) / np.maximum(distances, radii_of(solids))  # in pixels
+    wanted = np.where(polished, np.clip(1.5 * widths, *_SHARP_SIDES), _MATTE_SIDE)
+    sides = np.array([wanted[labels == label].max() for label in np.unique(labels)])
+    room = max(_CUBE_PIXELS * math.prod(camera.size), _LEAST_PIXELS)
+    sides *= min(math.sqrt(room / (6 * np.square(sides).sum() + 1)), 1)
+    sides = 2 ** (np.round(2 * np.log2(sides)) / 2)  # in steps, so that a small move of the camera changes none
+    return [cube(*viewpoint_in(box), round(side), max(camera.focal)) for box, side in zip(clusters, sides, strict=True)]
+
+
+def flats(instances: Sequence[Instances], camera: Camera) -> list[View]:
+    """Return the camera's own view, if any glass is in it, and its view in each of the largest flat mirrors."""
+    mirrors: dict[tuple[float, ...], tuple[Doubles, list[Doubles]]] = {}
+    for plane, corners in _mirrors(instances, eye_of(camera)):
+        key = tuple(np.round([*plane[:3], np.log(plane @ (*eye_of(camera), 1))], 2) + 0.0)
+        mirrors.setdefault(key, (plane, []))[1].append(corners)
+    views = []
+    for plane, corners in mirrors.values():
+        if seen := _window(camera, np.array(corners)):
+            reflection = np.eye(4) - 2 * np.outer((*plane[:3], 0), plane)
+            views.append(View(replace(seen, view=seen.view @ reflection), mirror=plane))
+    views = sorted(views, key=lambda view: -math.prod(view.camera.size))[:_MOST_MIRRORS]
+    glass = [
+        moved(corners_of(box_of(corners.reshape(-1, 3))), group.matrices)
+        for group in instances
+        if len(corners := group.mesh.corners([material.refracts for material in group.mesh.materials]))
+    ]
+    if glass and (seen := _window(camera, np.concatenate(glass))):
+        views.append(View(seen))
+    shrink = math.sqrt(sum(math.prod(view.camera.size) for view in views) / (_FLAT_PIXELS * math.prod(camera.size)))
+    return [_reduced(view, shrink) for view in views] if shrink > 1 else views
+
+
+def eye_of(camera: Camera) -> Doubles:
+    return np.asarray(np.linalg.inv(camera.view)[:3, 3])
+
+
+def in_perspective(camera: Camera) -> Camera:
+    """Return the camera, or in place of an orthographic one, a distant one with a long lens."""
+    if not camera.orthographic:
+        return camera
+    back = np.eye(4)
+    back[2, 3] = distance = _DISTANT * camera.size[0] / camera.focal[0]
+    focal = camera.focal[0] * distance, camera.focal[1] * distance
+    return Camera(back @ camera.view, camera.size, focal, camera.centre, near=max(camera.near + distance, 1e-3))
+
+
+def _mirrors(instances: Sequence[Instances], eye: Doubles) -> Iterator[tuple[Doubles, Doubles]]:
+    """Yield each polished plane, with its normal towards the eye, and the corners of a box round it."""
+    for group in instances:
+        for plane, box, has_back in _planes(group.mesh):
+            planes = plane @ np.linalg.pinv(group.matrices)
+            planes /= np.linalg.norm(planes[:, :3], axis=1, keepdims=True) + 1e-300
+            for placed, corners in zip(planes, moved(corners_of(box), group.matrices), strict=True):
+                height = placed @ (*eye, 1)
+                if height > 1e-9 or (height < -1e-9 and not has_back):
+                    yield placed * np.sign(height), corners
+
+
+def _planes(mesh: Mesh) -> Iterator[tuple[Doubles, Doubles, bool]]:
+    """Yield each large plane of a mesh's polished faces, its box, and whether the mesh hides its back."""
+    corners = mesh.corners([material.mirrors for material in mesh.materials]).astype(float)
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    areas = np.linalg.norm(normals, axis=1)
+    if not areas.sum() > 0:
+        return
+    normals /= areas[:, None] + 1e-300
+    size = float(radii_of(box_of(mesh.positions)))
+    offsets = -(normals * (corners[:, 0] - mesh.positions[0])).sum(axis=1) / size
+    keys: Array = np.round(50 * np.column_stack([normals, 2 * offsets]) + 0.3).astype(int) @ 1024 ** np.arange(4)
+    _, labels = np.unique(keys, return_inverse=True)
+    for label in np.flatnonzero(np.bincount(labels, areas) > _LEAST_PLANE * areas.sum()):
+        own, weights = corners[labels == label], areas[labels == label]
+        normal = np.average(normals[labels == label], axis=0, weights=weights)
+        offset = -normal @ np.average(own.mean(axis=1), axis=0, weights=weights)
+        heights = mesh.positions @ normal + offset
+        yield (
+            np.array([*normal, offset]),
+            box_of(own.reshape(-1, 3)),
+            bool(-heights.min() > heights.max() + 1e-4 * size),
+        )
+
+
+def _window(camera: Camera, boxes: Doubles) -> Camera | None:
+    """Return the part of a camera's frame that shows some boxes' (N, 8, 3) corners, from the nearest of them on."""
+    corners = moved(boxes, camera.view)
+    corners = corners[corners[..., 2].max(axis=1) > camera.near]
+    margin, size = _MARGIN * max(camera.size), np.array(camera.size)
+    places = corners[..., :2] / np.maximum(corners[..., 2:], camera.near) * camera.focal + camera.centre
+    low, high = box_of(places).transpose(1, 0, 2)
+    crosses = corners[..., 2].min(axis=1) <= camera.near
+    low[crosses], high[crosses] = 0, size
+    if not (seen := ((high > 0) & (low < size)).all(axis=1)).any():
+        return None
+    start = np.floor(np.maximum(low[seen].min(axis=0), 0) - margin)
+    width, height = np.ceil(np.minimum(high[seen].max(axis=0), size) + margin - start).astype(int)
+    x, y = camera.centre - start
+    return Camera(camera.view, (width, height), camera.focal, (x, y), near=max(corners[seen, :, 2].min(), camera.near))
+
+
+def _reduced(view: View, shrink: float) -> View:
+    width, height = (math.ceil(side / shrink) for side in view.camera.size)
+    return view._replace(camera=view.camera.resized((width, height)), reduction=shrink)

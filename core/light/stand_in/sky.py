@@ -1,0 +1,55 @@
+"""Tell a scan's sky from the rest of it. Trainers put the sky on far splats, which must not shut out the sun."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...lod.scan import Scan
+from ...look import Crop
+from ...splats import Doubles
+
+_SAMPLES = 20_000
+_GAP, _EMPTY = (
+    1.25,
+    0.003,
+)  # a shell is empty if it is this many times as wide outside, and has this share of the splats
+_FURTHEST = 12  # times the median distance, beyond which anything may be sky
+_SURROUNDING = 0.3  # of all directions
+
+
+class Sky(NamedTuple):
+    """The splats outside a sphere, in stored coordinates."""
+
+    centre: Doubles
+    radius: float  # infinite if the scan has no sky
+    reach: float  # of nearly all the other splats, from the centre
+
+    @property
+    def crop(self) -> Crop:
+        """The crop that leaves only the sky."""
+        return Crop.around("sphere", self.centre, self.radius, keeps=False)
+
+
+def find_sky(scan: Scan) -> Sky:
+    """Return a scan's sky: what lies beyond an empty shell round it, if that is on many sides."""
+    points = scan.sample(_SAMPLES).astype(float)
+    centre = np.median(points, axis=0) if len(points) else np.zeros(3)
+    offsets = points - centre
+    distances = np.linalg.norm(offsets, axis=1)
+    ordered = np.sort(distances)
+    if not ordered.any():
+        return Sky(centre, math.inf, 0.0)
+    radii = ordered[len(ordered) // 5 :]
+    within = np.searchsorted(ordered, _GAP * radii, "right") - np.searchsorted(ordered, radii, "right")
+    radius = min(_GAP * radii[within <= _EMPTY * len(ordered)][0], _FURTHEST * float(np.median(ordered)))
+    if not radius or _share_of_directions(offsets[distances > radius]) < _SURROUNDING:
+        radius = math.inf
+    return Sky(centre, radius, float(np.percentile(ordered[ordered <= radius], 99)))
+
+
+def _share_of_directions(offsets: Doubles) -> float:
+    """Return the share of 72 equal parts of a sphere that these vectors point into."""
+    x, y, z = (offsets / np.linalg.norm(offsets, axis=1, keepdims=True)).T
+    counts, *_ = np.histogram2d(np.arctan2(y, x), z, (12, 6), [(-np.pi, np.pi), (-1, 1)])
+    return float(np.mean(counts > 0))

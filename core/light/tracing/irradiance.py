@@ -1,0 +1,162 @@
+"""Trace the light at each point of a coarse grid over a picture, and smooth it along the surfaces."""
+
+import numpy as np
+
+from ...maths.matrices import Triple
+from ...maths.vectors import ONE, ZERO, dot, plus, put, triple
+from ...runtime.jit import Array, Record, inline, kernel
+from ...runtime.threads import in_chunks
+from ...splats import Floats
+from .emitters import incoming
+from .paths import (
+    CAPTURED,
+    DIFFUSE,
+    LIFT,
+    Point,
+    Scene,
+    captured_light,
+    gather,
+    passes_scans,
+    share_past_cg,
+    side_at,
+    trace_scans,
+)
+from .sampling import RAYS, TILE, first_sample, scattered
+from .surfaces import likeness
+from .trace import FAR, STACK, WAITING, trace
+
+# The channels of `captured`: the light of the scans and the world, without the CG and with it. Then two for each
+# emitter: its weight where the scans let it through, and where the CG does too.
+BEFORE, AFTER, EMITTERS = 0, 3, 6
+AMBIENT = 0.01  # light from all sides that nothing in the scene explains, without which a lone floor has no shadows
+_ANY_RAY = -1
+_SEARCH = 0.1  # of a point's depth, within which its stand-in is looked for
+_EMITTER_RAYS = 4
+_ROWS = 2
+
+
+def captured(scene: Scene, surfaces: Array, threads: int | None) -> Floats:
+    """Return the light that each point was captured in, and what the CG leaves of it. It fills in their `lift`."""
+    light = np.zeros((*surfaces.shape, EMITTERS + 2 * len(scene.emitters)), np.float32)
+
+    def trace_rows(start: int, stop: int) -> None:
+        _trace_captured(scene, np.empty(STACK, WAITING), surfaces, start, stop, light)
+
+    in_chunks(trace_rows, len(surfaces), _ROWS, threads)
+    return smoothed(surfaces, light, threads)
+
+
+def indirect(scene: Scene, surfaces: Array, wanted: int, before: Floats, threads: int | None) -> Floats:
+    """Return the ADDED or RELIT light at each point, but for what comes straight from emitters."""
+    light = np.zeros((*surfaces.shape, 3), np.float32)
+
+    def trace_rows(start: int, stop: int) -> None:
+        _trace_indirect(scene, np.empty(STACK, WAITING), surfaces, wanted, before, start, stop, light)
+
+    in_chunks(trace_rows, len(surfaces), _ROWS, threads)
+    return smoothed(surfaces, light, threads)
+
+
+def smoothed(surfaces: Array, light: Floats, threads: int | None) -> Floats:
+    smooth = np.zeros_like(light)
+    in_chunks(lambda start, stop: _smooth(surfaces, light, start, stop, smooth), len(surfaces), 8 * _ROWS, threads)
+    return smooth
+
+
+@inline
+def point_of(surface: Record, position: Triple) -> Point:
+    """Return a position on a surface, as a start for rays. It is raised a little, off any mesh that lies under it."""
+    normal = triple(surface.normal)
+    return Point(plus(position, normal, 0.05 * surface.footprint), normal, np.float64(surface.lift))
+
+
+@kernel
+def _trace_captured(scene: Scene, stack: Array, surfaces: Array, start: int, stop: int, light: Array) -> None:
+    for y in range(start, stop):
+        for x in range(surfaces.shape[1]):
+            if surfaces[y, x].footprint:
+                _find_lift(scene, stack, surfaces[y, x])
+                point, first = point_of(surfaces[y, x], triple(surfaces[y, x].position)), first_sample(y, x)
+                _trace_ambient(scene, stack, point, first, light[y, x])
+                for number in range(len(scene.emitters)):
+                    at = EMITTERS + 2 * number
+                    light[y, x, at], light[y, x, at + 1] = _trace_emitter(scene, stack, number, point, first)
+
+
+@inline
+def _find_lift(scene: Scene, stack: Array, surface: Record) -> None:
+    """Give a point a lift that clears the surfels that stand for it."""
+    position, ray, reach = triple(surface.position), triple(surface.ray), _SEARCH * abs(surface.depth)
+    hit = trace(scene.scans, stack, plus(position, ray, -reach), ray, 0.0, 2 * reach, _ANY_RAY)
+    surface.lift = 4 * surface.footprint
+    if hit.instance >= 0:
+        side, height = side_at(scene, hit), (hit.distance - reach) * dot(ray, surface.normal)
+        surface.lift = LIFT * side + min(max(height, 0.0), 2 * side)
+
+
+@inline
+def _trace_ambient(scene: Scene, stack: Array, point: Point, first: int, light: Array) -> None:
+    before = after = ZERO
+    for sample in range(first, first + RAYS):
+        ray = scattered(point.normal, sample)
+        scan = trace_scans(scene, stack, point, ray, FAR, DIFFUSE)
+        found = plus(captured_light(scene, scan, ray), ONE, AMBIENT)
+        before = plus(before, found, 1 / RAYS)
+        if trace(scene.cg, stack, point.position, ray, 0.0, scan.distance + point.lift, DIFFUSE).instance >= 0:
+            found = gather(scene, stack, point, sample, CAPTURED, ONE)
+        after = plus(after, found, 1 / RAYS)
+    put(light, BEFORE, before)
+    put(light, AFTER, after)
+
+
+@inline
+def _trace_emitter(scene: Scene, stack: Array, number: int, point: Point, first: int) -> tuple[float, float]:
+    """Return an emitter's weight at a point where the scans let it through, and where the CG does too."""
+    emitter, unshaded, shaded = scene.emitters[number], 0.0, 0.0
+    count = _EMITTER_RAYS if emitter.is_soft else 1
+    for sample in range(first, first + count):
+        light = incoming(emitter, sample, point.position, point.normal)
+        if light.weight and passes_scans(scene, stack, emitter, point, light):
+            unshaded += light.weight
+            shaded += light.weight * share_past_cg(scene, stack, emitter, point, light)
+    return unshaded / count, shaded / count
+
+
+@kernel
+def _trace_indirect(
+    scene: Scene, stack: Array, surfaces: Array, wanted: int, before: Array, start: int, stop: int, light: Array
+) -> None:
+    for y in range(start, stop):
+        for x in range(surfaces.shape[1]):
+            if surfaces[y, x].footprint:
+                point, first = point_of(surfaces[y, x], triple(surfaces[y, x].position)), first_sample(y, x)
+                total = ZERO
+                for sample in range(first, first + RAYS):
+                    total = plus(total, gather(scene, stack, point, sample, wanted, triple(before[y, x])), 1 / RAYS)
+                put(light[y, x], 0, total)
+
+
+@kernel
+def _smooth(surfaces: Array, light: Array, start: int, stop: int, smooth: Array) -> None:
+    """Average each point with its like. The edges of the window count half, so each sample has the same weight."""
+    reach, (height, width) = TILE // 2, surfaces.shape
+    for y in range(start, stop):
+        for x in range(width):
+            total, position = 1e-30, triple(surfaces[y, x].position)
+            for down in range(-reach, reach + 1):
+                for across in range(-reach, reach + 1):
+                    row, column = _within(y + down, height), _within(x + across, width)
+                    weight = likeness(surfaces[row, column], position) / (
+                        (1 + abs(down) // reach) * (1 + abs(across) // reach)
+                    )
+                    total += weight
+                    for channel in range(light.shape[2]):
+                        smooth[y, x, channel] += weight * light[row, column, channel]
+            for channel in range(light.shape[2]):
+                smooth[y, x, channel] /= total
+
+
+@inline
+def _within(index: int, count: int) -> int:
+    """Return the nearest index of the grid that has the same samples."""
+    return min(max(index + TILE * ((index < 0) - (index >= count)), 0), count - 1)
