@@ -107,11 +107,12 @@ class _Ray:
         offset = self.end - self._texel(row, layout.EYE)[0]
         place, shown = self._project(row, offset)
         trust = self._trust(self._texel(row, layout.EYE)[0], shown, FLAT_MISS) * self._is_inside(row, place)
+        flat = self._seen(place)
         if not cube:
-            return self._seen(place), trust
+            return flat, trust
         trust *= _fade(off_line, IN_LINE).at_least(1 - cube[1])
         both = cube[1].mixed(1.0, trust)
-        return cube[0].mixed(self._seen(place), trust / both), both
+        return cube[0].mixed(flat, trust / both), both
 
     def _in_cube(self) -> tuple[Seen, Value]:
         """Look into the nearest cube: first for how far along the ray the scan is, and then there."""

@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 from splatlod.light.clusters import boxes_of, corners_of
-from splatlod.light.surroundings import Rays, Surroundings
+from splatlod.light.surroundings import Rays, Role, Surroundings
 from splatlod.splats import Doubles, Floats
 from splatlod.worker.jobs.light import Lit, StandIns
 
@@ -61,17 +61,20 @@ class StandInObjects:
             self._meshes[name] = (
                 before.pop(name, None) or self._meshes.get(name) or _new_mesh(corners, light, surfels).name
             )
-        used = {number: self._meshes[group.name] for group in made.surfels for number in group.members}
         spent += [bpy.data.meshes[name, None] for name in before.values()]
-        spent += [bpy.data.objects[name, None] for name in self._objects[len(used) :]]
-        del self._objects[len(used) :]
-        for number in range(len(used)):
-            mesh, role = bpy.data.meshes[used[number], None], lit.light.roles[number]
+        used = {number: self._meshes[group.name] for group in made.surfels for number in group.members}
+        wanted = [(used[number], lit.light.roles[number]) for number in range(len(used))]
+        # Cycles is several times slower with a mesh of one user, as it then searches it for camera rays too.
+        wanted += [(name, Role(Rays.SHADOW)) for name in self._meshes.values()]
+        spent += [bpy.data.objects[name, None] for name in self._objects[len(wanted) :]]
+        del self._objects[len(wanted) :]
+        for number, (name, role) in enumerate(wanted):
+            mesh = bpy.data.meshes[name, None]
             if number == len(self._objects):
                 self._objects.append(self._new_object(mesh, bpy.data.objects[self._dome, None]).name)
             obj = bpy.data.objects[self._objects[number], None]
-            obj.data, obj.color = mesh, (1, 1, 1, role.relight)
-            _show_to(obj, role.rays & rays)
+            obj.data, obj.color, obj.scale = mesh, (1, 1, 1, role.relight), (float(number < len(used)),) * 3
+            _show_to(obj, role.rays & rays if number < len(used) else role.rays)
         self.move([placed.matrix for placed in lit.placements][: len(used)])
         temporary_data.retire(spent)
 

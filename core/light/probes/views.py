@@ -18,8 +18,9 @@ from ..surroundings import Instances, Mesh
 
 _MOST_CUBES, _MOST_MIRRORS = 12, 6
 _MATTE_SIDE, _SHARP_SIDES = 48, (96, 1024)  # pixels, of a cube's face
-_CUBE_PIXELS, _FLAT_PIXELS = 2.0, 3.0  # times the frame's, for all cubes and for all other views
-_LEAST_PIXELS = 3_000_000  # that all cubes may have, however small the frame
+_OVERSAMPLING = 2  # a view's pixels across one of the frame's, as the engine's filter blurs it once more
+_CUBE_PIXELS, _FLAT_PIXELS = 1.5, 2.0  # times the frame's, for all cubes and for all other views
+_LEAST_PIXELS, _MOST_PIXELS = 3_000_000, 12_000_000  # that either may have, whatever the frame
 _LEAST_PLANE = 0.04  # of a mesh's polished area
 _MARGIN = 0.05  # of the frame, round a flat probe, for ripples, curved glass and blur
 _DISTANT = 100  # times an orthographic frame's width, from where a perspective one looks the same
@@ -53,7 +54,7 @@ def cubes(instances: Sequence[Instances], camera: Camera) -> list[list[View]]:
     widths = 2 * radii_of(solids) * max(camera.focal) / np.maximum(distances, radii_of(solids))  # in pixels
     wanted = np.where(polished, np.clip(1.5 * widths, *_SHARP_SIDES), _MATTE_SIDE)
     sides = np.array([wanted[labels == label].max() for label in np.unique(labels)])
-    room = max(_CUBE_PIXELS * math.prod(camera.size), _LEAST_PIXELS)
+    room = _room(_CUBE_PIXELS, camera)
     sides *= min(math.sqrt(room / (6 * np.square(sides).sum() + 1)), 1)
     sides = 2 ** (np.round(2 * np.log2(sides)) / 2)  # in steps, so that a small move of the camera changes none
     return [cube(*viewpoint_in(box), round(side), max(camera.focal)) for box, side in zip(clusters, sides, strict=True)]
@@ -78,8 +79,9 @@ def flats(instances: Sequence[Instances], camera: Camera) -> list[View]:
     ]
     if glass and (seen := _window(camera, np.concatenate(glass))):
         views.append(View(seen))
-    shrink = math.sqrt(sum(math.prod(view.camera.size) for view in views) / (_FLAT_PIXELS * math.prod(camera.size)))
-    return [_reduced(view, shrink) for view in views] if shrink > 1 else views
+    room = _room(_FLAT_PIXELS, camera)
+    scale = min(math.sqrt(room / sum((math.prod(view.camera.size) for view in views), 1)), _OVERSAMPLING)
+    return [_resized(view, scale) for view in views]
 
 
 def eye_of(camera: Camera) -> Doubles:
@@ -149,6 +151,10 @@ def _window(camera: Camera, boxes: Doubles) -> Camera | None:
     return Camera(camera.view, (width, height), camera.focal, (x, y), near=max(corners[seen, :, 2].min(), camera.near))
 
 
-def _reduced(view: View, shrink: float) -> View:
-    width, height = (math.ceil(side / shrink) for side in view.camera.size)
-    return view._replace(camera=view.camera.resized((width, height)), reduction=shrink)
+def _room(frames: float, camera: Camera) -> float:
+    return min(max(frames * math.prod(camera.size), _LEAST_PIXELS), _MOST_PIXELS)
+
+
+def _resized(view: View, scale: float) -> View:
+    width, height = (math.ceil(side * scale) for side in view.camera.size)
+    return view._replace(camera=view.camera.resized((width, height)), reduction=max(1 / scale, 1.0))

@@ -18,9 +18,9 @@ from .cut import cut
 from .sky import Sky, find_sky
 from .surfels import SURFEL, surfels_of
 
-_EVEN_SURFELS = 120_000  # at most, in the grid that covers a whole scan
-_MOST_SURFELS = 400_000  # with the finer cells near CG
-_CELLS_PER_SURFEL = 4  # at most; the rest are too faint for one
+_EVEN_SURFELS = 100_000  # at most, in the grid that covers a whole scan
+_MOST_SURFELS = 350_000  # with the finer cells near CG
+_CELLS_PER_SURFEL = 3  # at most; the rest are too faint for one
 _MOST_BOXES = 16  # that the grid is finer round
 _FINEST = 0.125  # times the size of a typical leaf of the trees. Smaller cells would show nothing new
 
@@ -76,7 +76,7 @@ def _even_surfels(scan: Scan, look: Look, sky: Sky, most: float) -> tuple[float,
 
 
 def _surfels(scan: Scan, look: Look, sky: Sky, cells_of: grid.Grid, most: float) -> Array | None:
-    """Return the surfels on one grid, or None if they are far more than `most`."""
+    """Return the surfels on one grid, or None if they are more than `most`."""
     filled = cells.fill(cut(scan, look, cells_of, sky), cells_of, int(_CELLS_PER_SURFEL * most))
     surfels = None if filled is None else surfels_of(filled, cells_of.side)
-    return surfels if surfels is not None and len(surfels) < 2 * most else None
+    return surfels if surfels is not None and len(surfels) <= most else None

@@ -14,7 +14,7 @@ CELL = np.dtype(
     [("key", "i4", 4), ("area", "f4"), ("first", "f4", 3), ("second", "f4", (3, 3)), ("colour", "f4", 3)], align=True
 )
 HALVINGS = 3  # in `key`, after the cell's number along each axis
-_FITS = 0.4  # sides: the largest deviation that is added whole
+_FITS = 0.45  # sides: the largest deviation that is added whole
 _APART = 3**0.5 / 2  # deviations from the middle, at which two halves of half the deviation keep the variance
 _FAINTEST = 0.02  # opacity
 _MOST_PARTS = 1 << 14  # of one splat, for each unit of its opacity. A great blur is left coarse
@@ -62,7 +62,8 @@ def _start(splat: Record, part: Array) -> float:
     for row, vector in enumerate((triple(splat.centre), a, b, c, (1.0, 0.0, 0.0))):
         put(part[row], 0, vector)
     ab, bc, ca = cross(a, b), cross(b, c), cross(c, a)
-    return float(2 * math.pi * splat.opacity * math.sqrt(dot(ab, ab) + dot(bc, bc) + dot(ca, ca)))
+    depth = splat.opacity * (1 + 0.5 * min(splat.opacity, 1.0) ** 2)  # optical, and averaged over the splat
+    return float(2 * math.pi * depth * math.sqrt(dot(ab, ab) + dot(bc, bc) + dot(ca, ca)))
 
 
 @inline

@@ -10,7 +10,7 @@ from ...splats import Doubles
 from ..clusters import radii_of
 
 MOST_HALVINGS = 12
-_CELLS = 32  # a cell is halved within this many of its sides from an object's middle
+_CELLS = 20  # a cell is halved within this many of its sides from an object's middle
 _SNAP = 8  # cells, to which those regions are rounded, so that most moves change nothing
 
 

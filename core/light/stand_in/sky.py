@@ -15,6 +15,7 @@ _GAP, _EMPTY = (
     0.003,
 )  # a shell is empty if it is this many times as wide outside, and has this share of the splats
 _FURTHEST = 12  # times the median distance, beyond which anything may be sky
+_STRAY = 2  # times the distance of nearly all splats, beyond which the rest are sky, whichever side they are on
 _SURROUNDING = 0.3  # of all directions
 
 
@@ -44,6 +45,8 @@ def find_sky(scan: Scan) -> Sky:
     within = np.searchsorted(ordered, _GAP * radii, "right") - np.searchsorted(ordered, radii, "right")
     radius = min(_GAP * radii[within <= _EMPTY * len(ordered)][0], _FURTHEST * float(np.median(ordered)))
     if not radius or _share_of_directions(offsets[distances > radius]) < _SURROUNDING:
+        radius = _STRAY * float(np.percentile(ordered, 99))
+    if not 0 < radius < ordered[-1]:
         radius = math.inf
     return Sky(centre, radius, float(np.percentile(ordered[ordered <= radius], 99)))
 

@@ -29,9 +29,9 @@ from .trace import FAR, STACK, WAITING, trace
 # emitter: its weight where the scans let it through, and where the CG does too.
 BEFORE, AFTER, EMITTERS = 0, 3, 6
 AMBIENT = 0.01  # light from all sides that nothing in the scene explains, without which a lone floor has no shadows
-_ANY_RAY = -1
+_ANY_RAY = np.int64(-1)
 _SEARCH = 0.1  # of a point's depth, within which its stand-in is looked for
-_EMITTER_RAYS = 4
+_EMITTER_RAYS, _INDIRECT_RAYS = 4, 8
 _ROWS = 2
 
 
@@ -43,7 +43,9 @@ def captured(scene: Scene, surfaces: Array, threads: int | None) -> Floats:
         _trace_captured(scene, np.empty(STACK, WAITING), surfaces, start, stop, light)
 
     in_chunks(trace_rows, len(surfaces), _ROWS, threads)
-    return smoothed(surfaces, light, threads)
+    light = smoothed(surfaces, light, threads)
+    light[..., :EMITTERS] = smoothed(surfaces, light[..., :EMITTERS].copy(), threads)  # it has no sharp edges to lose
+    return light
 
 
 def indirect(scene: Scene, surfaces: Array, wanted: int, before: Floats, threads: int | None) -> Floats:
@@ -54,7 +56,7 @@ def indirect(scene: Scene, surfaces: Array, wanted: int, before: Floats, threads
         _trace_indirect(scene, np.empty(STACK, WAITING), surfaces, wanted, before, start, stop, light)
 
     in_chunks(trace_rows, len(surfaces), _ROWS, threads)
-    return smoothed(surfaces, light, threads)
+    return smoothed(surfaces, smoothed(surfaces, light, threads), threads)
 
 
 def smoothed(surfaces: Array, light: Floats, threads: int | None) -> Floats:
@@ -131,8 +133,9 @@ def _trace_indirect(
             if surfaces[y, x].footprint:
                 point, first = point_of(surfaces[y, x], triple(surfaces[y, x].position)), first_sample(y, x)
                 total = ZERO
-                for sample in range(first, first + RAYS):
-                    total = plus(total, gather(scene, stack, point, sample, wanted, triple(before[y, x])), 1 / RAYS)
+                for sample in range(first, first + _INDIRECT_RAYS):
+                    found = gather(scene, stack, point, sample, wanted, triple(before[y, x]))
+                    total = plus(total, found, 1 / _INDIRECT_RAYS)
                 put(light[y, x], 0, total)
 
 

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from ...maths.matrices import Triple
 from ...maths.vectors import ONE, ZERO, plus, product, scaled, triple
 from ...runtime.jit import Array, Record, inline, step
@@ -12,10 +14,10 @@ from .geometry import SIDE, Geometry
 from .sampling import SAMPLES, next_sample, scattered
 from .trace import FAR, Hit, material_at, normal_at, trace, trace_opaque
 
-DIFFUSE, SHADOW = int(Rays.DIFFUSE), int(Rays.SHADOW)
+DIFFUSE, SHADOW = np.int64(Rays.DIFFUSE), np.int64(Rays.SHADOW)  # Numba would compile afresh for each plain int
 # Which light a path gathers: what was in the capture; what has been added to it; or all that lights a relit scan.
 CAPTURED, ADDED, RELIT = range(3)
-LIFT = 1.5  # sides of a surfel's cell. Rays start this far off a stand-in, which is that rough
+LIFT = 2.0  # sides of a surfel's cell. Rays start this far off a stand-in, which is that rough
 _BOUNCES = 4
 _WHITEST = 0.9  # no surface sends back more of its light
 

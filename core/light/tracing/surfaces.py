@@ -17,7 +17,7 @@ SURFACE = np.dtype(
     + [(name, "f4") for name in ("depth", "footprint", "lift")]
 )
 _SHARE = 0.4  # of a pixel's alpha, before which its surface lies. A polished floor has its reflections under it
-_LEAST_ALPHA = 0.01
+_LEAST_ALPHA = 0.001
 _REACH, _STEP = 3, 2  # a plane is fitted to this many points on each side, which are this far apart in the grid
 _STEEPEST = 6.0  # the slope, away from the camera, beyond which a neighbour is first taken for another surface
 _ROUGHNESS = 0.5  # times the reach, within which a neighbour then counts as on the plane
