@@ -59,7 +59,11 @@ class Mesh:
     @property
     def is_polished(self) -> bool:
         """Whether it may show a sharp picture of the scans."""
-        return any(material.mirrors or material.refracts for material in self.materials)
+        return self.refracts or any(material.mirrors for material in self.materials)
+
+    @property
+    def refracts(self) -> bool:
+        return any(material.refracts for material in self.materials)
 
     def corners(self, chosen: list[bool]) -> Floats:
         """Return the (T, 3, 3) corners of the triangles that have the chosen materials."""

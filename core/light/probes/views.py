@@ -17,7 +17,7 @@ from ..clusters import are_solid, box_of, boxes_of, cluster, corners_of, moved, 
 from ..surroundings import Instances, Mesh
 
 _MOST_CUBES, _MOST_MIRRORS = 12, 6
-_MATTE_SIDE, _SHARP_SIDES = 48, (96, 1024)  # pixels, of a cube's face
+_MATTE_SIDE, _SHARP_SIDES = 64, (96, 1024)  # pixels, of a cube's face
 _OVERSAMPLING = 2  # a view's pixels across one of the frame's, as the engine's filter blurs it once more
 _CUBE_PIXELS, _FLAT_PIXELS = 1.5, 2.0  # times the frame's, for all cubes and for all other views
 _LEAST_PIXELS, _MOST_PIXELS = 3_000_000, 12_000_000  # that either may have, whatever the frame
@@ -31,6 +31,7 @@ class View(NamedTuple):
 
     camera: Camera
     reduction: float = 1.0  # as `Options.reduction`
+    exact: bool = True
     mirror: Doubles | None = None  # the plane behind which nothing is seen, as a normal and an offset
 
 
@@ -39,25 +40,29 @@ def cube(eye: Doubles, near: float, side: int, focal: float) -> list[View]:
     fov = 2 * math.atan(1 + 2 / side)
     axes = [sign * axis for axis in np.eye(3) for sign in (1, -1)]
     cameras = (Camera.look_at(eye, eye + axis, np.roll(axis, 1), fov, (side + 2,) * 2, near=near) for axis in axes)
-    return [View(camera, max(2 * focal / side, 1.0)) for camera in cameras]
+    return [View(camera, max(2 * focal / side, 1.0), side > _MATTE_SIDE) for camera in cameras]
 
 
 def cubes(instances: Sequence[Instances], camera: Camera) -> list[list[View]]:
     """Return a cube for each solid object, or for each cluster of them."""
-    boxes, polished = [np.empty((0, 2, 3))], []
-    for group in instances:
-        boxes.append(boxes_of(group)[are_solid(group)])
-        polished += [group.mesh.is_polished] * len(boxes[-1])
-    solids = np.concatenate(boxes)
-    clusters, labels = cluster(solids, _MOST_CUBES)
-    distances = np.linalg.norm(moved(solids.mean(axis=1), camera.view), axis=1)
-    widths = 2 * radii_of(solids) * max(camera.focal) / np.maximum(distances, radii_of(solids))  # in pixels
-    wanted = np.where(polished, np.clip(1.5 * widths, *_SHARP_SIDES), _MATTE_SIDE)
-    sides = np.array([wanted[labels == label].max() for label in np.unique(labels)])
-    room = _room(_CUBE_PIXELS, camera)
-    sides *= min(math.sqrt(room / (6 * np.square(sides).sum() + 1)), 1)
+    solid = [boxes_of(group)[are_solid(group)] for group in instances]
+    boxes, counts = np.concatenate([np.empty((0, 2, 3)), *solid]), list(map(len, solid))
+    clusters, labels = cluster(boxes, _MOST_CUBES)
+    members = [labels == label for label in np.unique(labels)]
+    offsets = boxes.mean(axis=1) - eye_of(camera)
+    distances = np.maximum(np.linalg.norm(offsets, axis=1), radii_of(boxes))
+    widths = np.clip(2 * radii_of(boxes) * max(camera.focal) / distances, *_SHARP_SIDES)  # in pixels
+    wanted = np.where(np.repeat([group.mesh.is_polished for group in instances], counts), widths, _MATTE_SIDE)
+    sides = np.array([wanted[chosen].max() for chosen in members])
+    sides *= min(math.sqrt(_room(_CUBE_PIXELS, camera) / (6 * np.square(sides).sum() + 1)), 1)
     sides = 2 ** (np.round(2 * np.log2(sides)) / 2)  # in steps, so that a small move of the camera changes none
-    return [cube(*viewpoint_in(box), round(side), max(camera.focal)) for box, side in zip(clusters, sides, strict=True)]
+    # Rays off a ball seem to come from half a radius before its middle. The eye stays level, clear of the floor.
+    towards = np.repeat([group.mesh.is_polished and not group.mesh.refracts for group in instances], counts) / distances
+    shifts = towards[:, None] * offsets * (boxes[:, 0] - boxes[:, 1]) * (0.25, 0.25, 0)
+    return [
+        cube(*viewpoint_in(box + shifts[chosen].mean(axis=0)), round(side), max(camera.focal))
+        for box, chosen, side in zip(clusters, members, sides, strict=True)
+    ]
 
 
 def flats(instances: Sequence[Instances], camera: Camera) -> list[View]:
