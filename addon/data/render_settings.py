@@ -54,7 +54,7 @@ class SPLATLOD_PG_render(bpy.types.PropertyGroup):
     panorama_origin: PointerProperty(
         type=bpy.types.Object,
         name="Panorama Origin",
-        description="Where EEVEE's panorama is seen from. By default, it is the largest polished object that is not flat",
+        description="Where EEVEE's panorama is seen from. By default, this is the largest polished, solid object",
     )
 
 

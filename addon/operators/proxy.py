@@ -44,7 +44,6 @@ class OBJECT_OT_gaussian_splat_proxy(SearchOperator):
 
 def _mesh(name: str, surface: "Surface") -> bpy.types.Mesh:
     mesh = new_quads(name, *surface)
-    mesh.update(calc_edges=True)
     material = bpy.data.materials.new("Scan proxy")
     material.diffuse_color = DARK  # type: ignore[assignment]
     mesh.materials.append(material)

@@ -102,6 +102,8 @@ class Renders:
     def _finish(self, scene: bpy.types.Scene, *_: object) -> None:
         """Hand a render that is complete or cancelled to the main thread, to be settled."""
         if setup := self._rendering.pop(scene.session_uid, None):
+            for light in setup.lights.values():
+                light.close()
             main_thread.post(lambda: self._settle(setup))
 
     def _watch(self) -> float | None:
@@ -119,7 +121,7 @@ class Renders:
             self._clean_up()
         elif not self._rendering:
             self._finished = setup
-            temporary_data.restore_scenes()
+            temporary_data.remove_light()
             overrides.restore(keeping=WIRING)
             if self._follow_editors():
                 hooks.start_timer(self._follow_editors)

@@ -24,7 +24,7 @@ class Value:
     def __add__(self, other: "Value | float") -> "Value":
         return self._operate("ADD", self, other)
 
-    def __sub__(self, other: "Value | float") -> "Value":
+    def __sub__(self, other: "Value | float | tuple[float, ...]") -> "Value":
         return self._operate("SUBTRACT", self, other)
 
     def __rsub__(self, other: float) -> "Value":

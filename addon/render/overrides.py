@@ -4,7 +4,7 @@ What they were is saved beside them, so that a file saved or an undo step taken 
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -30,8 +30,11 @@ def override(owner: Any, group: str = "", **values: object) -> None:
 
 def restore(keeping: tuple[str, ...] = ()) -> None:
     """Restore every overridden setting but those whose names start with one of `keeping`."""
-    world_trees = filter(None, (world.node_tree for world in bpy.data.worlds))
-    for data in [*node_trees(), *world_trees, *bpy.data.scenes, *bpy.data.objects]:
+    restore_in([*node_trees(), *world_trees(), *bpy.data.scenes, *bpy.data.objects, *bpy.data.screens], keeping)
+
+
+def restore_in(blocks: Iterable[bpy.types.ID], keeping: tuple[str, ...] = ()) -> None:
+    for data in blocks:
         kept = []
         for path, value in json.loads(data.pop(SAVED, "[]")):
             if path.rpartition(".")[2].startswith(keeping):
@@ -53,3 +56,7 @@ def node_trees() -> Iterator[bpy.types.NodeTree]:
     yield from (tree for tree in bpy.data.node_groups if tree.type == "COMPOSITING")
     if not nodes.BLENDER_5:
         yield from filter(None, map(nodes.tree_of, bpy.data.scenes))
+
+
+def world_trees() -> list[bpy.types.NodeTree]:
+    return [world.node_tree for world in bpy.data.worlds if world.node_tree]

@@ -7,11 +7,14 @@ import bpy
 
 from .. import hooks
 from . import nodes
-from .overrides import node_trees
+from .overrides import node_trees, world_trees
 
 NAME = ".Splat LOD"  # starts every name; the dot keeps them out of lists
+LIGHT = f"{NAME} light"  # the name of what puts scans in the scene's light
 RETIRED = f"{NAME} spent"  # the name of what is waiting to be freed
 ORIGINAL = "splat_lod_original"  # on a temporary world or background scene: the one that it stands in for
+
+removals = 0  # counts the calls of `remove`, after which a viewport must add its own data again
 
 
 def present() -> bool:
@@ -21,8 +24,10 @@ def present() -> bool:
 
 def remove() -> None:
     """Remove all the temporary nodes, images, worlds, scenes and stand-ins."""
+    global removals
+    removals += 1
     _remove_nodes()
-    restore_scenes()
+    remove_light()
     added = _named(NAME)
     for scene in bpy.data.scenes:
         if nodes.BLENDER_5 and scene.compositing_node_group in added:
@@ -36,13 +41,21 @@ def remove_merges() -> None:
     retire([group for group in bpy.data.node_groups if group.name.startswith(NAME)])
 
 
-def restore_scenes() -> None:
-    """Give each scene its own world and background scene back."""
+def remove_light() -> None:
+    """Remove the stand-ins and the environment map, and give each scene its own world and background scene back."""
+    for tree in world_trees():
+        remove_nodes_of(tree)
     for scene, setting in product(bpy.data.scenes, ("world", "background_set")):
         if (added := getattr(scene, setting)) and added.name.startswith(NAME):
             setattr(scene, setting, added.get(ORIGINAL))
-    for added in _named(NAME):
+    for added in _named(LIGHT):
         added.pop(ORIGINAL, None)
+    retire(_named(LIGHT))
+
+
+def remove_nodes_of(tree: bpy.types.NodeTree) -> None:
+    for node in [node for node in tree.nodes if node.name.startswith(NAME)]:
+        tree.nodes.remove(node)
 
 
 def own_world(scene: bpy.types.Scene) -> bpy.types.World | None:
@@ -50,9 +63,9 @@ def own_world(scene: bpy.types.Scene) -> bpy.types.World | None:
     return scene.world.get(ORIGINAL) if scene.world and scene.world.name.startswith(NAME) else scene.world
 
 
-def new_image(width: int, height: int) -> bpy.types.Image:
+def new_image(width: int, height: int, name: str = NAME) -> bpy.types.Image:
     """Add an image of four plain floats a pixel."""
-    image = bpy.data.images.new(NAME, width, height, alpha=True, float_buffer=True, is_data=True)
+    image = bpy.data.images.new(name, width, height, alpha=True, float_buffer=True, is_data=True)
     image.alpha_mode = "CHANNEL_PACKED"
     return image
 
@@ -60,12 +73,11 @@ def new_image(width: int, height: int) -> bpy.types.Image:
 def _remove_nodes() -> None:
     """Remove the temporary nodes, and join up the links that a merge group stood between."""
     for tree in list(node_trees()):
-        for node in [node for node in tree.nodes if node.name.startswith(NAME)]:
-            if node.type == "GROUP":
-                for output in node.outputs:
-                    for link in node.inputs[output.name].links:
-                        nodes.move_links(output, link.from_socket)
-            tree.nodes.remove(node)
+        for node in [node for node in tree.nodes if node.name.startswith(NAME) and node.type == "GROUP"]:
+            for output in node.outputs:
+                for link in node.inputs[output.name].links:
+                    nodes.move_links(output, link.from_socket)
+        remove_nodes_of(tree)
 
 
 def retire(added: Sequence[bpy.types.ID]) -> None:

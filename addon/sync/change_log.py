@@ -59,7 +59,7 @@ class ChangeLog:
         data = update.id
         if isinstance(data, bpy.types.Object):
             self._note_object(data, update)
-        elif isinstance(data, bpy.types.Material):  # which may be on instances alone
+        elif isinstance(data, bpy.types.Material | bpy.types.World):  # a material may be on instances alone
             self._touch(data.original.session_uid)
         elif isinstance(data, bpy.types.Mesh):
             self._note_mesh(data)

@@ -40,7 +40,7 @@ def read_uvs(mesh: Any) -> Array:
 
 
 def new_quads(name: str, vertices: Array, quads: Array) -> bpy.types.Mesh:
-    """Make a mesh without its edges. `from_pydata` would hold Blender up for seconds."""
+    """Make a mesh. `from_pydata` would hold Blender up for seconds."""
     mesh: Any = bpy.data.meshes.new(name)
     if quads.size:
         mesh.vertices.add(len(vertices))
@@ -49,6 +49,7 @@ def new_quads(name: str, vertices: Array, quads: Array) -> bpy.types.Mesh:
         mesh.attributes["position"].data.foreach_set("vector", vertices.astype(np.float32, copy=False).ravel())
         mesh.attributes[".corner_vert"].data.foreach_set("value", quads.astype(np.intc).ravel())
         mesh.polygons.foreach_set("loop_start", np.arange(0, quads.size, 4, dtype=np.intc))
+        mesh.update(calc_edges=True)
     return mesh  # type: ignore[no-any-return]
 
 

@@ -18,7 +18,7 @@ class Source(NamedTuple):
         return self.socket.node if self.socket.is_output else None
 
     @property
-    def type(self) -> str | None:
+    def type(self) -> Any:
         return self.node.type if self.node else None
 
     def input(self, key: str | int) -> "Source":

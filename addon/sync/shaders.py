@@ -113,14 +113,14 @@ class _Sum:
         return np.full(3, guess)
 
 
-def _small_pixels(image: bpy.types.Image) -> Floats:
+def _small_pixels(image: Any) -> Floats:
     """Return an image's (H, W, 4) pixels, a few hundred to a side. A missing one is white."""
     (width, height), pixels = image.size, np.empty(len(image.pixels), np.float32)
     if not len(pixels):
         return np.ones((1, 1, 4), np.float32)
     image.pixels.foreach_get(pixels)
     step = max(min(width, height) // 256, 1)
-    return pixels.reshape(height, width, -1)[::step, ::step].take(range(4), axis=2, mode="clip")
+    return np.asarray(pixels.reshape(height, width, -1)[::step, ::step].take(range(4), axis=2, mode="clip"))
 
 
 def _colour(values: Any) -> Colour:

@@ -47,17 +47,22 @@ def read(
 
 def _is_cg(obj: Any) -> bool:
     """Say whether an evaluated object shows something that is no scan, and no proxy of one."""
-    shows = obj.type in FACELESS or (obj.type == "MESH" and len(obj.data.polygons) and not scans.shown_by(obj))
+    shows = obj.type in FACELESS or (obj.type == "MESH" and not scans.shown_by(obj) and len(_data(obj).polygons))
     return bool(shows and not obj.original.get(edit_settings.PROXY))
+
+
+def _data(obj: Any) -> Any:
+    return obj.to_mesh() if obj.mode == "EDIT" else obj.data  # which is empty in Edit Mode
 
 
 def _mesh(obj: Any, materials: tuple[Any, ...], shaders: ShaderReader) -> Mesh:
     listed = tuple(map(shaders.material, materials or (None,)))
     if obj.type in FACELESS:
         return Mesh(np.array(obj.bound_box, np.float32), np.empty((0, 3), np.int32), np.empty(0, np.int32), listed)
-    slots = meshes.of_each_triangle(obj.data, "material_index").clip(0, len(listed) - 1)
-    uvs = meshes.read_uvs(obj.data) if any(material.mask is not None for material in listed) else None
-    return Mesh(*meshes.read_triangles(obj.data, [True]), slots, listed, uvs)
+    data = _data(obj)
+    slots = meshes.of_each_triangle(data, "material_index").clip(0, len(listed) - 1)
+    uvs = meshes.read_uvs(data) if any(material.mask is not None for material in listed) else None
+    return Mesh(*meshes.read_triangles(data, [True]), slots, listed, uvs)
 
 
 def _lamp(instance: Instance, shaders: ShaderReader) -> Lamp:

@@ -1,5 +1,6 @@
 """Blender's drawing callbacks, and a View for each region that they are called for."""
 
+from functools import cache
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from ..sync.file_watcher import FileWatcher
 from . import shaders, text
 
 if TYPE_CHECKING:
+    from .lighting import ViewportLighting
     from .view import View
 
 POINTS, AMBER = 12, (1.0, 0.75, 0.3)  # of messages
@@ -27,6 +29,13 @@ def of(region: bpy.types.Region) -> "View | None":
 def every() -> list["View"]:
     """Return the View of every 3D viewport that has one."""
     return [view for area in windows.areas("VIEW_3D") for region in area.regions if (view := of(region))]
+
+
+@cache
+def lighting() -> "ViewportLighting":
+    from .lighting import ViewportLighting  # with the first lit viewport
+
+    return ViewportLighting(of)
 
 
 def _before_scene() -> None:
@@ -58,6 +67,8 @@ def _after_scene() -> None:
         wait = view.draw(bpy.context)
         if wait is not None and not bpy.app.timers.is_registered(windows.redraw):
             bpy.app.timers.register(windows.redraw, first_interval=wait)
+        if bpy.context.space_data.shading.type in ("MATERIAL", "RENDERED"):  # type: ignore[attr-defined]
+            hooks.start_timer(lighting().tick)
         if view.drawn is not before and view.is_final:
             windows.redraw("PROPERTIES")
 
@@ -76,8 +87,15 @@ def _forget(*_: object) -> None:
     _views.clear()
 
 
+def _stop_lighting(*_: object) -> None:
+    if lighting.cache_info().currsize:
+        hooks.stop_timer(lighting().tick)
+        lighting().stop()
+
+
 def register(undo: hooks.UndoStack) -> None:
     hooks.add_handler(undo, _forget, "load_post")
+    hooks.add_handler(undo, _stop_lighting, "load_pre")
     hooks.add_drawing(undo, _before_scene, "PRE_VIEW")
     hooks.add_drawing(undo, _after_scene, "POST_VIEW")
     hooks.add_drawing(undo, _draw_status, "POST_PIXEL")
@@ -85,3 +103,4 @@ def register(undo: hooks.UndoStack) -> None:
     undo.callback(shaders.release)
     undo.callback(_watcher.stop)
     undo.callback(_forget)
+    undo.callback(_stop_lighting)

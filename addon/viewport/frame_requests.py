@@ -53,10 +53,13 @@ def options_of(scene: bpy.types.Scene, *, wait: bool) -> Options:
     )
 
 
-def request(state: ViewState, memory: str, coarseness: float, surfaces: Depth | None) -> FrameRequest:
+def request(
+    state: ViewState, memory: str, coarseness: float, surfaces: Depth | None, lit_as: int | None = None
+) -> FrameRequest:
     """Submit the job for a frame.
 
     `memory` names the shared arrays to draw into. Only a frame at full size can be limited by the depth of `surfaces`.
+    `lit_as` is the viewport whose gain it takes.
     """
     worker, options = session.worker(), coarsened(state.options, coarseness)
     camera, limit = state.viewpoint.camera(options.reduction), None
@@ -69,5 +72,5 @@ def request(state: ViewState, memory: str, coarseness: float, surfaces: Depth | 
     if surfaces:
         limit = worker.share(f"frame-{memory}", camera.size[::-1])
         surfaces.read(limit.array)
-    answer = worker.submit(Draw(state.placements, camera, options, texels, limit))
+    answer = worker.submit(Draw(state.placements, camera, options, texels, limit, lit_as))
     return FrameRequest(state, camera.size, answer, texels)

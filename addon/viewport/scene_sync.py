@@ -8,6 +8,7 @@ from splatlod.worker import Placed
 
 from ..data import edit_settings as edit_settings
 from ..data import scans
+from ..render.temporary_data import NAME
 from ..sync.change_log import changes
 from ..sync.instances import meshes_of, root_of
 from ..sync.placements import placed_among
@@ -43,6 +44,9 @@ class SceneSync:
     @property
     def is_behind(self) -> bool:
         return self._revision != changes.revision
+
+    def shows(self, obj: bpy.types.Object) -> bool:
+        return obj.session_uid in self._shown
 
     def update(self, context: Any, *, interactive: bool) -> None:
         """Catch up with the change log. If `interactive`, heavy meshes that have changed are left for later."""
@@ -122,7 +126,7 @@ def _shown_objects(layer: Any, space: Any) -> list[bpy.types.Object]:
         if space.show_object_viewport_mesh:
             shown += [obj for obj in objects if not space.local_view or obj.local_view_get(space)]
     if layer.id_data.background_set:
-        evaluated = layer.depsgraph.objects
+        evaluated = (obj for obj in layer.depsgraph.objects if not obj.name.startswith(NAME))
         shown += [obj.original for obj in evaluated if obj.is_from_set and obj.visible_in_viewport_get(space)]
     return shown
 

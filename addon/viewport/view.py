@@ -34,6 +34,7 @@ class FrameKey:
     state: ViewState
     coarseness: float
     version: object  # of the occluders, if they limit the frame; otherwise it stays right as they move
+    gain: object
 
 
 class GpuRefusal(NamedTuple):
@@ -55,6 +56,7 @@ class View:
         self.state: ViewState | None = None  # as it is now
         self.drawn: Drawn | None = None  # of the frame on the screen
         self.scene_colour: Any = None  # Blender's frame buffer for what the view transform applies to
+        self.gain: object = None  # what the gain that the worker holds for this view was traced for, if it is lit
         self._resolution = DynamicResolution()
         self._depths = OccluderDepths()
         self._points = points.PointDisplay()
@@ -152,7 +154,7 @@ class View:
         size = region.width, region.height
         viewpoint = Viewpoint(view.view_matrix.copy(), view.window_matrix.copy(), size, clip_end_of(context))
         options = frame_requests.options_of(context.scene, wait=False)
-        wants_gpu = preferences.get().fill == "GPU"
+        wants_gpu = preferences.get().fill == "GPU" and not self.gain
         if self._gpu_refusal and not (wants_gpu and self._gpu_refusal.case == self._gpu_case(options)):
             self._gpu_refusal = None
         state = ViewState(self.sync.splats, viewpoint, options, changes.files, wants_gpu and not self._gpu_refusal)
@@ -170,12 +172,13 @@ class View:
         version = self.sync.occluders.version if surfaces else None
         if moving or (changing and not (asked and asked.version is version)):
             version = None
-        key = FrameKey(state, self._resolution.coarseness if moving else 1.0, version)
+        key = FrameKey(state, self._resolution.coarseness if moving else 1.0, version, self.gain)
         streams = self.drawn and self.drawn.pending and time.monotonic() >= self._received_at + STREAM_SECONDS
         if not asked or (asked.state != state if moving else asked != key) or streams:
             self._asked, limit = key, surfaces if version else None
+            lit_as = self.slot if self.gain else None
             try:
-                self._pending = frame_requests.request(state, str(self.slot), key.coarseness, limit)
+                self._pending = frame_requests.request(state, str(self.slot), key.coarseness, limit, lit_as)
                 session.watch(self._pending.answer)
             except WorkerError as error:  # there is no room for the frame
                 self._problems = (str(error),)

@@ -16,17 +16,17 @@ def box_of(points: Array) -> Doubles:
     return np.stack([points.min(axis=-2), points.max(axis=-2)], axis=-2).astype(float)
 
 
-def corners_of(boxes: Doubles) -> Doubles:
+def corners_of(boxes: Array) -> Doubles:
     """Return the (..., 8, 3) corners of boxes."""
     return np.asarray(boxes[..., _CORNERS, np.arange(3)])
 
 
-def moved(points: Array, matrices: Doubles) -> Doubles:
+def moved(points: Array, matrices: Array) -> Doubles:
     """Return (..., N, 3) points after (..., 4, 4) matrices."""
     return np.asarray(points @ matrices[..., :3, :3].swapaxes(-2, -1) + matrices[..., None, :3, 3])
 
 
-def radii_of(boxes: Doubles) -> Doubles:
+def radii_of(boxes: Array) -> Doubles:
     return np.asarray(np.linalg.norm(boxes[..., 1, :] - boxes[..., 0, :], axis=-1) / 2)
 
 

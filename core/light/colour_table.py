@@ -1,9 +1,14 @@
 """Take the scans' colours to scene-linear light by a lookup table, which can hold any view transform's inverse."""
 
+import math
+
 import numpy as np
 
 from ..runtime.jit import Array, inline, kernel
+from ..runtime.threads import in_chunks
 from ..splats import Floats
+
+_STEPS = 1024
 
 
 def to_light(table: Floats, colours: Floats) -> Floats:
@@ -13,12 +18,31 @@ def to_light(table: Floats, colours: Floats) -> Floats:
     return light
 
 
-def times_light(table: Floats, colours: Floats, gain: Floats) -> Floats:
-    """Return the colours whose light is `gain` times as much, by the table's curve for greys."""
-    steps = np.arange(len(table))
-    curve = np.maximum.accumulate(table[steps, steps, steps, 1]) ** (1 / 2.2)  # which is nearly straight
-    levels = steps / steps[-1]
-    return np.interp(np.interp(colours, levels, curve) * gain ** (1 / 2.2), curve, levels).astype(np.float32)
+def multiply_light(table: Floats, rgba: Floats, gain: Floats, threads: int | None) -> None:
+    """Change premultiplied (H, W, 4) colours so that their light is `gain` times as much, by the table's greys."""
+    steps, levels = np.arange(len(table)), np.linspace(0, 1, _STEPS + 1)
+    roots = np.maximum.accumulate(table[steps, steps, steps, 1]) ** 0.5
+    curve = np.interp(levels, steps / steps[-1], roots / roots[-1])
+    inverse = np.interp(levels, curve, levels)
+    in_chunks(lambda start, stop: _multiply(curve, inverse, rgba[start:stop], gain[start:stop]), len(rgba), 64, threads)
+
+
+@kernel
+def _multiply(curve: Array, inverse: Array, rgba: Array, gain: Array) -> None:
+    """`curve` leads from a level to the root of its light, both from 0 to 1."""
+    for y in range(rgba.shape[0]):
+        for x in range(rgba.shape[1]):
+            alpha = rgba[y, x, 3]
+            for channel in range(3):
+                if alpha > 0 and gain[y, x, channel] != 1:
+                    root = _along(curve, rgba[y, x, channel] / alpha) * math.sqrt(gain[y, x, channel])
+                    rgba[y, x, channel] = alpha * _along(inverse, root)
+
+
+@inline
+def _along(curve: Array, level: float) -> float:
+    step, part = _place(curve, level)
+    return float(curve[step] + part * (curve[step + 1] - curve[step]))
 
 
 @kernel

@@ -107,7 +107,9 @@ class Lighting:
                 key = "shape", made.key, self.light.colour_table.tobytes()
                 shape = self._memo.get(key, partial(geometry.surfel_shape, made.surfels, self.surfel_light(made)))
                 scans.append(geometry.Placed(shape, self._matrices(members), role.rays, role.relight))
-        world = exr.read_colour(around.world) if isinstance(around.world, Path) else np.float32([[around.world]])
+        world = (
+            exr.read_colour(around.world) if isinstance(around.world, Path) else np.array([[around.world]], np.float32)
+        )
         world, sun = emitters.split_world(np.nan_to_num(world).clip(0))
         listed = [*map(emitters.of_lamp, around.lamps), *emitters.of_meshes(meshes), *sun]
         return Scene(

@@ -27,6 +27,11 @@ def product(a: Vector, b: Vector) -> Triple:
 
 
 @inline
+def quotient(a: Vector, b: Vector) -> Triple:
+    return a[0] / b[0], a[1] / b[1], a[2] / b[2]
+
+
+@inline
 def dot(a: Vector, b: Vector) -> float:
     return float(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])
 

@@ -1,24 +1,26 @@
-"""Keep the results of slow work for as long as frame after frame asks for them."""
+"""Keep the results of slow work for as long as job after job asks for them."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_LIFETIME = 4  # calls of `age`; a frame takes up to three jobs
 
 
 class Memo:
-    """Results by their keys. One that is not asked for between two calls of `age` is dropped by the second."""
+    """Results by their keys. Those that have not been asked for lately are dropped."""
 
     def __init__(self) -> None:
-        self._fresh: dict[object, Any] = {}
-        self._stale: dict[object, Any] = {}
+        self._entries: dict[object, tuple[int, Any]] = {}  # each after the time that it was last asked for
+        self._now = 0
 
     def get(self, key: object, make: Callable[[], T]) -> T:
         """Return the result of this key, making it if there is none."""
-        fresh, stale = self._fresh, self._stale  # another thread may replace them
-        if key not in fresh:
-            fresh[key] = stale[key] if key in stale else make()
-        return fresh[key]  # type: ignore[no-any-return]
+        _, result = self._entries.get(key) or (0, make())
+        self._entries[key] = self._now, result
+        return result
 
     def age(self) -> None:
-        self._fresh, self._stale = {}, self._fresh
+        self._now += 1
+        entries = self._entries.copy()  # another thread may add to them
+        self._entries = {key: entry for key, entry in entries.items() if entry[0] > self._now - _LIFETIME}

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import splatlod
 
@@ -18,8 +18,11 @@ from ..look import Look
 from ..runtime.file_stamps import Stamps, unchanged
 from ..runtime.memo import Memo
 from ..runtime.progress import Progress, no_progress
-from ..splats import SplatFileError
+from ..splats import Floats, SplatFileError
 from .protocol import Placed, Report, Source, percent_reporter
+
+if TYPE_CHECKING:
+    from ..light.gain_map import GainMap
 
 
 class _Entry(NamedTuple):
@@ -37,6 +40,7 @@ class LoadedScans:
         self._prefetcher = ThreadPoolExecutor(1, thread_name_prefix="splatlod-prefetch")
         self._locks: dict[Source, threading.Lock] = {}  # held by the lane that is loading a source
         self.memo = Memo()  # stand-ins, and the trees that rays are traced through
+        self.gains: dict[int, tuple[GainMap, Floats]] = {}  # the last of each viewport, with its colour table
 
     @property
     def nbytes(self) -> int:

@@ -101,7 +101,7 @@ def add_edited(folder):
     scan.location, edits = (-1.15, 0, 0.75), scan.data.splat_edit
     assign(scan.splat_lod, finest_level=1, coarsest_level=6)
     assign(edits, least_opacity=0.5, use_largest_size=True, largest_size=0.2, degree=1)
-    assign(edits, tint=(1, 0.7, 0.5), saturation=1.5, opacity=0.8)
+    assign(edits, tint=(1, 0.7, 0.5), saturation=1.5, opacity=0.8, relight=0.25)
     for frame, exposure in ((1, -1), (FRAME + 2, 1)):
         edits.exposure = exposure
         edits.keyframe_insert("exposure", frame=frame)
@@ -157,12 +157,12 @@ def make(folder):
     assign(scene.cycles, samples=32, use_denoising=False)
     assign(scene.splat_lod, use_budget=True, budget=5000, by_distance=0.25, show_levels=True)
     assign(scene.splat_lod_render, use_view_transform=True, blur_samples=6, use_reflections=False)
+    assign(scene.splat_lod_render, use_light=False, use_shadows=False)
     add_edited(folder)
     add_sequence(folder)
     add_mirror(scene)
     scene.frame_set(FRAME)
     bpy.ops.scene.gaussian_splat_add_passes()
-    bpy.ops.scene.gaussian_splat_light()
     bpy.ops.wm.save_as_mainfile(filepath=path, compress=True)
     bpy.ops.wm.open_mainfile(filepath=path)
     rows = (f"{json.dumps(name)}: {json.dumps(held)}" for name, held in values().items())

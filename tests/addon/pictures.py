@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 EYE, TARGET, FOV = (0.0, -5.0, 0.0), (0.0, 0.0, 0.0), 0.7
 UPRIGHT = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])  # stored (x, y, z) to (x, z, -y)
+BEHIND, AHEAD, ELSEWHERE = (0.8, 0.3, 0.2), (0.2, 0.6, 0.3), (0.3, 0.3, 0.7)  # the colours of `room`
+MIDDLE = np.s_[76:84, 116:124]
 EVERYWHERE = np.ones((160, 240), bool)
 
 
@@ -44,6 +46,10 @@ def error(picture, truth, where=None):
     where = truth[..., 3] > 13 if where is None else where
     assert where.sum() > 50
     return np.abs(picture[..., :3] - truth[..., :3])[where].mean()
+
+
+def colour_in(picture, where=MIDDLE):
+    return picture[where][..., :3].mean(axis=(0, 1)) / 255
 
 
 def spoiled(picture, truth):
@@ -88,8 +94,9 @@ def plant_reference(shared, size):
 
 
 def fresh(blender, engine="CYCLES", size=(240, 160), eye=EYE):
-    """Start from the factory scene, aimed at the origin."""
+    """Start from the factory scene, aimed at the origin. Its meshes leave the scans as they were captured."""
     blender.reset(engine, size)
+    blender.run(lambda: assign(bpy.context.scene.splat_lod_render, use_shadows=False, panorama_width=128))
     blender.aim(eye, TARGET, FOV)
     # These are slow in software OpenGL.
     blender.run(lambda: assign(bpy.context.scene.eevee, use_shadows=False, gi_cubemap_resolution="128"))

@@ -7,6 +7,22 @@ import numpy as np
 if "bpy" in sys.modules:
     import bpy
 
+CHROME = {"Base_Color": (1, 1, 1, 1), "Metallic": 1, "Roughness": 0}
+GLASS = {"Base_Color": (1, 1, 1, 1), "Transmission_Weight": 1, "Roughness": 0}
+
+
+def matte(*colour):
+    """The inputs of `material` for a surface with no shine."""
+    return {"Base_Color": (*np.broadcast_to(colour, 3).tolist(), 1), "Specular_IOR_Level": 0}
+
+
+def add_lamp(kind, location, rotation=(0, 0, 0), adds_light=False, **settings):
+    bpy.ops.object.light_add(type=kind, location=location, rotation=rotation)
+    bpy.context.object.is_shadow_catcher = not adds_light
+    for name, value in settings.items():
+        setattr(bpy.context.object.data, name, value)
+    return bpy.context.object.name
+
 
 def material(**inputs):
     """A Principled BSDF for the active object. Underscores in the names are spaces."""

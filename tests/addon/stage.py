@@ -72,6 +72,10 @@ def black_world():
     scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (0, 0, 0, 1)
 
 
+def share_light(on):
+    assign(bpy.context.scene.splat_lod_render, use_reflections=on, use_light=on, use_shadows=on)
+
+
 def aim(eye, target, fov_y):
     camera = bpy.context.scene.camera
     camera.location = eye
@@ -184,14 +188,15 @@ def snapshot():
 
     scene, tree = bpy.context.scene, compositor()
     in_use = tree and (bpy.app.version >= (5, 0) or scene.use_nodes)
+    kinds = "images", "node_groups", "scenes", "worlds", "objects", "meshes", "materials"
     return {
         "settings": [settings(owner) for owner in (scene.render, scene.cycles, *scene.view_layers)],
         "keys": sorted({*scene.keys(), *(tree.keys() if tree else ())} - {"cycles", "splat_lod", "splat_lod_render"}),
         "data": sorted(
-            {data.name for data in (*bpy.data.images, *bpy.data.node_groups, *bpy.data.scenes, *bpy.data.worlds)}
-            - {"Render Result", "Viewer Node"}
+            {data.name for kind in kinds for data in getattr(bpy.data, kind)} - {"Render Result", "Viewer Node"}
         ),
-        "world": scene.world and scene.world.name,
+        "world": scene.world and (scene.world.name, [(node.name, node.mute) for node in scene.world.node_tree.nodes]),
+        "background": scene.background_set and scene.background_set.name,
         "nodes": (in_use and sorted((node.name, node.mute) for node in tree.nodes)) or None,
         "links": (in_use and sorted((repr(link.from_socket), repr(link.to_socket)) for link in tree.links)) or None,
     }

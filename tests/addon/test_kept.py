@@ -10,11 +10,12 @@ import pytest
 import zstandard
 from PIL import Image
 
+from tests.addon.stage import assign
+
 if TYPE_CHECKING:
     import bpy
 
     from addon.data import aovs, edit_settings
-    from addon.operators import scene_light
     from tests.addon import keep
 
 
@@ -39,16 +40,26 @@ def test_every_value_is_as_it_was_saved(blender, opened):
 
 
 def test_the_picture_is_as_it_was(blender, opened, tmp_path):
+    blender.run(lambda: assign(bpy.context.scene.splat_lod_render, use_light=False, use_shadows=False))  # as in 0.1.0
     apart = abs(blender.picture(tmp_path) - np.asarray(Image.open(opened / "picture.png")))[..., :3].max(axis=2)
     worst = apart.reshape(-1, 4, apart.shape[1] // 4, 4).mean(axis=(1, 3)).max()
     print(f"{worst:.1f} levels in the worst block")
     assert worst < 5
 
 
-def test_the_proxy_the_passes_and_the_light_are_still_known(blender, opened):
+def test_the_proxy_and_the_passes_are_still_known(blender, opened):
     assert blender.run(lambda: [obj.name for obj in bpy.data.objects if obj.get(edit_settings.PROXY)]) == ["wall proxy"]
     assert blender.run(lambda: len(aovs.planes(bpy.context.scene.view_layers[0]))) == 5
-    assert blender.run(lambda: bpy.context.scene.world[scene_light.UNLIT].name) == "World"
+
+
+def test_a_scan_light_world_does_not_light_the_scene_a_second_time(blender, tmp_path):
+    path = str(KEPT[0] / "scene.blend")
+    blender.run(lambda: bpy.ops.wm.open_mainfile(filepath=path))
+    before, kept = blender.snapshot(), blender.picture(tmp_path)
+    assert before["world"][0] == "Scan Light"
+    assert blender.snapshot() == before
+    blender.run(lambda: assign(bpy.context.scene, world=bpy.data.worlds["World"]))
+    assert np.abs(kept - blender.picture(tmp_path)).mean() < 0.05
 
 
 def test_some_kept_file_uses_each_stored_property(blender):

@@ -12,7 +12,7 @@ import pytest
 import splatlod
 from splatlod.runtime import jit, simd
 
-FOLDERS = [Path(__file__).with_name(name) for name in ("lod", "raster", "query", "offline", "edit", "export")]
+FOLDERS = [Path(__file__).with_name(name) for name in ("lod", "raster", "query", "offline", "edit", "export", "light")]
 
 
 @pytest.mark.slow

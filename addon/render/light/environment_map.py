@@ -1,4 +1,4 @@
-"""Put a panorama of the scans into a copy of the world. EEVEE takes its light from there, and not from meshes."""
+"""Put a panorama of the scans into the world. EEVEE takes its light from there, and not from meshes."""
 
 import pickle
 from dataclasses import replace
@@ -17,13 +17,16 @@ from splatlod.worker.jobs.render import RenderEnvironment
 
 from ... import session
 from ...data import render_settings
+from ...sync.node_inputs import output_of
 from .. import nodes, temporary_data
+from ..nodes import Value
+from ..overrides import override, world_trees
 from ..scan_images import copy_pixels
-from ..temporary_data import NAME, ORIGINAL
+from ..temporary_data import LIGHT, ORIGINAL
 
 
 class EnvironmentMap:
-    """The temporary world of one scene, and the panorama in it."""
+    """The panorama of one scene, and the temporary nodes that show it."""
 
     def __init__(self, colour_space: str) -> None:
         self._colour_space = colour_space
@@ -47,53 +50,54 @@ class EnvironmentMap:
         )
         return [] if pickle.dumps(self._job) == self._drawn else [self._job]
 
-    def show(self, scene: bpy.types.Scene, *, as_light: bool) -> None:
-        """Take in the panorama that the job has rendered."""
-        if not self._names:
+    def show(self, scene: bpy.types.Scene, rays: Rays, *, is_new: bool) -> None:
+        """Show the panorama to these kinds of ray. If it `is_new`, the job has just rendered it."""
+        if is_new:
+            temporary_data.retire([bpy.data.images[name, None] for name in self._names])
             # They hold bytes, to which Blender applies a colour space.
-            images = [bpy.data.images.new(NAME, *self._job.shot.size, is_data=is_data) for is_data in (False, True)]
+            images = [bpy.data.images.new(LIGHT, *self._job.shot.size, is_data=is_data) for is_data in (False, True)]
             images[0].colorspace_settings.name = self._colour_space  # type: ignore[assignment]
-            self._names, original = [image.name for image in images], temporary_data.own_world(scene)
-            scene.world = _new_world(original, images, as_light)
-            if original:
-                scene.world[ORIGINAL] = original
-        images = [bpy.data.images[name, None] for name in self._names]
-        copy_pixels(images, self._job.out)
-        for changed in (*images, scene.world):
-            changed.update_tag()
-        self._drawn = pickle.dumps(self._job)
+            copy_pixels(images, self._job.out)
+            self._names, self._drawn = [image.name for image in images], pickle.dumps(self._job)
+        for tree in world_trees():
+            temporary_data.remove_nodes_of(tree)
+        if rays:
+            images = [bpy.data.images[name, None] for name in self._names]
+            for world in {_world_with_nodes(scene), *(layer.world_override for layer in scene.view_layers)}:
+                if world and world.node_tree:
+                    _add_panorama(world.node_tree, images, as_light=Rays.DIFFUSE in rays)
 
 
-def _new_world(original: bpy.types.World | None, images: list[bpy.types.Image], as_light: bool) -> Any:
-    """Copy a world, with the images hiding it from glossy rays, or with `as_light` from all but the camera's."""
-    world: Any = original.copy() if original else bpy.data.worlds.new(NAME)
-    world.name, world.use_fake_user = NAME, False
-    if not original or not (nodes.BLENDER_5 or original.use_nodes):
-        _make_plain(world, original.color[:] if original else (0, 0, 0))
-    tree = world.node_tree
-    colour, coverage = (nodes.add(tree, "ShaderNodeTexEnvironment", image=image).outputs[0] for image in images)
-    ray = nodes.add(tree, "ShaderNodeLightPath").outputs["Is Camera Ray" if as_light else "Is Glossy Ray"]
-    if as_light:
-        ray = nodes.add(tree, "ShaderNodeMath", 1.0, nodes.Value(ray), operation="SUBTRACT").outputs[0]
-    share = nodes.add(tree, "ShaderNodeMath", nodes.Value(ray), nodes.Value(coverage), operation="MULTIPLY")
-    background = nodes.add(tree, "ShaderNodeBackground", nodes.Value(colour), 1.0)
-    output = tree.get_output_node("EEVEE") or nodes.add(tree, "ShaderNodeOutputWorld")
-    mix = nodes.add(tree, "ShaderNodeMixShader", nodes.Value(share.outputs[0]))
-    for link in output.inputs["Surface"].links:
-        tree.links.new(link.from_socket, mix.inputs[1])
-    tree.links.new(background.outputs[0], mix.inputs[2])
-    tree.links.new(mix.outputs[0], output.inputs["Surface"])
-    return world
+def _add_panorama(tree: Any, images: list[bpy.types.Image], *, as_light: bool) -> None:
+    """Give a world an output for EEVEE, where the images hide it from glossy rays, or from all but the camera's."""
+    own, active, output = set(tree.nodes), tree.nodes.active, tree.get_output_node("EEVEE")
+    colour, coverage = (Value(nodes.add(tree, "ShaderNodeTexEnvironment", image=image).outputs[0]) for image in images)
+    ray = Value(nodes.add(tree, "ShaderNodeLightPath").outputs["Is Camera Ray" if as_light else "Is Glossy Ray"])
+    scans = Value(nodes.add(tree, "ShaderNodeBackground", colour, 1.0).outputs[0])
+    mix = nodes.add(tree, "ShaderNodeMixShader", coverage * (1 - ray if as_light else ray), label="Scans (temporary)")
+    tree.links.new(scans.socket, mix.inputs[2])
+    end = nodes.add(tree, "ShaderNodeOutputWorld", Value(mix.outputs[0]), target="EEVEE")
+    for name, target in (("Surface", mix.inputs[1]), ("Volume", end.inputs["Volume"])) if output else ():
+        for link in output.inputs[name].links:
+            tree.links.new(link.from_socket, target)
+    if output and output.target == "EEVEE":
+        override(output, target="CYCLES")
+    for row, node in enumerate(node for node in tree.nodes if node not in own):
+        node.name, node.location, node.hide, node.select = LIGHT, (300, -100 - 40 * row), True, False
+    tree.nodes.active = active
 
 
-def _make_plain(world: Any, colour: tuple[float, ...]) -> None:
-    """Replace a world's nodes with a background of one colour."""
-    if not nodes.BLENDER_5:
-        world.use_nodes = True
-    world.color = colour
-    world.node_tree.nodes.clear()
-    background = nodes.add(world.node_tree, "ShaderNodeBackground", (*colour, 1))
-    nodes.add(world.node_tree, "ShaderNodeOutputWorld", nodes.Value(background.outputs[0]))
+def _world_with_nodes(scene: bpy.types.Scene) -> Any:
+    """Return the scene's world, after putting a plain one in the place of one that has no nodes."""
+    original: Any = scene.world
+    if not (original and (nodes.BLENDER_5 or original.use_nodes)):
+        world = scene.world = bpy.data.worlds.new(LIGHT)
+        if not nodes.BLENDER_5:
+            world.use_nodes = True
+        output_of(world, "ALL").node.inputs["Color"].default_value = *(original.color if original else (0, 0, 0)), 1
+        if original:
+            world[ORIGINAL] = original
+    return scene.world
 
 
 def _viewpoint(depsgraph: bpy.types.Depsgraph, lit: Lit) -> tuple[Vector, float]:

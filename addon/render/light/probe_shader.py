@@ -51,13 +51,14 @@ def fill_surfel_material(material: Any, probes: Probes | None) -> None:
     relight = Value(nodes.add(tree, "ShaderNodeObjectInfo").outputs["Alpha"])
     matte = _shader(tree, "ShaderNodeBsdfDiffuse", light.at_most(0.9))
     own = _shader(tree, "ShaderNodeMixShader", relight, _shader(tree, "ShaderNodeEmission", light), matte)
+    nodes.add(tree, "ShaderNodeOutputMaterial", own)
     if probes:
         ray = _Ray(tree, probes)
         seen, trust = ray.look()
         alpha = seen.alpha.at_least(ray.path("Transparent Depth").above(MOST_LAYERS - 0.5))
         glow, clear = _shader(tree, "ShaderNodeEmission", seen.light), _shader(tree, "ShaderNodeBsdfTransparent")
         own = _shader(tree, "ShaderNodeMixShader", trust, own, _shader(tree, "ShaderNodeMixShader", alpha, clear, glow))
-    nodes.add(tree, "ShaderNodeOutputMaterial", own)
+        nodes.add(tree, "ShaderNodeOutputMaterial", own, target="CYCLES")
 
 
 def fill_dome_material(material: Any, probes: Probes, suns: Sequence[tuple[Doubles, float]]) -> None:

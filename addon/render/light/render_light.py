@@ -26,14 +26,16 @@ class RenderLight:
         self._light = SceneLight("CYCLES" if in_cycles else "EEVEE", settings.colour_space)
         self._lit: dict[str, Lit] = {}  # by the view layers that this frame has reached
         colour_management.colour_table(settings.colour_space)  # now, on the main thread
-        if Rays.DIFFUSE in rays:
-            world_light.switch_off_scan_light(scene.world)
+        world_light.switch_off_scan_light(scene)
         if in_cycles and rays:
             bounces = max(scene.cycles.transparent_max_bounces, TRANSPARENT_BOUNCES)  # type: ignore[attr-defined]
             override(scene, "cycles", transparent_max_bounces=bounces)
             for catcher in shadow_catchers():  # it would cover the scan's floor, and a proxy all of it
                 hidden = rays if catcher.get(PROXY) else rays & (Rays.GLOSSY | Rays.TRANSMISSION)
                 override(catcher, **{visibility_setting(kind): False for kind in hidden})
+
+    def close(self) -> None:
+        self._light.world.stop()
 
     def start_frame(self) -> None:
         self._lit.clear()

@@ -30,10 +30,11 @@ class SceneLight:
     For each moment, call `read`, run the `jobs`, and give their answers to `show` on the main thread.
     """
 
-    def __init__(self, engine: str, colour_space: str, *, in_viewport: bool = False) -> None:
+    def __init__(self, engine: str, colour_space: str, display: str | None = None) -> None:
+        """`display` is the Display As of the stand-ins in a viewport, or None for a final render."""
         self.world = WorldLight()
         self.shaders = ShaderReader(engine)
-        self._colour_space, self._in_viewport = colour_space, in_viewport
+        self._colour_space, self._display = colour_space, display
         self._objects: StandInObjects | None = None
         self._environment = EnvironmentMap(colour_space) if engine == "EEVEE" else None
         self._keys: list[Hashable] = []
@@ -44,11 +45,15 @@ class SceneLight:
         )
         return lit
 
+    def forget_images(self) -> None:
+        """Have the images of materials read again."""
+        self.shaders = ShaderReader(self.shaders.engine)
+
     def start_world(self, depsgraph: bpy.types.Depsgraph) -> Colour | None:
         """Return the world's one colour, or else begin to render it."""
         world = depsgraph.view_layer.world_override or temporary_data.own_world(depsgraph.scene.original)
         evaluated = world.original.evaluated_get(depsgraph) if world else None
-        return self.world.start(evaluated, depsgraph.scene.frame_current, self.shaders)
+        return self.world.start(evaluated, depsgraph.scene.frame_current)
 
     def jobs(self, depsgraph: bpy.types.Depsgraph, lit: Lit, camera: Camera, threads: int | None) -> list[Job[Any]]:
         """Return the jobs that make the stand-ins, and then any environment map."""
@@ -67,11 +72,11 @@ class SceneLight:
     def show(self, scene: bpy.types.Scene, lit: Lit, answers: list[Any]) -> None:
         rays = light_sync.rays_of(scene)
         if answers and not self._objects:
-            self._objects = StandInObjects(scene, in_viewport=self._in_viewport)
+            self._objects = StandInObjects(scene, self._display)
         if self._objects:
             self._objects.show(lit, answers[0] if answers else NOTHING, rays)
-        if self._environment and len(answers) > 1:
-            self._environment.show(scene, as_light=Rays.DIFFUSE in rays)
+        if self._environment:
+            self._environment.show(scene, rays if answers else Rays(0), is_new=len(answers) > 1)
 
     def matrices(self, depsgraph: bpy.types.Depsgraph, lit: Lit) -> list[Any]:
         """Return where the scans that were last read are at another moment of the shutter."""

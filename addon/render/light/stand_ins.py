@@ -18,7 +18,7 @@ from splatlod.worker.jobs.light import Lit, StandIns
 from ...sync import meshes
 from ...sync.surroundings import visibility_setting
 from .. import temporary_data
-from ..temporary_data import NAME, ORIGINAL
+from ..temporary_data import LIGHT, ORIGINAL
 from . import probe_shader
 
 DOME = 30  # times the distance to the furthest thing
@@ -28,14 +28,14 @@ CUBE = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1
 class StandInObjects:
     """The objects that stand for one scene's scans. It holds names, since undo may replace the data."""
 
-    def __init__(self, scene: bpy.types.Scene, *, in_viewport: bool) -> None:
-        background = bpy.data.scenes.new(NAME)
+    def __init__(self, scene: bpy.types.Scene, display: str | None) -> None:
+        background = bpy.data.scenes.new(LIGHT)
         if scene.background_set:
             background[ORIGINAL] = background.background_set = scene.background_set
         scene.background_set = background
-        self._scene, self._in_viewport = background.name, in_viewport
-        self._materials = [bpy.data.materials.new(NAME).name for _ in range(2)]  # of the surfels and of the dome
-        self._dome = self._new_object(bpy.data.meshes.new(NAME)).name  # and the parent of the others
+        self._scene, self._display = background.name, display
+        self._materials = [bpy.data.materials.new(LIGHT).name for _ in range(2)]  # of the surfels and of the dome
+        self._dome = self._new_object(bpy.data.meshes.new(LIGHT)).name  # and the parent of the others
         self._meshes: dict[int, str] = {}  # by the names of their surfels
         self._objects: list[str] = []  # one for each placement
         self._images: list[str] = []
@@ -46,35 +46,21 @@ class StandInObjects:
 
     def show(self, lit: Lit, made: StandIns, rays: Rays) -> None:
         """Bring the objects up to date, for these kinds of ray."""
-        surfels, dome = (bpy.data.materials[name, None] for name in self._materials)
-        spent = [bpy.data.images[name, None] for name in self._images]
-        self._images, probes = [], None
-        if made.atlas and made.images:
-            probes = probe_shader.Probes(made.atlas, *map(self._new_image, (*made.images.array, made.atlas.table)))
-            made.images.release()
-            probe_shader.fill_dome_material(dome, probes, _suns(lit.light.surroundings))
-        probe_shader.fill_surfel_material(surfels, probes)
-        spent += self._show_dome(_furthest(lit, made) if probes else 0.0, dome, rays)
-
-        before, self._meshes = self._meshes, {}
-        for name, corners, light, _, _ in made.surfels:
-            self._meshes[name] = (
-                before.pop(name, None) or self._meshes.get(name) or _new_mesh(corners, light, surfels).name
-            )
-        spent += [bpy.data.meshes[name, None] for name in before.values()]
+        spent = self._show_probes(lit, made, rays) + self._show_meshes(made)
         used = {number: self._meshes[group.name] for group in made.surfels for number in group.members}
         wanted = [(used[number], lit.light.roles[number]) for number in range(len(used))]
         # Cycles is several times slower with a mesh of one user, as it then searches it for camera rays too.
+        # So each has one more, of no size.
         wanted += [(name, Role(Rays.SHADOW)) for name in self._meshes.values()]
         spent += [bpy.data.objects[name, None] for name in self._objects[len(wanted) :]]
         del self._objects[len(wanted) :]
         for number, (name, role) in enumerate(wanted):
-            mesh = bpy.data.meshes[name, None]
+            mesh, is_real = bpy.data.meshes[name, None], number < len(used)
             if number == len(self._objects):
                 self._objects.append(self._new_object(mesh, bpy.data.objects[self._dome, None]).name)
-            obj = bpy.data.objects[self._objects[number], None]
-            obj.data, obj.color, obj.scale = mesh, (1, 1, 1, role.relight), (float(number < len(used)),) * 3
-            _show_to(obj, role.rays & rays if number < len(used) else role.rays)
+            obj: Any = bpy.data.objects[self._objects[number], None]
+            obj.data, obj.color, obj.scale = mesh, (1, 1, 1, role.relight), (float(is_real),) * 3
+            _show_to(obj, role.rays & rays if is_real else role.rays)
         self.move([placed.matrix for placed in lit.placements][: len(used)])
         temporary_data.retire(spent)
 
@@ -85,31 +71,50 @@ class StandInObjects:
             obj.matrix_parent_inverse = Matrix(matrix.tolist())
             obj.update_tag(refresh={"OBJECT"})
 
-    def _show_dome(self, furthest: float, material: bpy.types.Material, rays: Rays) -> list[bpy.types.ID]:
-        """Give the dome a new mesh, which is empty if nothing is to be enclosed, and return the old."""
-        dome = bpy.data.objects[self._dome, None]
-        old, corners = dome.data, corners_of(DOME * furthest * np.array([[-1.0] * 3, [1.0] * 3]))
-        dome.data = meshes.new_quads(NAME, corners, np.array(CUBE if furthest else []))
-        dome.data.materials.append(material)
+    def _show_meshes(self, made: StandIns) -> list[bpy.types.ID]:
+        """Make the meshes that are new, and return those that are no longer needed."""
+        material, before = bpy.data.materials[self._materials[0], None], self._meshes
+        for name, corners, light, _, _ in made.surfels:
+            before[name] = before.get(name) or _new_mesh(corners, light, material).name
+        self._meshes = {group.name: before[group.name] for group in made.surfels}
+        return [bpy.data.meshes[before[name], None] for name in before.keys() - self._meshes.keys()]
+
+    def _show_probes(self, lit: Lit, made: StandIns, rays: Rays) -> list[bpy.types.ID]:
+        """Renew the materials and the dome, which without probes is empty. Return what they had before."""
+        surfels, sky = (bpy.data.materials[name, None] for name in self._materials)
+        dome: Any = bpy.data.objects[self._dome, None]
+        spent = [dome.data, *(bpy.data.images[name, None] for name in self._images)]
+        self._images, probes = [], None
+        if made.atlas and made.images:
+            probes = probe_shader.Probes(made.atlas, *map(self._new_image, (*made.images.array, made.atlas.table)))
+            made.images.release()
+            probe_shader.fill_dome_material(sky, probes, _suns(lit.light.surroundings))
+        probe_shader.fill_surfel_material(surfels, probes)
+        half = DOME * _furthest(lit, made) if probes else 0.0
+        dome.data = meshes.new_quads(
+            LIGHT, corners_of(np.outer((-half, half), (1, 1, 1))), np.array(CUBE if half else [])
+        )
+        dome.data.materials.append(sky)
         _show_to(dome, rays & ~Rays.SHADOW)
-        return [old]
+        return spent
 
     def _new_object(self, mesh: bpy.types.Mesh, parent: bpy.types.Object | None = None) -> bpy.types.Object:
-        obj = bpy.data.objects.new(NAME, mesh)
-        obj.parent, obj.visible_camera, obj.hide_select, obj.hide_viewport = parent, False, True, not self._in_viewport
-        obj.lineart.usage = "EXCLUDE"
+        obj: Any = bpy.data.objects.new(LIGHT, mesh)
+        obj.parent, obj.visible_camera, obj.hide_select, obj.hide_viewport = parent, False, True, not self._display
+        obj.display_type, obj.lineart.usage = self._display or "TEXTURED", "EXCLUDE"
         bpy.data.scenes[self._scene, None].collection.objects.link(obj)
-        return obj
+        return obj  # type: ignore[no-any-return]
 
     def _new_image(self, pixels: Floats) -> bpy.types.Image:
-        image = temporary_data.new_image(*pixels.shape[1::-1])
+        height, width, _ = pixels.shape
+        image = temporary_data.new_image(width, height, LIGHT)
         image.pixels.foreach_set(pixels.ravel())
         self._images.append(image.name)
         return image
 
 
 def _new_mesh(corners: Any, light: Any, material: bpy.types.Material) -> bpy.types.Mesh:
-    mesh = meshes.new_quads(NAME, corners.reshape(-1, 3), np.arange(4 * len(corners)).reshape(-1, 4))
+    mesh = meshes.new_quads(LIGHT, corners.reshape(-1, 3), np.arange(4 * len(corners)).reshape(-1, 4))
     mesh.attributes.new(probe_shader.LIGHT, "FLOAT_VECTOR", "FACE").data.foreach_set("vector", light.ravel())  # type: ignore[attr-defined]
     mesh.materials.append(material)
     return mesh

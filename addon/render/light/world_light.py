@@ -1,8 +1,10 @@
 """Find the light that a world gives. Only Blender can work out its textures, so a second one renders them."""
 
+import os
+import shutil
 import subprocess
 import sys
-import uuid
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,14 @@ from splatlod.light.surroundings import BLACK, Colour
 from splatlod.worker import WorkerError
 
 from ... import session
+from ...data import render_settings
 from ...sync.node_inputs import live_nodes
 from ...sync.shaders import ShaderReader
 from .. import main_thread
 from ..overrides import override
+from ..temporary_data import NAME
 
+PICTURE = "world.exr"
 SCAN_LIGHT = "splat_lod_unlit"  # marks a world that version 0.1.0 gave a panorama of the scans. Files hold it
 
 
@@ -23,27 +28,19 @@ class WorldLight:
     """Renders a world's light, and keeps the last picture."""
 
     def __init__(self) -> None:
-        self._key: object = None
-        self._folder = session.worker().folder / f"world-{uuid.uuid4().hex}"
+        self.key: object = None  # what the picture shows
+        self._folder = Path()
         self._process: subprocess.Popen[bytes] | None = None
 
-    def start(self, world: Any, frame: int, shaders: ShaderReader) -> Colour | None:
+    def start(self, world: Any, frame: int) -> Colour | None:
         """Return an evaluated world's one colour, or else begin to render it, if that is not done already."""
-        colour, is_plain = shaders.emission(world, world.color) if world else (BLACK, True)
+        colour, is_plain = ShaderReader("CYCLES").emission(world, world.color) if world else (BLACK, True)
         if is_plain:
             return colour
-        if (key := _state(world, frame)) != self._key:
+        if (key := _state(world, frame)) != self.key:
             self.stop()
-            self._folder.mkdir(exist_ok=True)
-            source, script = self._folder / "world.blend", Path(__file__).with_name("world_script.py")
-            main_thread.call(lambda: bpy.data.libraries.write(str(source), {world.original}, path_remap="ABSOLUTE"))
-            blender = [bpy.app.binary_path, "-b", "--factory-startup", "-P", script, "--"]
-            command = blender if bpy.app.binary_path else [sys.executable, "-P", script]  # as for the bpy module
-            self._picture.unlink(missing_ok=True)
-            self._key, arguments = key, [source, str(frame), self._picture]
-            self._process = subprocess.Popen(
-                [*command, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-            )
+            self.key, self._folder = key, Path(tempfile.mkdtemp(dir=session.worker().folder))
+            self._process = _start_blender(world.original, frame, self._folder)
         return None
 
     @property
@@ -53,25 +50,37 @@ class WorldLight:
     def wait(self) -> Path:
         """Return the picture of the world that was last started."""
         self._process.wait()
-        if not self._picture.exists():
-            self._key = None
+        if not (self._folder / PICTURE).exists():
+            self.stop()
             raise WorkerError("The light of the world could not be rendered. Is the temporary folder full?")
-        return self._picture
+        return self._folder / PICTURE
 
     def stop(self) -> None:
-        if self.is_busy:
-            self._key = None
+        """End any render, and delete its files."""
+        if self._process:
             self._process.kill()
             self._process.wait()
-
-    @property
-    def _picture(self) -> Path:
-        return self._folder / "world.exr"
+            shutil.rmtree(self._folder, ignore_errors=True)
+        self.key = self._process = None
 
 
-def switch_off_scan_light(world: Any) -> None:
+def _start_blender(world: bpy.types.World, frame: int, folder: Path) -> subprocess.Popen[bytes]:
+    """Start a Blender that renders a world into a folder."""
+    source, script = folder / "world.blend", Path(__file__).with_name("world_script.py")
+    main_thread.call(lambda: bpy.data.libraries.write(str(source), {world}, path_remap="ABSOLUTE"))
+    blender = [bpy.app.binary_path, "-b", "--factory-startup", "-P", str(script), "--"]
+    command = blender if bpy.app.binary_path else [sys.executable, "-P", str(script)]  # as for the bpy module
+    # It must have a profile of its own. In the user's, it would remove the libraries of the extensions that it lacks.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("BLENDER_USER_")}
+    environment["BLENDER_USER_RESOURCES"] = str(folder)
+    quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen([*command, source, str(frame), folder / PICTURE], env=environment, **quiet)
+
+
+def switch_off_scan_light(scene: bpy.types.Scene) -> None:
     """Mute the panorama in a "Scan Light" world, which would light the scene a second time."""
-    if world and SCAN_LIGHT in world and world.node_tree:
+    world: Any = scene.world
+    if render_settings.of(scene).use_light and world and SCAN_LIGHT in world and world.node_tree:
         for link in world.node_tree.links:
             if link.from_node.label == "Scans" and link.to_node.type == "MIX_SHADER":
                 override(link.to_node, mute=True)
@@ -80,7 +89,7 @@ def switch_off_scan_light(world: Any) -> None:
 def _state(world: Any, frame: int) -> object:
     """Return all that an evaluated world's picture depends on."""
     state: list[object] = [world.original.session_uid]
-    for node in live_nodes(world.node_tree):
+    for node in (node for node in live_nodes(world.node_tree) if not node.name.startswith(NAME)):
         own = [
             entry for entry in node.bl_rna.properties if entry.identifier not in bpy.types.ShaderNode.bl_rna.properties
         ]

@@ -10,8 +10,8 @@ SIZE, SAMPLES = (512, 256), 16  # enough to find the sun of a Sky Texture
 
 
 def render(source: str, frame: str, target: str) -> None:
-    bpy.ops.wm.read_factory_settings(use_empty=True)
-    with bpy.data.libraries.load(source) as (stored, loaded):  # type: ignore[attr-defined]
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(source) as (stored, loaded):  # type: ignore[attr-defined, func-returns-value]
         loaded.worlds = stored.worlds[:1]
     scene: Any = bpy.context.scene
     scene.world, lens = bpy.data.worlds[0], bpy.data.cameras.new("")

@@ -53,7 +53,9 @@ def draw(
 
 def _draw_view(lighting: Lighting, placements: dict[int, Placement], view: View, tile: Floats) -> None:
     shown = [_before(view, placement) for placement in placements.values()]
-    frame = render(shown, view.camera, Options(exact=view.exact, reduction=view.reduction, layers=True, threads=lighting.threads))
+    frame = render(
+        shown, view.camera, Options(exact=view.exact, reduction=view.reduction, layers=True, threads=lighting.threads)
+    )
     assert frame.layers is not None
     light = to_light(lighting.light.colour_table, unpremultiply(frame.rgba))
     if shown and lighting.light.changes_scans:

@@ -1,7 +1,7 @@
 """Choose the probes' views.
 
-A ray through a pane, or off a flat mirror, lies on a line through the camera or its mirror image, so one view from there
-is exact. Every other object has a cube of views from its middle, or shares one with its neighbours.
+A ray through a pane, or off a flat mirror, lies on a line through the camera or its mirror image, so one view from
+there is exact. Every other object has a cube of views from its middle, or shares one with its neighbours.
 """
 
 import math
@@ -72,15 +72,15 @@ def flats(instances: Sequence[Instances], camera: Camera) -> list[View]:
         key = tuple(np.round([*plane[:3], np.log(plane @ (*eye_of(camera), 1))], 2) + 0.0)
         mirrors.setdefault(key, (plane, []))[1].append(corners)
     views = []
-    for plane, corners in mirrors.values():
-        if seen := _window(camera, np.array(corners)):
+    for plane, boxes in mirrors.values():
+        if seen := _window(camera, np.array(boxes)):
             reflection = np.eye(4) - 2 * np.outer((*plane[:3], 0), plane)
             views.append(View(replace(seen, view=seen.view @ reflection), mirror=plane))
     views = sorted(views, key=lambda view: -math.prod(view.camera.size))[:_MOST_MIRRORS]
     glass = [
-        moved(corners_of(box_of(corners.reshape(-1, 3))), group.matrices)
+        moved(corners_of(box_of(faces.reshape(-1, 3))), group.matrices)
         for group in instances
-        if len(corners := group.mesh.corners([material.refracts for material in group.mesh.materials]))
+        if len(faces := group.mesh.corners([material.refracts for material in group.mesh.materials]))
     ]
     if glass and (seen := _window(camera, np.concatenate(glass))):
         views.append(View(seen))

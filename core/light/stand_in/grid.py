@@ -45,7 +45,7 @@ def sides_at(grid: Grid, points: Array) -> Doubles:
 def least_sides_in(grid: Grid, boxes: Doubles) -> Doubles:
     """Return the side of the smallest cell in each box."""
     low, high = grid.regions[:, :, None, 0], grid.regions[:, :, None, 1]
-    overlaps = (np.maximum(low, boxes[:, 0]) < np.minimum(high, boxes[:, 1] + 1e-9)).all(axis=3)
+    overlaps: Array = np.asarray((np.maximum(low, boxes[:, 0]) < np.minimum(high, boxes[:, 1] + 1e-9)).all(axis=3))
     return np.asarray(grid.side / 2.0 ** overlaps.any(axis=1).sum(axis=0))
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...maths.matrices import Triple
-from ...maths.vectors import dot, plus, scaled, triple
+from ...maths.vectors import dot, plus, scaled, triple, unit
 from ...runtime.jit import Record, inline
 from ...splats import Array, Doubles, Floats
 from ..clusters import moved
@@ -28,6 +28,7 @@ EMITTER = np.dtype(
     + [(name, "i8") for name in ("kind", "adds_light", "casts_shadows", "is_soft")],
     align=True,
 )
+_CONE_SAMPLES = 8
 _BRIGHT = 6.0  # times a world's mean light. What is over it is sampled as a lamp is
 
 
@@ -50,6 +51,17 @@ def incoming(emitter: Record, sample: int, point: Triple, normal: Triple) -> Inc
     direction = scaled(offset, 1 / distance)
     weight = _profile(emitter, -dot(direction, emitter.axes[sample])) * max(dot(direction, normal), 0.0)
     return Incoming(direction, distance * (1 - 1e-4), weight / (distance * distance + emitter.softening))
+
+
+@inline
+def cone_at(emitter: Record, point: Triple) -> float:
+    """Return the part of a spot's light that its cone lets out towards a point, and for any other emitter 1."""
+    if emitter.kind != SPOT or emitter.edge < -1:
+        return 1.0
+    total = 0.0
+    for sample in range(_CONE_SAMPLES):
+        total += _profile(emitter, dot(unit(plus(point, emitter.places[sample], -1.0)), emitter.axes[sample]))
+    return total / _CONE_SAMPLES
 
 
 @inline
@@ -109,10 +121,10 @@ def _of_triangles(emission: Triple, parts: list[tuple[Floats, Doubles]]) -> Arra
             areas.append(own.sum() * len(matrices) * growth.mean())
     if not sum(areas) > 0:
         return None
-    corners = np.array(picked)[_pick(np.array(areas), SQUARE[:, 1]), np.arange(SAMPLES)]
+    triangles = np.array(picked)[_pick(np.array(areas), SQUARE[:, 1]), np.arange(SAMPLES)]
     root, along = np.sqrt((SQUARE[:, :1] * 97) % 1), (SQUARE[:, 1:] * 89) % 1  # digits that the picks left unused
-    places = (1 - root) * corners[:, 0] + root * (along * corners[:, 1] + (1 - along) * corners[:, 2])
-    axes = _normals(corners) / (np.linalg.norm(_normals(corners), axis=1, keepdims=True) + 1e-30)
+    places = (1 - root) * triangles[:, 0] + root * (along * triangles[:, 1] + (1 - along) * triangles[:, 2])
+    axes = _normals(triangles) / (np.linalg.norm(_normals(triangles), axis=1, keepdims=True) + 1e-30)
     light = {"colour": np.multiply(emission, sum(areas) / np.pi), "softening": sum(areas) / (np.pi * SAMPLES)}
     return _emitter(kind=TWO_SIDED, places=places, axes=axes, **light, adds_light=1, casts_shadows=1, is_soft=1)
 
@@ -120,10 +132,7 @@ def _of_triangles(emission: Triple, parts: list[tuple[Floats, Doubles]]) -> Arra
 def split_world(world: Floats) -> tuple[Floats, list[Array]]:
     """Return an equirectangular world without its brightest light, and the EMITTER of that, if there is any."""
     height, width, _ = world.shape
-    latitudes, longitudes = (
-        np.pi * (0.5 - (np.arange(height) + 0.5) / height),
-        2 * np.pi * (0.5 - np.arange(0.5, width) / width),
-    )
+    latitudes = np.pi * (0.5 - np.arange(0.5, height) / height)
     solid_angles = np.cos(latitudes)[:, None] * (2 * np.pi**2 / (height * width))
     brightness = world.mean(axis=2)
     over = (1 - _BRIGHT * (brightness * solid_angles).sum() / (4 * np.pi) / (brightness + 1e-30)).clip(0)
@@ -131,7 +140,8 @@ def split_world(world: Floats) -> tuple[Floats, list[Array]]:
     if not bright.any():
         return world, []
     rows, columns = np.divmod(_pick(bright.sum(axis=2).ravel(), SQUARE[:, 0]), width)
-    up, around = latitudes[rows], longitudes[columns]
+    within = (SQUARE * (97, 89)) % 1  # digits that the pick left unused
+    up, around = np.pi * (0.5 - (rows + within[:, 0]) / height), 2 * np.pi * (0.5 - (columns + within[:, 1]) / width)
     places = np.column_stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
     sun = _emitter(kind=DISTANT, places=places, colour=bright.sum(axis=(0, 1)) / np.pi, casts_shadows=1, is_soft=1)
     return (world * (1 - over)[..., None]).astype(np.float32), [sun]

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ...maths.matrices import Triple
-from ...maths.vectors import dot, plus, put, triple
+from ...maths.vectors import cross, dot, plus, put, triple
 from ...offline.projections.base import Projection
 from ...runtime.jit import Array, Record, inline, kernel
 from ...runtime.threads import in_chunks
-from ...splats import Floats
+from ...splats import Floats, Mask
 from . import irradiance, surfaces
-from .emitters import incoming
-from .irradiance import AFTER, BEFORE, EMITTERS, point_of
+from .emitters import cone_at, incoming
+from .irradiance import AFTER, BEFORE, CONE, EMITTERS, PER_EMITTER, SHADED, UNSHADED, point_of
 from .paths import ADDED, RELIT, Point, Scene, share_past_cg
-from .sampling import RAYS, first_sample
+from .sampling import RAYS, SPHERE, next_sample, samples_at
 from .surfaces import likeness
 from .trace import STACK, WAITING
 
@@ -27,6 +27,7 @@ from .trace import STACK, WAITING
 # light; that times the point's whiteness; the light that replaces the captured; and Relight. Then the emitters'.
 _BEFORE, _LEFT, _ADDED, _WHITENESS, _RELIT, _RELIGHT, _EMITTERS = 0, 3, 6, 9, 12, 15, 16
 _SHARP = 0.02, 0.08  # steps in an emitter's shadow from point to point, between which pixels take over from the grid
+_NOISE = 0.06, 0.15  # the difference from the grid that a pixel's rays may have by chance, and that they cannot
 _ON_SURFACE = 3.0  # footprints, within which a pixel is moved onto the smooth surface
 
 
@@ -55,6 +56,13 @@ def gain(scene: Scene, picture: Picture, threads: int | None) -> Floats:
         _shade(scene, *room, grid, light, stride, start, pixels, gains[start:stop])
 
     in_chunks(shade_rows, height, 16, threads)
+    return _spread(gains, np.isfinite(picture.depths))
+
+
+def _spread(gains: Floats, known: Mask) -> Floats:
+    """Give the pixels that show no scan the mean gain, for a blur or another view that finds some scan there."""
+    if known.any() and not known.all():
+        gains[~known] = gains[::4, ::4][known[::4, ::4]].mean(axis=0) if known[::4, ::4].any() else 1
     return gains
 
 
@@ -62,8 +70,8 @@ def _light(scene: Scene, grid: Array, captured: Floats, relight: Floats | float,
     """Return the channels of each point of the grid."""
     traced, emitters = irradiance.captured(scene, grid, threads), scene.emitters
     in_capture = emitters["colour"] * (emitters["adds_light"] == 0)[:, None]
-    lamps = traced[..., EMITTERS::2] @ in_capture.astype(np.float32)
-    light = np.zeros((*grid.shape, _EMITTERS + 2 * len(emitters)), np.float32)
+    lamps = traced[..., EMITTERS::PER_EMITTER] @ in_capture.astype(np.float32)
+    light = np.zeros((*grid.shape, _EMITTERS + PER_EMITTER * len(emitters)), np.float32)
     before = light[..., _BEFORE:_LEFT] = traced[..., BEFORE:AFTER] + lamps + 1e-9
     light[..., _LEFT:_ADDED], light[..., _EMITTERS:] = traced[..., AFTER:EMITTERS], traced[..., EMITTERS:]
     if emitters["adds_light"].any():
@@ -101,7 +109,7 @@ def _shade(
             surface = grid[grid_y, grid_x]
             point = point_of(surface, _onto(surface, position, triple(pixels[y, x, 1])))
             around = lights[int(row) : int(row) + 2, int(column) : int(column) + 2]
-            _add_emitters(scene, stack, point, first_sample(top + y, x), around, light)
+            _add_emitters(scene, stack, point, surface.footprint / stride, samples_at(top + y, x, RAYS), around, light)
             for channel in range(3):
                 # Light that the CG sends back only fills its own shadows, so that a scan beside it stays as captured.
                 left = min(light[_LEFT + channel] / light[_BEFORE + channel], 1.0)
@@ -113,7 +121,7 @@ def _shade(
 def _interpolate(
     grid: Array, lights: Array, row: float, column: float, position: Triple, light: Array
 ) -> tuple[bool, int, int]:
-    """Fill `light` from the points round a pixel that lie on its surface. Return whether any does, and the likeliest."""
+    """Fill `light` from the points round a pixel that lie on its surface. Return if any does, and the likeliest."""
     total, best, best_y, best_x = 0.0, 0.0, 0, 0
     light[:] = 0
     for reach in range(2):  # a thin thing may lie between the points
@@ -143,16 +151,30 @@ def _onto(surface: Record, position: Triple, ray: Triple) -> Triple:
 
 
 @inline
-def _add_emitters(scene: Scene, stack: Array, point: Point, first: int, around: Array, light: Array) -> None:
-    """Add the emitters to a pixel's light. Where the points around differ much, its shadow is traced afresh."""
+def _add_emitters(
+    scene: Scene, stack: Array, point: Point, width: float, samples: range, around: Array, light: Array
+) -> None:
+    """Add the emitters to the light of a pixel of some width. Where the points round it differ, trace its shadow."""
     for number in range(len(scene.emitters)):
-        emitter, at = scene.emitters[number], _EMITTERS + 2 * number
-        weight, sharpness = np.float64(light[at + 1]), (_step_in_shadow(around, at) - _SHARP[0]) / (_SHARP[1] - _SHARP[0])
-        if sharpness > 0 and light[at] > 0:
-            traced = light[at] * _share_lit(scene, stack, emitter, point, first, weight / light[at])
-            weight += min(sharpness, 1.0) * (traced - weight)
-        for target in (_ADDED if emitter.adds_light else _LEFT, _RELIT):
-            put(light, target, plus(light[target:], emitter.colour, weight))
+        emitter, at = scene.emitters[number], _EMITTERS + PER_EMITTER * number
+        if not light[at + UNSHADED] > 0:
+            continue
+        share = np.float64(light[at + SHADED] / light[at + UNSHADED])
+        sharpness = _ramp(_step_in_shadow(around, at), _SHARP)
+        if sharpness:
+            traced = _share_lit(scene, stack, emitter, point, width, samples, share)
+            # In a wide penumbra the grid is right, and the pixel's few rays would add only noise.
+            share += sharpness * (_ramp(abs(traced - share), _NOISE) if 0 < traced < 1 else 1.0) * (traced - share)
+        weight = share * light[at + UNSHADED]
+        crisp = weight * cone_at(emitter, point.position) / max(light[at + CONE], 1e-3)
+        put(light, _RELIT, plus(light[_RELIT:], emitter.colour, crisp))
+        target = _ADDED if emitter.adds_light else _LEFT
+        put(light, target, plus(light[target:], emitter.colour, crisp if emitter.adds_light else weight))
+
+
+@inline
+def _ramp(value: float, ends: tuple[float, float]) -> float:
+    return min(max((value - ends[0]) / (ends[1] - ends[0]), 0.0), 1.0)
 
 
 @inline
@@ -161,19 +183,23 @@ def _step_in_shadow(around: Array, at: int) -> float:
     least, most = 1.0, 0.0
     for y in range(around.shape[0]):
         for x in range(around.shape[1]):
-            if around[y, x, at] > 0:
-                share = around[y, x, at + 1] / around[y, x, at]
+            if around[y, x, at + UNSHADED] > 0:
+                share = around[y, x, at + SHADED] / around[y, x, at + UNSHADED]
                 least, most = min(least, share), max(most, share)
     return most - least
 
 
 @inline
-def _share_lit(scene: Scene, stack: Array, emitter: Record, point: Point, first: int, guess: float) -> float:
-    """Return the share of an emitter's light that passes the CG to a point, or the guess if it gives none."""
+def _share_lit(
+    scene: Scene, stack: Array, emitter: Record, point: Point, width: float, samples: range, guess: float
+) -> float:
+    """Return the share of an emitter's light that passes the CG to a pixel, or the guess if it gives none."""
     unshaded, shaded = 0.0, 0.0
-    for sample in range(first, first + (RAYS if emitter.is_soft else 1)):
-        light = incoming(emitter, sample, point.position, point.normal)
+    for sample in samples:
+        aside = cross(point.normal, SPHERE[next_sample(sample)])
+        start = Point(plus(point.position, aside, 0.7 * width), point.normal, point.lift)
+        light = incoming(emitter, sample, start.position, start.normal)
         if light.weight:
             unshaded += light.weight
-            shaded += light.weight * share_past_cg(scene, stack, emitter, point, light)
+            shaded += light.weight * share_past_cg(scene, stack, emitter, start, light)
     return shaded / unshaded if unshaded else guess

@@ -100,8 +100,11 @@ def pack(placed: Sequence[Placed]) -> Geometry:
         nodes, vectors, uvs = nodes + len(links[-1]), vectors + len(shape.faces), uvs + len(shape.uvs)
         first_material += len(group.mesh.materials) if group.mesh else 0
     all_boxes = np.concatenate([top.boxes, *(shape.tree.boxes for shape in shapes)])
-    tables = (np.concatenate([getattr(shape, name) for shape in shapes]) for name in ("faces", "surfaces", "uvs"))
-    return Geometry(all_boxes, np.concatenate(links), np.concatenate(instances)[order], *tables, materials, masks)
+    faces, surfaces, all_uvs = (
+        np.concatenate([getattr(shape, name) for shape in shapes]) for name in ("faces", "surfaces", "uvs")
+    )
+    ordered = np.concatenate(instances)[order]
+    return Geometry(all_boxes, np.concatenate(links), ordered, faces, surfaces, all_uvs, materials, masks)
 
 
 def _nothing() -> Placed:

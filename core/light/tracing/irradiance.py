@@ -7,7 +7,8 @@ from ...maths.vectors import ONE, ZERO, dot, plus, put, triple
 from ...runtime.jit import Array, Record, inline, kernel
 from ...runtime.threads import in_chunks
 from ...splats import Floats
-from .emitters import incoming
+from ..surroundings import Rays
+from .emitters import cone_at, incoming
 from .paths import (
     CAPTURED,
     DIFFUSE,
@@ -21,15 +22,16 @@ from .paths import (
     side_at,
     trace_scans,
 )
-from .sampling import RAYS, TILE, first_sample, scattered
+from .sampling import RAYS, TILE, samples_at, scattered
 from .surfaces import likeness
 from .trace import FAR, STACK, WAITING, trace
 
-# The channels of `captured`: the light of the scans and the world, without the CG and with it. Then two for each
-# emitter: its weight where the scans let it through, and where the CG does too.
+# The channels of `captured`: the light of the scans and the world, without the CG and with it. Then some for each
+# emitter: its weight where the scans let it through; where the CG does too; and the part that its cone lets out.
 BEFORE, AFTER, EMITTERS = 0, 3, 6
+UNSHADED, SHADED, CONE = range(PER_EMITTER := 3)
 AMBIENT = 0.01  # light from all sides that nothing in the scene explains, without which a lone floor has no shadows
-_ANY_RAY = np.int64(-1)
+_ANY_RAY = DIFFUSE | Rays.ALL.value
 _SEARCH = 0.1  # of a point's depth, within which its stand-in is looked for
 _EMITTER_RAYS, _INDIRECT_RAYS = 4, 8
 _ROWS = 2
@@ -37,7 +39,7 @@ _ROWS = 2
 
 def captured(scene: Scene, surfaces: Array, threads: int | None) -> Floats:
     """Return the light that each point was captured in, and what the CG leaves of it. It fills in their `lift`."""
-    light = np.zeros((*surfaces.shape, EMITTERS + 2 * len(scene.emitters)), np.float32)
+    light = np.zeros((*surfaces.shape, EMITTERS + PER_EMITTER * len(scene.emitters)), np.float32)
 
     def trace_rows(start: int, stop: int) -> None:
         _trace_captured(scene, np.empty(STACK, WAITING), surfaces, start, stop, light)
@@ -78,11 +80,10 @@ def _trace_captured(scene: Scene, stack: Array, surfaces: Array, start: int, sto
         for x in range(surfaces.shape[1]):
             if surfaces[y, x].footprint:
                 _find_lift(scene, stack, surfaces[y, x])
-                point, first = point_of(surfaces[y, x], triple(surfaces[y, x].position)), first_sample(y, x)
-                _trace_ambient(scene, stack, point, first, light[y, x])
+                point = point_of(surfaces[y, x], triple(surfaces[y, x].position))
+                _trace_ambient(scene, stack, point, samples_at(y, x, RAYS), light[y, x])
                 for number in range(len(scene.emitters)):
-                    at = EMITTERS + 2 * number
-                    light[y, x, at], light[y, x, at + 1] = _trace_emitter(scene, stack, number, point, first)
+                    put(light[y, x], EMITTERS + PER_EMITTER * number, _trace_emitter(scene, stack, number, point, y, x))
 
 
 @inline
@@ -97,31 +98,35 @@ def _find_lift(scene: Scene, stack: Array, surface: Record) -> None:
 
 
 @inline
-def _trace_ambient(scene: Scene, stack: Array, point: Point, first: int, light: Array) -> None:
-    before = after = ZERO
-    for sample in range(first, first + RAYS):
+def _trace_ambient(scene: Scene, stack: Array, point: Point, samples: range, light: Array) -> None:
+    before, after, shaded = ZERO, ZERO, 0  # which has a bit for each ray that meets the CG
+    for number, sample in enumerate(samples):
         ray = scattered(point.normal, sample)
         scan = trace_scans(scene, stack, point, ray, FAR, DIFFUSE)
         found = plus(captured_light(scene, scan, ray), ONE, AMBIENT)
         before = plus(before, found, 1 / RAYS)
         if trace(scene.cg, stack, point.position, ray, 0.0, scan.distance + point.lift, DIFFUSE).instance >= 0:
-            found = gather(scene, stack, point, sample, CAPTURED, ONE)
-        after = plus(after, found, 1 / RAYS)
+            shaded |= 1 << number
+        else:
+            after = plus(after, found, 1 / RAYS)
+    for number, sample in enumerate(samples):
+        if (shaded >> number) & 1:
+            after = plus(after, gather(scene, stack, point, sample, CAPTURED, before), 1 / RAYS)
     put(light, BEFORE, before)
     put(light, AFTER, after)
 
 
 @inline
-def _trace_emitter(scene: Scene, stack: Array, number: int, point: Point, first: int) -> tuple[float, float]:
-    """Return an emitter's weight at a point where the scans let it through, and where the CG does too."""
+def _trace_emitter(scene: Scene, stack: Array, number: int, point: Point, y: int, x: int) -> Triple:
+    """Return an emitter's channels at a point."""
     emitter, unshaded, shaded = scene.emitters[number], 0.0, 0.0
     count = _EMITTER_RAYS if emitter.is_soft else 1
-    for sample in range(first, first + count):
+    for sample in samples_at(y, x, count):
         light = incoming(emitter, sample, point.position, point.normal)
         if light.weight and passes_scans(scene, stack, emitter, point, light):
             unshaded += light.weight
             shaded += light.weight * share_past_cg(scene, stack, emitter, point, light)
-    return unshaded / count, shaded / count
+    return unshaded / count, shaded / count, cone_at(emitter, point.position)
 
 
 @kernel
@@ -131,9 +136,9 @@ def _trace_indirect(
     for y in range(start, stop):
         for x in range(surfaces.shape[1]):
             if surfaces[y, x].footprint:
-                point, first = point_of(surfaces[y, x], triple(surfaces[y, x].position)), first_sample(y, x)
+                point = point_of(surfaces[y, x], triple(surfaces[y, x].position))
                 total = ZERO
-                for sample in range(first, first + _INDIRECT_RAYS):
+                for sample in samples_at(y, x, _INDIRECT_RAYS):
                     found = gather(scene, stack, point, sample, wanted, triple(before[y, x]))
                     total = plus(total, found, 1 / _INDIRECT_RAYS)
                 put(light[y, x], 0, total)

@@ -1,12 +1,12 @@
 """Follow one ray's path from a point of a scan. Every surface is taken to be matte."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...maths.matrices import Triple
-from ...maths.vectors import ONE, ZERO, plus, product, scaled, triple
+from ...maths.vectors import ONE, ZERO, plus, product, quotient, scaled, triple
 from ...runtime.jit import Array, Record, inline, step
 from ..surroundings import Rays
 from .emitters import Incoming, incoming
@@ -14,11 +14,14 @@ from .geometry import SIDE, Geometry
 from .sampling import SAMPLES, next_sample, scattered
 from .trace import FAR, Hit, material_at, normal_at, trace, trace_opaque
 
-DIFFUSE, SHADOW = np.int64(Rays.DIFFUSE), np.int64(Rays.SHADOW)  # Numba would compile afresh for each plain int
+# As plain ints, Numba would compile the tracer afresh for each.
+DIFFUSE: Any = np.int64(Rays.DIFFUSE)
+SHADOW: Any = np.int64(Rays.SHADOW)
 # Which light a path gathers: what was in the capture; what has been added to it; or all that lights a relit scan.
 CAPTURED, ADDED, RELIT = range(3)
 LIFT = 2.0  # sides of a surfel's cell. Rays start this far off a stand-in, which is that rough
 _BOUNCES = 4
+_IN_SHADE = 0.4  # of the light round it: a guess at what falls on a side of the CG that faces a scan
 _WHITEST = 0.9  # no surface sends back more of its light
 
 
@@ -70,7 +73,7 @@ def share_past_cg(scene: Scene, stack: Array, emitter: Record, point: Point, lig
 def gather(scene: Scene, stack: Array, point: Point, sample: int, wanted: int, before: Triple) -> Triple:
     """Return the light that comes to a point along one ray, but for what comes straight from emitters.
 
-    `before` is the light that the point was captured in. It tells how white the scan is, for the light that is added.
+    `before` is the light that the point was captured in, which is taken to be that of the scan round it too.
     """
     light, weight = ZERO, ONE
     for _ in range(_BOUNCES):
@@ -88,7 +91,8 @@ def gather(scene: Scene, stack: Array, point: Point, sample: int, wanted: int, b
             return plus(light, product(weight, _background(scene.backgrounds[wanted // RELIT], ray)), wanted != ADDED)
         if max(weight) < 0.02:
             break
-        light = plus(light, product(weight, _from_one_emitter(scene, stack, point, sample, wanted)), 1.0)
+        direct, share = _from_one_emitter(scene, stack, point, sample, wanted)
+        light = plus(light, product(weight, direct), share)
     return light
 
 
@@ -99,12 +103,16 @@ def _scan_surface(
     """Return the wanted light that a surfel gives of itself, and the share that it sends back."""
     light, relight = triple(scene.scans.surfaces[hit.face]), scene.scans.instances[hit.instance].relight
     if wanted == ADDED:
-        return ZERO, _no_whiter((light[0] / before[0], light[1] / before[1], light[2] / before[2]))
+        return ZERO, _no_whiter(quotient(light, before))
     if wanted == RELIT:
         return scaled(light, 1.0 - relight), _no_whiter(scaled(light, 1.0 * relight))
     # The CG shades this surface too, and most where the two are close.
     shading, passed = trace_opaque(scene.cg, stack, point.position, scattered(point.normal, sample), FAR, DIFFUSE)
-    return product(light, passed if shading.instance < 0 else scaled(material_at(scene.cg, shading).colour, 0.5)), ZERO
+    ambient = product(
+        before, passed if shading.instance < 0 else scaled(material_at(scene.cg, shading).colour, _IN_SHADE)
+    )
+    direct, share = _from_one_emitter(scene, stack, point, sample, wanted)
+    return product(light, quotient(plus(ambient, direct, share), plus(before, direct, 1.0))), ZERO
 
 
 @inline
@@ -112,17 +120,22 @@ def _no_whiter(colour: Triple) -> Triple:
     return min(colour[0], _WHITEST), min(colour[1], _WHITEST), min(colour[2], _WHITEST)
 
 
-@inline
-def _from_one_emitter(scene: Scene, stack: Array, point: Point, sample: int, wanted: int) -> Triple:
-    """Return an estimate of the wanted emitters' light at a point, from one that is picked by its strength there."""
+@step
+def _from_one_emitter(scene: Scene, stack: Array, point: Point, sample: int, wanted: int) -> tuple[Triple, float]:
+    """Estimate the wanted emitters' light at a point, from one that is picked by its strength there.
+
+    Returns the light that passes the scans, and the share of that which passes the CG.
+    """
     total = _sum_strengths(scene, point, sample, wanted, math.inf)[1]
     if not total:
-        return ZERO
-    emitter = scene.emitters[_sum_strengths(scene, point, sample, wanted, total * (next_sample(sample) + 0.5) / SAMPLES)[0]]
+        return ZERO, 0.0
+    emitter = scene.emitters[
+        _sum_strengths(scene, point, sample, wanted, total * (next_sample(sample) + 0.5) / SAMPLES)[0]
+    ]
     light, colour = incoming(emitter, sample, point.position, point.normal), triple(emitter.colour)
     if not passes_scans(scene, stack, emitter, point, light):
-        return ZERO
-    return scaled(colour, total / max(colour) * share_past_cg(scene, stack, emitter, point, light))
+        return ZERO, 0.0
+    return scaled(colour, total / max(colour)), share_past_cg(scene, stack, emitter, point, light)
 
 
 @inline

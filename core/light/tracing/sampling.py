@@ -1,6 +1,6 @@
 """The fixed samples that rays are made from. Nothing is random, so a still scene gives the same light in every frame.
 
-The points of a 4x4 tile each take 16 of the samples, and a filter of that width joins them (interleaved sampling).
+The points of a 4x4 tile each take a few of the samples, and a filter of that width joins them (interleaved sampling).
 """
 
 import numpy as np
@@ -23,9 +23,10 @@ _BAYER = np.array([[0, 2, 8, 10], [3, 1, 11, 9], [12, 14, 4, 6], [15, 13, 7, 5]]
 
 
 @inline
-def first_sample(row: int, column: int) -> int:
-    """Return the first of the samples of a point in a picture."""
-    return int(RAYS * _BAYER[row % TILE, column % TILE])
+def samples_at(row: int, column: int, count: int) -> range:
+    """Return so many samples, up to RAYS, for a point in a picture. Those of a tile are together spread evenly."""
+    first = count * int(_BAYER[row % TILE, column % TILE])
+    return range(first, first + count)
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Find the smooth surface that a picture of scans shows. Its raw depth is so rough that light would fall in blotches."""
+"""Find the smooth surface that a picture of scans shows. Its raw depth is so rough that light would be blotchy."""
 
 import math
 

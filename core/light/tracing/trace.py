@@ -1,7 +1,7 @@
 """Find the first face that a ray meets. A node's boxes, and a leaf's faces, are each tested as one vector."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -41,7 +41,7 @@ def trace(geometry: Geometry, stack: Array, origin: Triple, ray: Triple, near: f
         if row >= 0:
             waiting = _open(geometry, stack, waiting, row, origin, inverse, near, hit.distance)
         elif geometry.instances[~row].rays & kind:
-            hit = _trace_instance(geometry, stack[waiting:], ~row, origin, ray, near, hit)
+            hit = _trace_instance(geometry, stack[waiting:], ~np.int64(row), origin, ray, near, hit)
     return hit
 
 
@@ -91,7 +91,7 @@ def _passes(geometry: Geometry, hit: Hit) -> Triple:
 
 @inline
 def _trace_instance(
-    geometry: Geometry, stack: Array, number: int, origin: Triple, ray: Triple, near: float, hit: Hit
+    geometry: Geometry, stack: Array, number: Any, origin: Triple, ray: Triple, near: float, hit: Hit
 ) -> Hit:
     """Return the first hit on one instance, if that is before `hit`."""
     instance = geometry.instances[number]
@@ -161,7 +161,7 @@ def _meet_faces(
     while bits:
         face, bits = _lowest(bits), bits & (bits - 1)
         if lane(distances, face) < hit.distance:
-            hit = Hit(lane(distances, face), np.int64(instance), vector * LANES + face, lane(u, face), lane(v, face))
+            hit = Hit(lane(distances, face), instance, vector * LANES + face, lane(u, face), lane(v, face))
     return hit
 
 

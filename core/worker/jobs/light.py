@@ -1,6 +1,6 @@
-"""The job that lets Blender's own rays meet the scans."""
+"""The jobs that let Blender's own rays meet the scans, and that light the scans in a viewport."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from ...camera import Camera
 from ...light.probes.layout import Atlas
 from ...light.surroundings import Light
+from ...options import Options
 from ...splats import Floats
 from ..loaded_scans import LoadedScans
 from ..protocol import Placed, Report
@@ -84,10 +85,31 @@ class MakeStandIns(Job[StandIns]):
         for made, _, members in lighting.groups:
             name, corners, light = hash((made.key, self.lit.light.colour_table.tobytes())), None, None
             if name not in self.held:
-                steps = np.float32([(0, 0), (1, 0), (1, 1), (0, 1)])
+                steps = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
                 corners = made.surfels["corner"][:, None] + steps @ made.surfels["edges"]
                 light = lighting.surfel_light(made)
             listed.append(
                 Surfels(name, corners, light, members, 2 * float(np.abs(made.surfels["corner"]).max(initial=0)))
             )
         return listed
+
+
+@dataclass(frozen=True)
+class TraceView(Job[None]):
+    """Trace the gain of a viewport's view, and keep it for that viewport's frames."""
+
+    lit: Lit
+    camera: Camera
+    options: Options
+    viewport: int
+
+    def run(self, scans: LoadedScans, report: Report) -> None:
+        from ...light.gain_map import GainMap
+        from ...offline.projections.planar import PlanarCamera
+        from ...raster.frame import render
+
+        lighting = self.lit.lighting(scans, report, self.options.threads)
+        layers = render(lighting.placements, self.camera, replace(self.options, layers=True)).layers
+        assert layers is not None
+        gains = lighting.gain(range(len(lighting.placements)), PlanarCamera.of(self.camera), layers)
+        scans.gains[self.viewport] = GainMap(self.camera, gains), self.lit.light.colour_table

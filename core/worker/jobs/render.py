@@ -35,10 +35,10 @@ class _ShotJob(Job[None]):
         deep = accumulate(placements, self.shot, self.options, lambda done, total: report(f"Blur {done}/{total}"))
         if not (self.lit and self.lit.light.changes_scans):
             return deep, None
-        from ...light.blur import blurred_gain
+        from ...light.gain_map import gain_of_shot
 
         lighting = self.lit.lighting(scans, report, self.options.threads)
-        return deep, blurred_gain(lighting, self.lit.shown, self.shot, deep.layers)
+        return deep, gain_of_shot(lighting, self.lit.shown, self.shot, deep.layers)
 
 
 @dataclass(frozen=True)
@@ -58,15 +58,15 @@ class RenderEnvironment(_ShotJob):
     """Fill `out` with two opaque images, bottom row first: the scans' straight colour, and how much they hide."""
 
     def run(self, scans: LoadedScans, report: Report) -> None:
-        from ...light.colour_table import times_light
+        from ...light.colour_table import multiply_light
         from ...offline import passes
 
         deep, gain = self._accumulate(scans, report)
-        rgba = passes.flatten(deep)[::-1]
-        colour, coverage = self.out.array
-        colour[..., :3] = passes.unpremultiply(rgba).clip(0, 1)
+        rgba = passes.flatten(deep)
         if self.lit and gain is not None:
-            colour[..., :3] = times_light(self.lit.light.colour_table, colour[..., :3], gain[::-1])
+            multiply_light(self.lit.light.colour_table, rgba, gain, self.options.threads)
+        colour, coverage = self.out.array[:, ::-1]
+        colour[..., :3] = passes.unpremultiply(rgba).clip(0, 1)
         # A world is mixed in linear light, where the few per cent that a scanned wall lets through would glare.
         coverage[..., :3] = 1 - np.square(1 - rgba[..., 3:])
         self.out.array[..., 3] = 1

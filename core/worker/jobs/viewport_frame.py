@@ -42,6 +42,7 @@ class Draw(Job[Drawn]):
     options: Options
     out: SharedArray  # (H, W, 2), as `frame_texture` has them
     limit: SharedArray | None = None  # may share the memory of `out`
+    viewport: int | None = None  # whose gain is applied
 
     def run(self, scans: LoadedScans, report: Report) -> Drawn:
         from ...raster.gpu.frame_texture import to_texels
@@ -50,6 +51,12 @@ class Draw(Job[Drawn]):
         start = time.perf_counter()
         limit = self.limit.array if self.limit else None
         frame = splatlod.render(placements, self.camera, replace(self.options, depth=True), limit=limit)
+        if self.viewport in scans.gains:
+            from ...light.colour_table import multiply_light
+
+            gains, table = scans.gains[self.viewport]
+            gain = gains.seen_from([self.camera], cast(Floats, frame.depth), self.options.threads)
+            multiply_light(table, frame.rgba, gain, self.options.threads)
         to_texels(frame.rgba, cast(Floats, frame.depth), self.out.array, self.options.threads)
         return Drawn(frame.drawn, frame.chosen, frame.pending, time.perf_counter() - start, problems, scans.nbytes)
 

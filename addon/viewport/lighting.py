@@ -1,0 +1,185 @@
+"""Give Material Preview and Rendered shading the light of a final render, each time that the scene comes to rest.
+
+Data may not change while a viewport is drawn, so a timer takes the steps.
+"""
+
+import hashlib
+import pickle
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+import bpy
+from splatlod.worker import Cancelled, Job, WorkerError
+from splatlod.worker.jobs.light import Lit, TraceView
+
+from .. import session, windows
+from ..data import preferences, scans
+from ..render import colour_management, overrides, temporary_data
+from ..render.light import world_light
+from ..render.light.scene_light import SceneLight
+from ..sync.change_log import changes
+from ..sync.instances import Instance, owners, root_of
+from .occluders.face_opacity import Shading
+from .view import View
+
+POLL_SECONDS = 0.1
+Steps = Iterator[Future[Any]]  # each a job to wait for
+
+
+class Viewport(NamedTuple):
+    """A region that shows scans."""
+
+    window: bpy.types.Window
+    space: Any
+    view: View
+
+    @property
+    def engine(self) -> str:
+        return Shading.of(self.space, self.window.scene).engine
+
+
+class Basis(NamedTuple):
+    """If any of this changes, the light is set up afresh."""
+
+    layer: int  # the address of the view layer
+    engine: str
+    colour_space: str
+    beside_workbench: bool  # another viewport is in Solid shading, which would draw stand-ins
+    removals: int
+
+
+class ViewportLighting:
+    """The light of one view layer's viewports: that of the first which is lit."""
+
+    def __init__(self, view_of: Callable[[bpy.types.Region], View | None]) -> None:
+        self._view_of = view_of
+        self._basis: Basis | None = None
+        self._light: SceneLight | None = None
+        self._steps: Steps | None = None
+        self._awaited: Future[Any] | None = None
+        self._seen: object = None  # the scene's revision and the viewpoints, when they were last read
+        self._shown: object = None  # what the stand-ins were made for
+        self._previews: set[int] = set()  # those given the scene's world and lamps; once, so that the user can say no
+
+    @property
+    def is_busy(self) -> bool:
+        return self._steps is not None
+
+    def tick(self) -> float | None:
+        """Take the next step, and return the seconds until another, or None if no viewport is lit."""
+        viewports = list(self._viewports())
+        lit = [viewport for viewport in viewports if viewport.engine != "WORKBENCH"]
+        lit = [viewport for viewport in lit if viewport.window.view_layer == lit[0].window.view_layer]
+        for viewport in viewports:
+            viewport.view.gain = viewport.view.gain if viewport in lit else None
+        if bpy.app.is_job_running("RENDER"):  # which has stand-ins of its own
+            return POLL_SECONDS
+        # Some of Blender's exporters take even a background scene's meshes.
+        is_exporting = any(
+            getattr(area.spaces.active, "active_operator", None) for area in windows.areas("FILE_BROWSER")
+        )
+        if (basis := _basis_of(lit, viewports) if lit and not is_exporting else None) != self._basis:
+            self.stop()
+            self._basis = basis
+        if basis and not session.paused:
+            self._advance(basis, lit)
+        return POLL_SECONDS if lit else None
+
+    def stop(self) -> None:
+        """Take all that was added out of the file."""
+        if self._awaited and session.started():
+            session.worker().cancel(self._awaited)
+        if self._light:
+            self._light.world.stop()
+            if self._basis.removals == temporary_data.removals:
+                temporary_data.remove_light()
+                overrides.restore_in([*bpy.data.screens, *overrides.world_trees()])
+        self._basis = self._light = self._steps = self._awaited = self._seen = self._shown = None
+        self._previews.clear()
+
+    def _viewports(self) -> Iterator[Viewport]:
+        for window in bpy.context.window_manager.windows:
+            for area in (area for area in window.screen.areas if area.type == "VIEW_3D"):
+                views = filter(None, map(self._view_of, area.regions))
+                yield from (Viewport(window, area.spaces.active, view) for view in views if view.sync.splats)
+
+    def _advance(self, basis: Basis, lit: list[Viewport]) -> None:
+        state = changes.revision, [(viewport.view.slot, viewport.view.state.viewpoint) for viewport in lit]
+        at_rest = all(viewport.view.is_final and not viewport.view.sync.is_behind for viewport in lit)
+        if not self._steps and at_rest and state != self._seen and not lit[0].window.screen.is_animation_playing:
+            self._seen, self._steps = state, self._update(basis, lit)
+        try:
+            if self._steps and not (self._awaited and not self._awaited.done()):
+                self._awaited = next(self._steps)
+        except Cancelled:
+            self._steps = self._awaited = self._seen = None
+        except (StopIteration, WorkerError):  # a viewport says itself why a scan cannot be read
+            self._steps = self._awaited = None
+        for shading in (viewport.space.shading for viewport in lit if self._shown):
+            if shading.type == "MATERIAL" and shading.as_pointer() not in self._previews:
+                self._previews.add(shading.as_pointer())
+                overrides.override(shading, use_scene_world=True, use_scene_lights=True)
+
+    def _update(self, basis: Basis, lit: list[Viewport]) -> Steps:
+        """Trace the gain of each view, and then make the stand-ins. What has not changed is left."""
+        scene, views = lit[0].window.scene, [viewport.view for viewport in lit]
+        if not self._light:
+            self._light = SceneLight(basis.engine, basis.colour_space, _display(basis))
+            world_light.switch_off_scan_light(scene)
+        light = self._light
+        layer = lit[0].window.view_layer
+        light.start_world(layer.depsgraph)
+        if light.world.is_busy:
+            self._seen = None  # all is read again once the world is there
+            return
+        light.forget_images()
+        read = light.read(layer.depsgraph, lambda instance: _is_shown(instance, views[0]))
+        name = hashlib.sha1(pickle.dumps(read), usedforsecurity=False).digest()
+        cameras = [view.state.viewpoint.camera() for view in views]
+        is_polished = any(instances.mesh.is_polished for instances in read.light.surroundings.instances)
+        wanted = name, light.world.key, basis.engine == "CYCLES" and is_polished and views[0].state.viewpoint
+        jobs = light.jobs(layer.depsgraph, read, cameras[0], preferences.threads()) if wanted != self._shown else None
+        for view in views:
+            yield from _trace(view, read, name)
+        if jobs is not None:
+            answers = []
+            for job in jobs:
+                answers.append((yield from _run(job)))
+            light.show(scene, read, answers)
+            self._shown = wanted if answers else None
+
+
+def _basis_of(lit: list[Viewport], viewports: list[Viewport]) -> Basis:
+    window, engine = lit[0].window, min(viewport.engine for viewport in lit)  # Cycles, if any has it
+    colour_space = colour_management.scan_colour_space(window.scene)
+    return Basis(
+        window.view_layer.as_pointer(), engine, colour_space, len(lit) < len(viewports), temporary_data.removals
+    )
+
+
+def _display(basis: Basis) -> str:
+    """Return how stand-ins are displayed. EEVEE needs their faces, which nothing else may draw."""
+    return "TEXTURED" if basis.engine == "EEVEE" and not basis.beside_workbench else "BOUNDS"
+
+
+def _is_shown(instance: Instance, view: View) -> bool:
+    """Say whether a viewport shows an instance. A scan counts only where it is displayed as splats."""
+    is_scan = instance.object.type == "MESH" and scans.shown_by(instance.object)
+    is_plain = is_scan and any(owner.display_type in ("WIRE", "BOUNDS") for owner in owners(instance))
+    return view.sync.shows(root_of(instance)) and not is_plain
+
+
+def _trace(view: View, lit: Lit, name: bytes) -> Steps:
+    """Have the worker trace a view's gain, which it then applies to each of that view's frames."""
+    wanted = (name, view.state.viewpoint) if lit.light.changes_scans else None
+    if wanted and wanted != view.gain:
+        yield from _run(TraceView(lit, view.state.viewpoint.camera(), view.state.options, view.slot))
+    if wanted != view.gain:
+        view.gain = wanted
+        windows.redraw()
+
+
+def _run(job: Job[Any]) -> Any:
+    yield (answer := session.watch(session.worker().submit(job, background=True)))
+    return answer.result()
