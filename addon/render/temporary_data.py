@@ -11,6 +11,7 @@ from .overrides import node_trees, world_trees
 
 NAME = ".Splat LOD"  # starts every name; the dot keeps them out of lists
 LIGHT = f"{NAME} light"  # the name of what puts scans in the scene's light
+SPENT = f"{LIGHT} spent"
 RETIRED = f"{NAME} spent"  # the name of what is waiting to be freed
 ORIGINAL = "splat_lod_original"  # on a temporary world or background scene: the one that it stands in for
 
@@ -81,11 +82,26 @@ def _remove_nodes() -> None:
 
 
 def retire(added: Sequence[bpy.types.ID]) -> None:
-    """Set data aside under another name, and free it as soon as that is safe."""
+    """Free data as soon as that is safe."""
     for data in added:
         data.name = RETIRED
     if _free_retired():
         hooks.start_timer(_free_retired)
+
+
+def set_aside(spent: Sequence[bpy.types.ID]) -> None:
+    """Set aside data that a depsgraph may still refer to, until `free_spent`.
+
+    Freeing it at once would crash any handler that goes on to read that depsgraph.
+    """
+    for data in spent:
+        data.name = SPENT
+        for collection in getattr(data, "users_collection", ()):
+            collection.objects.unlink(data)
+
+
+def free_spent() -> None:
+    retire(_named(SPENT))
 
 
 def _free_retired() -> float | None:

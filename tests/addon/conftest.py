@@ -11,7 +11,7 @@ from tests.addon import stage
 from tests.addon.pictures import AHEAD, BEHIND, ELSEWHERE, EYE, FOV, TARGET, written
 from tests.addon.remote import Installation
 from tests.addon.window import Screen, open_window
-from tests.core.scenes import make
+from tests.core.scenes import shell
 from tools import blender as blender_tools
 from tools.checkout_profile import checkout_profile
 from tools.package import package, this_platform
@@ -87,7 +87,7 @@ def ball(tmp_path_factory):
 @pytest.fixture(scope="session")
 def room(tmp_path_factory):
     """A file with a shell of radius 8, which has one colour behind the camera and another ahead."""
-    points = np.random.default_rng(0).normal(size=(6000, 3))
-    points /= np.linalg.norm(points, axis=1, keepdims=True)
-    colours = np.select([points[:, 1:2] < -0.6, points[:, 1:2] > 0.6], [BEHIND, AHEAD], ELSEWHERE)
-    return written(make(8 * points, 0.45, colours), tmp_path_factory.mktemp("room"))
+    splats = shell(
+        8, lambda points: np.select([points[:, 1:2] < -0.6, points[:, 1:2] > 0.6], [BEHIND, AHEAD], ELSEWHERE)
+    )
+    return written(splats, tmp_path_factory.mktemp("room"))

@@ -9,7 +9,6 @@ from tests.addon import sets, stage
 from tests.addon.pictures import (
     AHEAD,
     BEHIND,
-    ELSEWHERE,
     colour_in,
     decoded,
     encoded,
@@ -20,13 +19,11 @@ from tests.addon.pictures import (
 )
 from tests.addon.sets import CHROME, GLASS, matte
 from tests.addon.stage import assign
-from tests.core.scenes import joined, make, wall
+from tests.core.scenes import joined, make, shell, wall
 
 if TYPE_CHECKING:
     import bpy
 
-UPRIGHT = np.pi / 2, 0, 0
-FROM_ABOVE = 0, -4, 3
 SUN = {"kind": "SUN", "location": (0, 0, 9), "rotation": (0, np.pi / 4, 0), "energy": np.pi * 2**0.5, "angle": 0}
 
 
@@ -46,7 +43,7 @@ def add_pane(location, size, **inputs):
 def test_chrome_shows_the_scan_as_it_moves_and_nothing_is_left(blender, room, tmp_path, engine, view):
     scan = shoot(blender, engine, room)
     blender.run(sets.add_sphere, (0, 0, 0), 1, **CHROME)
-    blender.run(sets.move, scan, "rotation_euler", [(0, 0, -np.pi), (0, 0, np.pi)])
+    blender.run(sets.move, scan, "rotation_euler", [(-np.pi / 2, 0, -np.pi), (-np.pi / 2, 0, np.pi)])
 
     @blender.run
     def _():
@@ -161,14 +158,11 @@ def test_a_moving_scan_blurs_its_shadow(blender, tmp_path):
 
 
 @pytest.mark.parametrize("engine", ["CYCLES", "EEVEE"])
-def test_the_scan_lights_a_matte_ball_on_a_farm(installed, blender, room, tmp_path, engine):
-    dark(blender, engine, room)
+def test_a_white_ball_takes_the_colour_of_the_room_on_a_farm(installed, blender, tmp_path, engine):
+    dark(blender, engine, written(shell(8, BEHIND), tmp_path))
     blender.run(sets.add_sphere, (0, 0, 0), 1, **matte(1))
-    blender.run(lambda: assign(bpy.context.scene.cycles, samples=32))
     assert installed.run(save(blender, tmp_path), "-o", tmp_path / "frame", "-f", 1).returncode == 0
-    # By the cosine law, a cap whose rim is at a cosine of 0.6 gives 64% of the light.
-    light = 0.64 * np.power(BEHIND, 2.2) + 0.36 * np.power(ELSEWHERE, 2.2)
-    assert colour_in(frames(tmp_path)[0]) == pytest.approx(encoded(light) / 255, abs=0.04)
+    assert colour_in(frames(tmp_path)[0]) == pytest.approx(BEHIND, abs=0.02)
 
 
 def test_light_comes_from_where_it_is_in_the_scan(blender, tmp_path):
@@ -183,9 +177,7 @@ def test_light_comes_from_where_it_is_in_the_scan(blender, tmp_path):
 
 @pytest.mark.parametrize("engine", ["CYCLES", "EEVEE"])
 def test_a_scan_casts_the_suns_shadow_and_its_sky_casts_none(blender, tmp_path, engine):
-    directions = np.random.default_rng(0).normal(size=(3000, 3))
-    sky = make(60 * directions / np.linalg.norm(directions, axis=1, keepdims=True), 5, 0.0)
-    scan = dark(blender, engine, written(joined(wall(z=2, colours=0.0), sky), tmp_path), eye=(0, -0.01, 12))
+    scan = dark(blender, engine, written(joined(wall(z=2, colours=0.0), shell(60, 0.0)), tmp_path), eye=(0, -0.01, 12))
     blender.run(sets.add_floor, 0)
     blender.run(sets.material, **matte(0.5))
     blender.run(sets.add_lamp, **SUN)

@@ -65,7 +65,6 @@ def twin_and_scan(blender, folder, before, change, engine="CYCLES", relight=0.0)
     blender.run(lambda: [assign(obj, is_holdout=obj.name != scan) for obj in bpy.data.objects])
     blender.run(lambda: assign(bpy.context.scene.render, film_transparent=True))
     floor = shrunk(blender.picture(folder)[..., 3] > 250, 2).reshape(20, 8, 30, 8).all(axis=(1, 3))
-    np.save("/tmp/w/tw_" + folder.name[-12:] + str(int(abs(twin).sum())), np.array([twin, changed]))
     return [picture.reshape(20, 8, 30, 8, 3).mean(axis=(1, 3))[floor] for picture in (twin, changed)]  # less noisy
 
 

@@ -42,6 +42,13 @@ def wall(side=96, z=0.0, colours=0.8, opacities=1.0, overlap=0.75):
     return make(np.dstack([x, y, np.full_like(x, z)]), (deviation, deviation, 1e-4), colours, opacities)
 
 
+def shell(radius, colours):
+    """An opaque sphere about the origin. `colours` may be a function of the directions."""
+    points = np.random.default_rng(0).normal(size=(6000, 3))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    return make(radius * points, 0.056 * radius, colours(points) if callable(colours) else colours)
+
+
 def joined(*parts):
     names = "positions", "scales", "rotations", "opacities", "sh"
     return Splats(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))

@@ -1,5 +1,6 @@
 """Put the merge between each Render Layers node and whatever follows it."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import bpy
@@ -69,9 +70,9 @@ class CompositorSetup:
         name = depsgraph.scene.original.name
         light, images = self.lights.get(name), self.layers.get((name, depsgraph.view_layer.name))
         try:
-            lit = light.update(depsgraph) if light else None
-            if images:
-                images.draw(depsgraph, lit)
+            with light.updating(depsgraph) if light else nullcontext() as lit:
+                if images:
+                    images.draw(depsgraph, lit)
         except Exception:
             if images:
                 images.show_missing()

@@ -53,7 +53,7 @@ class EnvironmentMap:
     def show(self, scene: bpy.types.Scene, rays: Rays, *, is_new: bool) -> None:
         """Show the panorama to these kinds of ray. If it `is_new`, the job has just rendered it."""
         if is_new:
-            temporary_data.retire([bpy.data.images[name, None] for name in self._names])
+            temporary_data.set_aside([bpy.data.images[name, None] for name in self._names])
             # They hold bytes, to which Blender applies a colour space.
             images = [bpy.data.images.new(LIGHT, *self._job.shot.size, is_data=is_data) for is_data in (False, True)]
             images[0].colorspace_settings.name = self._colour_space  # type: ignore[assignment]

@@ -1,5 +1,9 @@
 """The light of one scene for the length of a final render."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
 import bpy
 from splatlod import Camera
 from splatlod.light.surroundings import Rays
@@ -40,18 +44,21 @@ class RenderLight:
     def start_frame(self) -> None:
         self._lit.clear()
 
-    def update(self, depsgraph: bpy.types.Depsgraph) -> Lit:
-        """Bring the stand-ins to the moment that the engine has evaluated, and return the frame's light."""
-        if lit := self._lit.get(depsgraph.view_layer.name):
-            matrices = self._light.matrices(depsgraph, lit)
-            main_thread.call(lambda: self._light.move(matrices))
-            return lit
-        lit = self._lit[depsgraph.view_layer.name] = self._light.read(depsgraph)
-        scene = depsgraph.scene.original
-        jobs = self._light.jobs(depsgraph, lit, _camera(depsgraph), render_threads(scene.render))
-        answers = [cancel.wait_for(job) for job in jobs]
-        main_thread.call(lambda: self._light.show(scene, lit, answers))
-        return lit
+    @contextmanager
+    def updating(self, depsgraph: bpy.types.Depsgraph) -> Iterator[Lit]:
+        """Give the frame's light, and afterwards bring the stand-ins to the moment that the engine has evaluated.
+
+        The depsgraph cannot be read once they have changed.
+        """
+        scene, layer = depsgraph.scene.original, depsgraph.view_layer.name
+        if lit := self._lit.get(layer):
+            change = partial(self._light.move, self._light.matrices(depsgraph, lit))
+        else:
+            lit = self._lit[layer] = self._light.read(depsgraph)
+            jobs = self._light.jobs(depsgraph, lit, _camera(depsgraph), render_threads(scene.render))
+            change = partial(self._light.show, scene, lit, [cancel.wait_for(job) for job in jobs])
+        yield lit
+        main_thread.call(change)
 
 
 def _camera(depsgraph: bpy.types.Depsgraph) -> Camera:

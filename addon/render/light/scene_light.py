@@ -70,6 +70,7 @@ class SceneLight:
         return jobs + (self._environment.jobs(depsgraph, lit, threads) if self._environment else [])
 
     def show(self, scene: bpy.types.Scene, lit: Lit, answers: list[Any]) -> None:
+        temporary_data.free_spent()
         rays = light_sync.rays_of(scene)
         if answers and not self._objects:
             self._objects = StandInObjects(scene, self._display)

@@ -62,7 +62,7 @@ class StandInObjects:
             obj.data, obj.color, obj.scale = mesh, (1, 1, 1, role.relight), (float(is_real),) * 3
             _show_to(obj, role.rays & rays if is_real else role.rays)
         self.move([placed.matrix for placed in lit.placements][: len(used)])
-        temporary_data.retire(spent)
+        temporary_data.set_aside(spent)
 
     def move(self, matrices: Sequence[Doubles]) -> None:
         """Place each stand-in. Only the matrix between an object and its parent can hold a shear."""

@@ -11,7 +11,7 @@ from .cells import HALVINGS
 
 SURFEL = np.dtype([("corner", "f4", 3), ("edges", "f4", (2, 3)), ("colour", "f4", 3), ("side", "f4")])
 _LEAST_AREA = 0.25  # of a cell's side squared. Fainter cells are dithered: a few get a surfel of this size
-_OVERLAP = 1.15  # times the length of its splats' spread, which closes the seams of a wall
+_OVERLAP = 1.3  # times the length of its splats' spread, which closes the seams of a wall
 _LONGEST = 2.0  # sides
 
 

@@ -16,19 +16,19 @@ from ...runtime.jit import Record, inline
 from ...splats import Array, Doubles, Floats
 from ..clusters import moved
 from ..surroundings import Instances, Lamp
-from .sampling import SAMPLES, SPHERE, SQUARE
+from .sampling import RAYS, SAMPLES, SPHERE, SQUARE
 from .trace import FAR
 
 DISTANT, SPOT, AREA, TWO_SIDED = range(4)
 # A SPOT is dark outside `edge`, a cosine, and fades in over `fade`. An AREA's `edge` is the tangent of half its spread.
-# `softening` is added to squared distances, as each point stands for a patch.
+# `softening` is added to squared distances, as each point stands for a patch. It takes `rays` from each point.
 EMITTER = np.dtype(
     [("places", "f8", (SAMPLES, 3)), ("axes", "f4", (SAMPLES, 3)), ("colour", "f8", 3)]
     + [(name, "f8") for name in ("edge", "fade", "softening")]
-    + [(name, "i8") for name in ("kind", "adds_light", "casts_shadows", "is_soft")],
+    + [(name, "i8") for name in ("kind", "adds_light", "casts_shadows", "rays")],
     align=True,
 )
-_CONE_SAMPLES = 8
+_LAMP_RAYS, _CONE_SAMPLES = 4, 8
 _BRIGHT = 6.0  # times a world's mean light. What is over it is sampled as a lamp is
 
 
@@ -78,7 +78,11 @@ def _profile(emitter: Record, cosine: float) -> float:
 def of_lamp(lamp: Lamp) -> Array:
     """Return a lamp's EMITTER."""
     axes, power = lamp.matrix[:3, :3] / (np.linalg.norm(lamp.matrix[:3, :3], axis=0) + 1e-30), np.array(lamp.power)
-    shared = {"adds_light": lamp.adds_light, "casts_shadows": lamp.casts_shadows, "is_soft": any(lamp.size)}
+    shared = {
+        "adds_light": lamp.adds_light,
+        "casts_shadows": lamp.casts_shadows,
+        "rays": _LAMP_RAYS if any(lamp.size) else 1,
+    }
     radii, angles = np.sqrt(SQUARE[:, :1]), 2 * np.pi * SQUARE[:, 1:]
     flat = radii * np.hstack([np.cos(angles), np.sin(angles)]) if lamp.round else 2 * SQUARE - 1
     if lamp.kind == "SUN":
@@ -126,7 +130,7 @@ def _of_triangles(emission: Triple, parts: list[tuple[Floats, Doubles]]) -> Arra
     places = (1 - root) * triangles[:, 0] + root * (along * triangles[:, 1] + (1 - along) * triangles[:, 2])
     axes = _normals(triangles) / (np.linalg.norm(_normals(triangles), axis=1, keepdims=True) + 1e-30)
     light = {"colour": np.multiply(emission, sum(areas) / np.pi), "softening": sum(areas) / (np.pi * SAMPLES)}
-    return _emitter(kind=TWO_SIDED, places=places, axes=axes, **light, adds_light=1, casts_shadows=1, is_soft=1)
+    return _emitter(kind=TWO_SIDED, places=places, axes=axes, **light, adds_light=1, casts_shadows=1, rays=RAYS)
 
 
 def split_world(world: Floats) -> tuple[Floats, list[Array]]:
@@ -143,7 +147,7 @@ def split_world(world: Floats) -> tuple[Floats, list[Array]]:
     within = (SQUARE * (97, 89)) % 1  # digits that the pick left unused
     up, around = np.pi * (0.5 - (rows + within[:, 0]) / height), 2 * np.pi * (0.5 - (columns + within[:, 1]) / width)
     places = np.column_stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
-    sun = _emitter(kind=DISTANT, places=places, colour=bright.sum(axis=(0, 1)) / np.pi, casts_shadows=1, is_soft=1)
+    sun = _emitter(kind=DISTANT, places=places, colour=bright.sum(axis=(0, 1)) / np.pi, casts_shadows=1, rays=RAYS)
     return (world * (1 - over)[..., None]).astype(np.float32), [sun]
 
 

@@ -22,7 +22,7 @@ from .paths import (
     side_at,
     trace_scans,
 )
-from .sampling import RAYS, TILE, samples_at, scattered
+from .sampling import RAYS, SAMPLES, TILE, samples_at, scattered
 from .surfaces import likeness
 from .trace import FAR, STACK, WAITING, trace
 
@@ -33,7 +33,7 @@ UNSHADED, SHADED, CONE = range(PER_EMITTER := 3)
 AMBIENT = 0.01  # light from all sides that nothing in the scene explains, without which a lone floor has no shadows
 _ANY_RAY = DIFFUSE | Rays.ALL.value
 _SEARCH = 0.1  # of a point's depth, within which its stand-in is looked for
-_EMITTER_RAYS, _INDIRECT_RAYS = 4, 8
+_INDIRECT_RAYS = 8
 _ROWS = 2
 
 
@@ -81,7 +81,7 @@ def _trace_captured(scene: Scene, stack: Array, surfaces: Array, start: int, sto
             if surfaces[y, x].footprint:
                 _find_lift(scene, stack, surfaces[y, x])
                 point = point_of(surfaces[y, x], triple(surfaces[y, x].position))
-                _trace_ambient(scene, stack, point, samples_at(y, x, RAYS), light[y, x])
+                _trace_ambient(scene, stack, point, y, x, light[y, x])
                 for number in range(len(scene.emitters)):
                     put(light[y, x], EMITTERS + PER_EMITTER * number, _trace_emitter(scene, stack, number, point, y, x))
 
@@ -98,7 +98,9 @@ def _find_lift(scene: Scene, stack: Array, surface: Record) -> None:
 
 
 @inline
-def _trace_ambient(scene: Scene, stack: Array, point: Point, samples: range, light: Array) -> None:
+def _trace_ambient(scene: Scene, stack: Array, point: Point, y: int, x: int, light: Array) -> None:
+    # Only a few rays meet a small object, so from there on each tile takes other paths.
+    samples, others = samples_at(y, x, RAYS), SAMPLES * (x // TILE + 5 * (y // TILE))
     before, after, shaded = ZERO, ZERO, 0  # which has a bit for each ray that meets the CG
     for number, sample in enumerate(samples):
         ray = scattered(point.normal, sample)
@@ -111,7 +113,7 @@ def _trace_ambient(scene: Scene, stack: Array, point: Point, samples: range, lig
             after = plus(after, found, 1 / RAYS)
     for number, sample in enumerate(samples):
         if (shaded >> number) & 1:
-            after = plus(after, gather(scene, stack, point, sample, CAPTURED, before), 1 / RAYS)
+            after = plus(after, gather(scene, stack, point, sample + others, CAPTURED, before), 1 / RAYS)
     put(light, BEFORE, before)
     put(light, AFTER, after)
 
@@ -120,7 +122,7 @@ def _trace_ambient(scene: Scene, stack: Array, point: Point, samples: range, lig
 def _trace_emitter(scene: Scene, stack: Array, number: int, point: Point, y: int, x: int) -> Triple:
     """Return an emitter's channels at a point."""
     emitter, unshaded, shaded = scene.emitters[number], 0.0, 0.0
-    count = _EMITTER_RAYS if emitter.is_soft else 1
+    count = emitter.rays
     for sample in samples_at(y, x, count):
         light = incoming(emitter, sample, point.position, point.normal)
         if light.weight and passes_scans(scene, stack, emitter, point, light):
