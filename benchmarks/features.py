@@ -127,7 +127,6 @@ class Case:
 
         calls = {
             "Import": import_scan,
-            "Light from scans": lambda: bpy.ops.scene.gaussian_splat_light(),
             "Open again": import_scan,
             **{f"Write {kind}": export(name) for kind, name in WRITTEN.items()},
             "Reduce to a quarter": export("out.ply", reduce_to=self.count // 4),

@@ -24,12 +24,13 @@ from ..splats import Doubles, Floats
 from .clusters import boxes_of
 from .colour_table import to_light
 from .stand_in.build import StandIn, stand_in
-from .surroundings import Light, Mesh, Rays, Role
+from .surroundings import BRIGHTEST, Light, Mesh, Rays, Role
 from .tracing import emitters, geometry, surfaces
 from .tracing.gain import Picture, gain
 from .tracing.paths import Scene
 
 _GRID_POINTS = 70_000  # about how many points of a frame the light is traced at
+_KNEE, _OVER = 0.8, 0.4  # a relit scan's colour is its light up to the knee, and never more than this over it
 _SKY_SIZE = 64, 32
 
 
@@ -61,7 +62,7 @@ class Lighting:
 
     def surfel_light(self, made: StandIn) -> Floats:
         """Return the scene-linear light of each surfel."""
-        return to_light(self.light.colour_table, made.surfels["colour"])
+        return to_light(self.light.colour_table, made.surfels["colour"]).clip(max=BRIGHTEST)
 
     def skies(self) -> dict[int, Placement]:
         """Return the sky alone of each placement that has one, by its number."""
@@ -79,8 +80,14 @@ class Lighting:
         stride = max(round((width * height / points) ** 0.5), 2)
         captured = to_light(self.light.colour_table, unpremultiply(layers[:, ::stride, ::stride, :4].sum(axis=0)))
         relight = self._relight(shown, projection, stride)
-        picture = Picture(projection, surfaces.depths_of(layers, self.threads), captured, relight, stride)
+        scales = self._relit_scales(layers) if np.any(relight) else np.ones((height, width), np.float32)
+        picture = Picture(projection, surfaces.depths_of(layers, self.threads), captured, relight, stride, scales)
         return gain(self._scene, picture, self.threads)
+
+    def _relit_scales(self, layers: Floats) -> Floats:
+        """Return what brings each pixel's light down to a colour. Under AgX a white wall has 16 times white's."""
+        light = to_light(self.light.colour_table, unpremultiply(layers[..., :4].sum(axis=0))).max(axis=2).clip(_KNEE)
+        return np.asarray((_KNEE + _OVER * np.tanh((light - _KNEE) / _OVER)) / light)
 
     def _relight(self, shown: Sequence[int], projection: Projection, stride: int) -> Floats | float:
         """Return the Relight at every `stride`th pixel."""
@@ -127,7 +134,7 @@ class Lighting:
         rgba = self._draw(
             list(skies.values()), Panorama(Camera.look_at(eye, eye + np.eye(3)[0], (0, 0, 1)).view, _SKY_SIZE)
         )
-        sky = to_light(self.light.colour_table, unpremultiply(rgba)) * rgba[..., 3:]
+        sky = to_light(self.light.colour_table, unpremultiply(rgba)).clip(max=BRIGHTEST) * rgba[..., 3:]
         sky = sky.repeat(max(len(world) // len(sky), 1), axis=0).repeat(max(len(world) // len(sky), 1), axis=1)
         return np.stack([world + sky, world + sky * np.float32(1 - max(roles[number].relight for number in skies))])
 

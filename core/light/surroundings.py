@@ -14,6 +14,7 @@ from ..splats import Array, Doubles, Floats
 
 Colour = tuple[float, float, float]
 BLACK = (0.0, 0.0, 0.0)
+BRIGHTEST = 3.0  # the most light that matte surfaces take. Under AgX a scan's white has 16, which would be fireflies
 
 
 class Rays(IntFlag):

@@ -64,7 +64,6 @@ def test_a_frame_depends_only_on_the_file_and_its_number(installed, blender, bal
         scene.camera.data.dof.aperture_fstop = 0.3
         scene.frame_start = 0
         scene.frame_end = 2
-        scene.splat_lod_render.panorama_width = 64
 
     blend = save(blender, tmp_path)
     monkeypatch.setattr(installed, "environment", installed.environment | NO_GL)

@@ -4,11 +4,25 @@ import time
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pytest
 import splatlod
 from PIL import Image
 
 from tests.addon import sets, stage
-from tests.addon.pictures import EYE, FOV, TARGET, error, expected, over, previewed, shoot
+from tests.addon.pictures import (
+    AHEAD,
+    BEHIND,
+    EYE,
+    FOV,
+    TARGET,
+    colour_in,
+    error,
+    expected,
+    frames,
+    over,
+    previewed,
+    shoot,
+)
 from tests.addon.stage import assign
 from tests.addon.window import until
 
@@ -49,7 +63,6 @@ def test_the_merge_is_among_the_users_nodes_only_while_an_editor_needs_it(screen
     blender = screen.blender
     shoot(blender, "CYCLES", ball)
     blender.run(sets.add_sphere, (2, 0, 0), 0.4, Metallic=1)
-    blender.run(lambda: assign(bpy.context.scene.splat_lod_render, panorama_width=64))
     blender.run(sets.add_floor, -3, 1)
     blender.run(stage.add_inverting_compositor)
 
@@ -82,19 +95,21 @@ def test_the_merge_is_among_the_users_nodes_only_while_an_editor_needs_it(screen
     assert until(lambda: settings(blender) == before)
 
 
-def test_the_light_button_works_without_holding_up_the_window_and_can_be_undone(screen, ball):
+def test_an_animation_in_a_window_has_the_scans_light_in_every_frame(screen, room, tmp_path):
     blender = screen.blender
-    shoot(blender, "CYCLES", ball)
-
-    @blender.run
-    def _():
-        bpy.context.scene.splat_lod_render.panorama_width = 64
-        bpy.ops.ed.undo_push()
-
-    assert blender.run(lambda: bpy.ops.scene.gaussian_splat_light("INVOKE_DEFAULT", True)) == {"RUNNING_MODAL"}
-    assert until(lambda: blender.run(lambda: bpy.context.scene.world.name) == "Scan Light")
-    blender.run(lambda: bpy.ops.ed.undo())
-    assert blender.run(lambda: bpy.context.scene.world.name) == "World"
+    scan = shoot(blender, "CYCLES", room)
+    blender.run(stage.share_light, True)
+    blender.run(sets.add_sphere, (0, 0, 0), 1, **sets.CHROME)
+    blender.run(sets.move, scan, "rotation_euler", [(-np.pi / 2, 0, -np.pi), (-np.pi / 2, 0, np.pi)])
+    blender.run(lambda: assign(bpy.context.scene, frame_end=2))
+    blender.run(lambda: assign(bpy.context.scene.render, filepath=str(tmp_path / "frame"), use_lock_interface=True))
+    blender.run(lambda: assign(bpy.context.preferences.view, render_display_type="NONE"))
+    before = blender.snapshot()
+    blender.run(lambda: bpy.ops.render.render("INVOKE_DEFAULT", animation=True))
+    assert until(lambda: not blender.is_rendering() and blender.snapshot() == before)
+    assert np.array([colour_in(frame) for frame in frames(tmp_path)]) == pytest.approx(
+        np.array([BEHIND, AHEAD]), abs=0.03
+    )
 
 
 def test_a_frame_that_lacks_its_scan_is_magenta(screen, ball, tmp_path):

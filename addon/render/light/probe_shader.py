@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import bpy
 from splatlod.light.probes import layout
-from splatlod.light.surroundings import Rays
+from splatlod.light.surroundings import BRIGHTEST, Rays
 from splatlod.splats import Doubles
 
 from .. import nodes
@@ -56,7 +56,8 @@ def fill_surfel_material(material: Any, probes: Probes | None) -> None:
         ray = _Ray(tree, probes)
         seen, trust = ray.look()
         alpha = seen.alpha.at_least(ray.path("Transparent Depth").above(MOST_LAYERS - 0.5))
-        glow, clear = _shader(tree, "ShaderNodeEmission", seen.light), _shader(tree, "ShaderNodeBsdfTransparent")
+        light = seen.light.at_most(ray.is_sharp * 1e6 + BRIGHTEST)
+        glow, clear = _shader(tree, "ShaderNodeEmission", light), _shader(tree, "ShaderNodeBsdfTransparent")
         own = _shader(tree, "ShaderNodeMixShader", trust, own, _shader(tree, "ShaderNodeMixShader", alpha, clear, glow))
         nodes.add(tree, "ShaderNodeOutputMaterial", own, target="CYCLES")
 
@@ -69,13 +70,22 @@ def fill_dome_material(material: Any, probes: Probes, suns: Sequence[tuple[Doubl
     """
     tree = _emptied(material)
     ray = _Ray(tree, probes)
-    seen = ray.sky().mixed(*ray.look())
-    hides = seen.alpha * ray.path("Is Glossy Ray").at_least(ray.path("Is Singular Ray"))
+    sky = ray.sky()
+    seen = sky.mixed(*ray.look())
+    hides = seen.alpha
     for direction, radius in suns:
         hides *= ray.direction.measured("DISTANCE", tuple(direction)).above(radius + 1e-3)
-    glow = _shader(tree, "ShaderNodeEmission", seen.light, seen.alpha)
-    clear = _shader(tree, "ShaderNodeBsdfTransparent", 1 - hides)
-    nodes.add(tree, "ShaderNodeOutputMaterial", _shader(tree, "ShaderNodeAddShader", glow, clear))
+    diffuse, sharp = (
+        _over(tree, sky._replace(light=sky.light.at_most(BRIGHTEST)), (1, 1, 1, 1)),
+        _over(tree, seen, 1 - hides),
+    )
+    nodes.add(tree, "ShaderNodeOutputMaterial", _shader(tree, "ShaderNodeMixShader", ray.is_sharp, diffuse, sharp))
+
+
+def _over(tree: bpy.types.NodeTree, seen: Seen, passes: Any) -> Value:
+    """Return a shader that adds some light to a share of what lies beyond."""
+    glow, clear = _shader(tree, "ShaderNodeEmission", *seen), _shader(tree, "ShaderNodeBsdfTransparent", passes)
+    return _shader(tree, "ShaderNodeAddShader", glow, clear)
 
 
 class _Ray:
@@ -88,7 +98,8 @@ class _Ray:
         self._start = self.end.plus(self.direction, self.path("Ray Length") * -1.0)
         rows = self._atlas.first_rows
         reflected = self.path("Is Glossy Ray") * (rows[Rays.GLOSSY] - rows[Rays.DIFFUSE]) + rows[Rays.DIFFUSE]
-        refracted = self.path("Is Transmission Ray") * self.path("Is Glossy Ray").at_least(self.path("Is Singular Ray"))
+        self.is_sharp = self.path("Is Glossy Ray").at_least(self.path("Is Singular Ray"))
+        refracted = self.path("Is Transmission Ray") * self.is_sharp
         self._first_row = reflected.mixed(rows[Rays.TRANSMISSION], refracted)
 
     def path(self, name: str) -> Value:
@@ -117,7 +128,7 @@ class _Ray:
 
     def _in_cube(self) -> tuple[Seen, Value]:
         """Look into the nearest cube: first for how far along the ray the scan is, and then there."""
-        _, number = _least([self._start.measured("DISTANCE", tuple(eye)) for eye in self._atlas.cubes])
+        _, number = _least([self._start.measured("DISTANCE", eye) * (1 / reach) for *eye, reach in self._atlas.cubes])
         first = self._first_row.plus(number + 1, layout.FACES)
         eye = self._texel(first, layout.EYE)[0]
         offset = self.end - eye

@@ -95,7 +95,7 @@ class StandInObjects:
             LIGHT, corners_of(np.outer((-half, half), (1, 1, 1))), np.array(CUBE if half else [])
         )
         dome.data.materials.append(sky)
-        _show_to(dome, rays & ~Rays.SHADOW)
+        _show_to(dome, rays & (~Rays.SHADOW if probes and probes.atlas.has_sky else Rays.GLOSSY | Rays.TRANSMISSION))
         return spent
 
     def _new_object(self, mesh: bpy.types.Mesh, parent: bpy.types.Object | None = None) -> bpy.types.Object:

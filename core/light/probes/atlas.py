@@ -31,9 +31,10 @@ def draw(
     """Draw the probes for a camera, into the (2, H, W, 4) images that `allocate` gives. `report` follows each view."""
     camera, instances, roles = views.in_perspective(camera), lighting.light.surroundings.instances, lighting.light.roles
     cubes, flats, skies = views.cubes(instances, camera), views.flats(instances, camera), lighting.skies()
-    eyes = [[views.eye_of(view.camera) for view in listed] for listed in ([cube[0] for cube in cubes], flats)]
-    sky = views.cube((eyes[0] or [views.eye_of(camera)])[0], 0.01, _SKY_SIDE if skies else 2, max(camera.focal))
-    listed = [*sky, *(view for cube in cubes for view in cube), *flats]
+    spheres = np.reshape([(*views.eye_of(cube.views[0].camera), cube.reach) for cube in cubes], (-1, 4))
+    eye = spheres[0, :3] if cubes else views.eye_of(camera)
+    sky = views.cube(eye, 0.01, _SKY_SIDE if skies else 2, max(camera.focal))
+    listed = [*sky, *(view for cube in cubes for view in cube.views), *flats]
 
     seen = {kind: tuple(number for number, role in enumerate(roles) if kind in role.rays) for kind in layout.SEEING}
     sets = list(dict.fromkeys(seen.values()))
@@ -48,7 +49,9 @@ def draw(
         table[row] = _row(view.camera, (left, top), (width, height))
         report()
     first_rows = {kind: len(listed) * sets.index(shown) for kind, shown in seen.items()}
-    return layout.Atlas(table, np.reshape(eyes[0], (-1, 3)), np.reshape(eyes[1], (-1, 3)), first_rows)
+    return layout.Atlas(
+        table, spheres, np.reshape([views.eye_of(view.camera) for view in flats], (-1, 3)), first_rows, bool(skies)
+    )
 
 
 def _draw_view(lighting: Lighting, placements: dict[int, Placement], view: View, tile: Floats) -> None:

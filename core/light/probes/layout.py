@@ -26,6 +26,7 @@ class Atlas(NamedTuple):
     """
 
     table: Floats  # (views, TEXELS, 4)
-    cubes: Doubles  # (N, 3), the eye of each cube but the sky's
+    cubes: Doubles  # (N, 4), the eye and the reach of each cube but the sky's
     flats: Doubles  # (M, 3), the eye of each probe with one view
     first_rows: dict[Rays, int]  # for each of SEEING
+    has_sky: bool

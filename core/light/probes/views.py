@@ -35,6 +35,13 @@ class View(NamedTuple):
     mirror: Doubles | None = None  # the plane behind which nothing is seen, as a normal and an offset
 
 
+class Cube(NamedTuple):
+    """The six views for some CG."""
+
+    views: list[View]
+    reach: float  # a ray takes the cube whose eye is fewest of these from its start
+
+
 def cube(eye: Doubles, near: float, side: int, focal: float) -> list[View]:
     """Return a cube's views, each with a pixel to spare all round. `focal` is the frame's, whose look they keep."""
     fov = 2 * math.atan(1 + 2 / side)
@@ -43,7 +50,7 @@ def cube(eye: Doubles, near: float, side: int, focal: float) -> list[View]:
     return [View(camera, max(2 * focal / side, 1.0), side > _MATTE_SIDE) for camera in cameras]
 
 
-def cubes(instances: Sequence[Instances], camera: Camera) -> list[list[View]]:
+def cubes(instances: Sequence[Instances], camera: Camera) -> list[Cube]:
     """Return a cube for each solid object, or for each cluster of them."""
     solid = [boxes_of(group)[are_solid(group)] for group in instances]
     boxes, counts = np.concatenate([np.empty((0, 2, 3)), *solid]), list(map(len, solid))
@@ -59,9 +66,10 @@ def cubes(instances: Sequence[Instances], camera: Camera) -> list[list[View]]:
     # Rays off a ball seem to come from half a radius before its middle. The eye stays level, clear of the floor.
     towards = np.repeat([group.mesh.is_polished and not group.mesh.refracts for group in instances], counts) / distances
     shifts = towards[:, None] * offsets * (boxes[:, 0] - boxes[:, 1]) * (0.25, 0.25, 0)
+    reaches = radii_of(clusters) * np.where(sides > _MATTE_SIDE, 1, 0.5)  # a car's paint must not take its tyres' cube
     return [
-        cube(*viewpoint_in(box + shifts[chosen].mean(axis=0)), round(side), max(camera.focal))
-        for box, chosen, side in zip(clusters, members, sides, strict=True)
+        Cube(cube(*viewpoint_in(box + shifts[chosen].mean(axis=0)), round(side), max(camera.focal)), reach)
+        for box, chosen, side, reach in zip(clusters, members, sides, reaches, strict=True)
     ]
 
 

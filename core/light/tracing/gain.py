@@ -19,7 +19,7 @@ from . import irradiance, surfaces
 from .emitters import cone_at, incoming
 from .irradiance import AFTER, BEFORE, CONE, EMITTERS, PER_EMITTER, SHADED, UNSHADED, point_of
 from .paths import ADDED, RELIT, Point, Scene, share_past_cg
-from .sampling import RAYS, SPHERE, next_sample, samples_at
+from .sampling import RAYS, SPHERE, next_sample
 from .surfaces import likeness
 from .trace import STACK, WAITING
 
@@ -39,6 +39,7 @@ class Picture(NamedTuple):
     captured: Floats  # (h, w, 3), the scans' light at every `stride`th pixel from the first
     relight: Floats | float  # at the same pixels
     stride: int
+    relit_scales: Floats  # (H, W), from the captured light to the colour that a relit scan is taken to have
 
 
 def gain(scene: Scene, picture: Picture, threads: int | None) -> Floats:
@@ -53,7 +54,7 @@ def gain(scene: Scene, picture: Picture, threads: int | None) -> Floats:
         starts, rays = picture.projection.rays(np.arange(0.5, width), np.arange(start + 0.5, stop))
         pixels = np.stack([starts + rays * picture.depths[start:stop, :, None], rays], axis=2)
         room = np.empty(STACK, WAITING), np.empty(light.shape[2])
-        _shade(scene, *room, grid, light, stride, start, pixels, gains[start:stop])
+        _shade(scene, *room, grid, light, stride, start, pixels, picture.relit_scales[start:stop], gains[start:stop])
 
     in_chunks(shade_rows, height, 16, threads)
     return _spread(gains, np.isfinite(picture.depths))
@@ -95,6 +96,7 @@ def _shade(
     stride: int,
     top: int,
     pixels: Array,
+    scales: Array,
     gains: Array,
 ) -> None:
     """Fill in the gain of some rows of pixels, each of which has a position and a ray. `light` is room for one's."""
@@ -109,12 +111,12 @@ def _shade(
             surface = grid[grid_y, grid_x]
             point = point_of(surface, _onto(surface, position, triple(pixels[y, x, 1])))
             around = lights[int(row) : int(row) + 2, int(column) : int(column) + 2]
-            _add_emitters(scene, stack, point, surface.footprint / stride, samples_at(top + y, x, RAYS), around, light)
+            _add_emitters(scene, stack, point, surface.footprint / stride, around, light)
             for channel in range(3):
                 # Light that the CG sends back only fills its own shadows, so that a scan beside it stays as captured.
                 left = min(light[_LEFT + channel] / light[_BEFORE + channel], 1.0)
                 kept = left + light[_ADDED + channel] * light[_WHITENESS + channel]
-                gains[y, x, channel] = kept + light[_RELIGHT] * (light[_RELIT + channel] - kept)
+                gains[y, x, channel] = kept + light[_RELIGHT] * (light[_RELIT + channel] * scales[y, x] - kept)
 
 
 @inline
@@ -151,9 +153,7 @@ def _onto(surface: Record, position: Triple, ray: Triple) -> Triple:
 
 
 @inline
-def _add_emitters(
-    scene: Scene, stack: Array, point: Point, width: float, samples: range, around: Array, light: Array
-) -> None:
+def _add_emitters(scene: Scene, stack: Array, point: Point, width: float, around: Array, light: Array) -> None:
     """Add the emitters to the light of a pixel of some width. Where the points round it differ, trace its shadow."""
     for number in range(len(scene.emitters)):
         emitter, at = scene.emitters[number], _EMITTERS + PER_EMITTER * number
@@ -162,7 +162,7 @@ def _add_emitters(
         share = np.float64(light[at + SHADED] / light[at + UNSHADED])
         sharpness = _ramp(_step_in_shadow(around, at), _SHARP)
         if sharpness:
-            traced = _share_lit(scene, stack, emitter, point, width, samples, share)
+            traced = _share_lit(scene, stack, emitter, point, width, share)
             # In a wide penumbra the grid is right, and the pixel's few rays would add only noise.
             share += sharpness * (_ramp(abs(traced - share), _NOISE) if 0 < traced < 1 else 1.0) * (traced - share)
         weight = share * light[at + UNSHADED]
@@ -190,12 +190,10 @@ def _step_in_shadow(around: Array, at: int) -> float:
 
 
 @inline
-def _share_lit(
-    scene: Scene, stack: Array, emitter: Record, point: Point, width: float, samples: range, guess: float
-) -> float:
+def _share_lit(scene: Scene, stack: Array, emitter: Record, point: Point, width: float, guess: float) -> float:
     """Return the share of an emitter's light that passes the CG to a pixel, or the guess if it gives none."""
     unshaded, shaded = 0.0, 0.0
-    for sample in samples:
+    for sample in range(RAYS):  # the same at each pixel, or a penumbra would show a pattern
         aside = cross(point.normal, SPHERE[next_sample(sample)])
         start = Point(plus(point.position, aside, 0.7 * width), point.normal, point.lift)
         light = incoming(emitter, sample, start.position, start.normal)
