@@ -78,6 +78,10 @@ class Stage:
     def pids(self):
         return os.getpid(), session.worker().pid
 
+    def share_light(self, on):
+        settings = self.scene.splat_lod_render
+        settings.use_reflections = settings.use_light = settings.use_shadows = on
+
     def clocks(self):
         """Return the seconds by the wall, and of the processor in Blender and its worker."""
         ticks = sum(sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) for pid in self.pids)
@@ -114,6 +118,7 @@ class Stage:
 
 
 def added_time(stage):
+    stage.share_light(False)
     drawing = stage.drawing_time()
     say(f"1920x1080, drawing the splats: {seconds(drawing)}")
     for view in ("Standard", "AgX"):
@@ -123,10 +128,12 @@ def added_time(stage):
         without = stage.frame_time()
         bpy.context.collection.objects.link(stage.scan)
         say(f"{view}, all else adds: {seconds(whole - without - drawing)}")
+    stage.share_light(True)
+    say(f"The light and shadows of a ball and a plane add: {seconds(stage.frame_time() - whole)}")
     stage.ball.data.materials.append(bpy.data.materials["Material"])
-    stage.ball.active_material.node_tree.nodes["Principled BSDF"].inputs["Metallic"].default_value = 1
+    stage.ball.active_material.node_tree.nodes["Principled BSDF"].inputs["Roughness"].default_value = 0
     stage.ball.driver_add("delta_location", 2).driver.expression = "frame / 1000"
-    say(f"The panorama for a moving chrome ball adds: {seconds(stage.frame_time() - whole)}")
+    say(f"The same with the ball polished and moving: {seconds(stage.frame_time() - whole)}")
 
 
 def four_k(stage):

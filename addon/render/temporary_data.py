@@ -117,5 +117,5 @@ def _free_retired() -> float | None:
 
 
 def _named(prefix: str) -> list[bpy.types.ID]:
-    kinds = "node_groups", "images", "worlds", "scenes", "objects", "meshes", "materials"
+    kinds = "node_groups", "images", "worlds", "scenes", "collections", "objects", "meshes", "materials"
     return [data for kind in kinds for data in getattr(bpy.data, kind) if data.name.startswith(prefix)]

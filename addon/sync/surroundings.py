@@ -62,7 +62,8 @@ def _mesh(obj: Any, materials: tuple[Any, ...], shaders: ShaderReader) -> Mesh:
     data = _data(obj)
     slots = meshes.of_each_triangle(data, "material_index").clip(0, len(listed) - 1)
     uvs = meshes.read_uvs(data) if any(material.mask is not None for material in listed) else None
-    return Mesh(*meshes.read_triangles(data, [True]), slots, listed, uvs)
+    positions, triangles = meshes.read_triangles(data, [True])
+    return Mesh(np.nan_to_num(positions, posinf=0, neginf=0), triangles, slots, listed, uvs)
 
 
 def _lamp(instance: Instance, shaders: ShaderReader) -> Lamp:

@@ -1,4 +1,4 @@
-"""The scene's panels in Properties > Render: the viewport's budget and figures, and Final Render."""
+"""The panels of the scene, with the viewport's budget and figures and Final Render, and of a lamp."""
 
 import bpy
 from splatlod.worker import Drawn
@@ -58,3 +58,19 @@ class SPLATLOD_PT_render(PropertiesPanel):
         for name in render_settings.SPLATLOD_PG_render.__annotations__:
             self.layout.prop(render_settings.of(context.scene), name)
         self.layout.operator("scene.gaussian_splat_add_passes")
+
+
+class SPLATLOD_PT_lamp(PropertiesPanel):
+    """Shows the lamp's Shadow Catcher setting under a name that says what it means for scans, in EEVEE too."""
+
+    bl_label = "Gaussian Splats"
+    bl_context = "data"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return bool(context.light and context.object and scans.meshes())
+
+    def draw(self, context: bpy.types.Context) -> None:
+        with_split_properties(self.layout).prop(
+            context.object, "is_shadow_catcher", text="Add Light to Scans", invert_checkbox=True
+        )

@@ -77,7 +77,7 @@ class Lighting:
     def gain(self, shown: Sequence[int], projection: Projection, layers: Floats, points: int = _GRID_POINTS) -> Floats:
         """Return the gain of `Frame.layers` that show these placements, traced at about so many points."""
         width, height = projection.size
-        stride = max(round((width * height / points) ** 0.5), 2)
+        stride = max(round((width * height / points) ** 0.5), 1)
         captured = to_light(self.light.colour_table, unpremultiply(layers[:, ::stride, ::stride, :4].sum(axis=0)))
         relight = self._relight(shown, projection, stride)
         scales = self._relit_scales(layers) if np.any(relight) else np.ones((height, width), np.float32)

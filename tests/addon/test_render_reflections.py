@@ -211,3 +211,15 @@ def test_a_scene_with_no_cg_adds_nothing_for_light(blender, ball, tmp_path):
     assert blender.run(scenes_during_a_render) == [1]
     blender.run(sets.add_floor, -1)
     assert blender.run(scenes_during_a_render) == [2]
+
+
+def test_freestyle_and_a_material_override_leave_the_stand_ins_unseen(blender, ball, tmp_path):
+    dark(blender, "CYCLES", ball)
+    blender.run(sets.colour_world, (1, 1, 1))
+    blender.run(sets.add_sphere, (2, 0, 0), 0.4, **CHROME)
+    plain = blender.picture(tmp_path)
+    blender.run(lambda: assign(bpy.context.scene.render, use_freestyle=True))
+    blender.run(lambda: assign(bpy.context.view_layer, material_override=bpy.data.materials["Material"]))
+    picture = blender.picture(tmp_path)
+    assert np.abs(picture - plain)[:, :170].mean() < 0.1
+    assert colour_in(picture, np.s_[76:84, 210:216]).min() > 0.8

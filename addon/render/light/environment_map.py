@@ -24,6 +24,8 @@ from ..overrides import override, world_trees
 from ..scan_images import copy_pixels
 from ..temporary_data import LIGHT, ORIGINAL
 
+NEAR = 0.01
+
 
 class EnvironmentMap:
     """The panorama of one scene, and the temporary nodes that show it."""
@@ -103,15 +105,15 @@ def _world_with_nodes(scene: bpy.types.Scene) -> Any:
 def _viewpoint(depsgraph: bpy.types.Depsgraph, lit: Lit) -> tuple[Vector, float]:
     """Return where the panorama is seen from, and how far from there it begins.
 
-    That is the Panorama Origin, else the largest polished object that is not flat, else the largest other.
+    That is the Panorama Origin, else the largest polished object that is not flat, else the largest other, else the
+    camera.
     """
     if chosen := render_settings.of(depsgraph.scene_eval).panorama_origin:
-        return chosen.evaluated_get(depsgraph).matrix_world.translation.copy(), 0.01
-    ranked = [
-        ((is_solid, is_solid and instances.mesh.is_polished, radii_of(box)), box)
-        for instances in lit.light.surroundings.instances
-        for box, is_solid in zip(boxes_of(instances), are_solid(instances), strict=True)
-    ]
-    _, box = max(ranked, key=lambda pair: pair[0])
-    eye, near = viewpoint_in(box)
+        return chosen.evaluated_get(depsgraph).matrix_world.translation.copy(), NEAR
+    cg = lit.light.surroundings.instances
+    solids = [(group.mesh.is_polished, box) for group in cg for box in boxes_of(group)[are_solid(group)]]
+    if not solids:
+        scene = depsgraph.scene_eval
+        return (scene.camera.matrix_world.translation if scene.camera else scene.cursor.location).copy(), NEAR
+    eye, near = viewpoint_in(max(solids, key=lambda solid: (solid[0], radii_of(solid[1])))[1])
     return Vector(eye), near

@@ -21,7 +21,7 @@ from .. import temporary_data
 from ..temporary_data import LIGHT, ORIGINAL
 from . import probe_shader
 
-DOME = 30  # times the distance to the furthest thing
+DOME = 2  # times the distance to the furthest thing
 CUBE = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 
 
@@ -33,7 +33,9 @@ class StandInObjects:
         if scene.background_set:
             background[ORIGINAL] = background.background_set = scene.background_set
         scene.background_set = background
-        self._scene, self._display = background.name, display
+        background.collection.children.link(collection := bpy.data.collections.new(LIGHT))
+        background.view_layers[0].layer_collection.children[0].indirect_only = True  # or Freestyle would outline them
+        self._collection, self._display = collection.name, display
         self._materials = [bpy.data.materials.new(LIGHT).name for _ in range(2)]  # of the surfels and of the dome
         self._dome = self._new_object(bpy.data.meshes.new(LIGHT)).name  # and the parent of the others
         self._meshes: dict[int, str] = {}  # by the names of their surfels
@@ -102,7 +104,7 @@ class StandInObjects:
         obj: Any = bpy.data.objects.new(LIGHT, mesh)
         obj.parent, obj.visible_camera, obj.hide_select, obj.hide_viewport = parent, False, True, not self._display
         obj.display_type, obj.lineart.usage = self._display or "TEXTURED", "EXCLUDE"
-        bpy.data.scenes[self._scene, None].collection.objects.link(obj)
+        bpy.data.collections[self._collection, None].objects.link(obj)
         return obj  # type: ignore[no-any-return]
 
     def _new_image(self, pixels: Floats) -> bpy.types.Image:

@@ -39,7 +39,11 @@ def _make_one(cell: Record, side: float, surfel: Record, covariance: Array) -> N
             covariance[i, j] = cell.second[i, j] / cell.area - mean[i] * mean[j] + (i == j) * 1e-5
     along, across = _principal_axes(covariance)
     length, width = _extent(covariance, along), _extent(covariance, across)
-    shrink = math.sqrt(min(max(cell.area, _LEAST_AREA) / (length * width), 1.0))
+    # A ball hides as much from every side, which a rectangle does on average only if it is twice as large.
+    roundness = min(_extent(covariance, cross(along, across)) / width, 1.0) ** 2
+    shrink = math.sqrt(
+        min(max(cell.area * (1 + 0.15 * roundness), _LEAST_AREA) / (length * width), 1 + 0.6 * roundness)
+    )
     along, across = scaled(along, length * shrink * side), scaled(across, width * shrink * side)
     put(surfel.corner, 0, plus(scaled(plus(mean, cell.key, 1.0), side), plus(along, across, 1.0), -0.5))
     put(surfel.edges[0], 0, along)

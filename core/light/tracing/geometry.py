@@ -57,7 +57,7 @@ class Geometry(NamedTuple):
 
 def mesh_shape(mesh: Mesh) -> Shape:
     """Return the shape of a mesh that has triangles."""
-    faces = np.nan_to_num(mesh.positions[mesh.triangles], nan=0, posinf=0, neginf=0)
+    faces = mesh.positions[mesh.triangles]
     faces[:, 1:] -= faces[:, :1]
     return _shape(faces, np.repeat(mesh.slots[:, None], 4, axis=1), mesh.uvs, 1.0)
 
@@ -77,7 +77,7 @@ def _shape(faces: Floats, surfaces: Array, uvs: Floats | None, reach: float) -> 
     low = corner + np.minimum(np.minimum(along, across), np.minimum(ends, 0))
     high = corner + np.maximum(np.maximum(along, across), np.maximum(ends, 0))
     tree = bvh.build(bvh.around(np.hstack([low, high])))
-    uvs = np.empty((0, 3, 2), np.float32) if uvs is None else uvs[order]
+    uvs = np.empty((0, 3, 2), np.float32) if uvs is None else np.nan_to_num(uvs[order]).clip(-1e6, 1e6)
     return Shape(tree, lanes, surfaces[order].astype(np.float32), uvs, reach)
 
 

@@ -14,7 +14,7 @@ def test_each_layer_becomes_its_colour_and_a_ramp_in_depth(rows, columns, croppe
     layers = np.random.default_rng(0).uniform(0.05, 0.3, (3, HEIGHT, WIDTH, 6)).astype(np.float32)
     deep = DeepImage(layers, np.zeros((HEIGHT, WIDTH, layout.FIRST_MASK), np.float32))
     border = RenderBorder((WIDTH, HEIGHT), rows, columns, cropped)
-    pack(deep, border, 99.0, images := np.full((layout.PASSES, *border.shape), 7, np.float32))
+    pack(deep, None, border, 99.0, images := np.full((layout.GAIN, *border.shape), 7, np.float32))
 
     upright = images[:, ::-1] if cropped else images[:, ::-1][:, rows, columns]
     alphas, depths, deviations = (np.moveaxis(layers[:, rows, columns, plane], 0, -1) for plane in (3, 4, 5))
