@@ -106,7 +106,9 @@ class ViewportLighting:
 
     def _advance(self, basis: Basis, lit: list[Viewport]) -> None:
         state = changes.revision, [(viewport.view.slot, viewport.view.state.viewpoint) for viewport in lit]
-        at_rest = all(viewport.view.is_final and not viewport.view.sync.is_behind for viewport in lit)
+        if is_behind := any(viewport.view.sync.is_behind for viewport in lit):
+            windows.redraw()  # which Blender does not do for every change
+        at_rest = not is_behind and all(viewport.view.is_final for viewport in lit)
         if not self._steps and at_rest and state != self._seen and not lit[0].window.screen.is_animation_playing:
             self._seen, self._steps = state, self._update(basis, lit)
         try:
