@@ -95,6 +95,9 @@ class ViewportLighting:
             if self._basis.removals == temporary_data.removals:
                 temporary_data.remove_light()
                 overrides.restore_in([*bpy.data.screens, *overrides.world_trees()])
+        if self._shown and self._basis.engine == "CYCLES":
+            # It would keep the probes' pixels for ever, and show them for a new image at the same address.
+            bpy.context.scene.update_render_engine()
         self._basis = self._light = self._steps = self._awaited = self._seen = self._shown = None
         self._previews.clear()
 

@@ -84,7 +84,7 @@ def test_the_stand_ins_are_not_saved_and_come_back_after_saving_undo_and_a_rende
             bpy.ops.ed.undo_push()
         bpy.ops.ed.undo()
 
-    for step in (names_in_file, undo, lambda: bpy.ops.render.render() and None):
+    for step in (names_in_file, undo, lambda: bpy.ops.render.render() and None) * 2:
         comes_to(screen, (0, -1, 0), 255 * np.array(BEHIND))
         assert blender.run(lambda: len(bpy.context.scene.objects)) == 3
         assert not [name for name in blender.run(step) or () if name.startswith(".Splat")]

@@ -34,6 +34,7 @@ class StandInObjects:
             background[ORIGINAL] = background.background_set = scene.background_set
         scene.background_set = background
         background.collection.children.link(collection := bpy.data.collections.new(LIGHT))
+        _ = background.view_layers[0].objects.active  # reading this brings the layer up to date
         background.view_layers[0].layer_collection.children[0].indirect_only = True  # or Freestyle would outline them
         self._collection, self._display = collection.name, display
         self._materials = [bpy.data.materials.new(LIGHT).name for _ in range(2)]  # of the surfels and of the dome
