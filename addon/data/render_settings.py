@@ -24,37 +24,42 @@ class SPLATLOD_PG_render(bpy.types.PropertyGroup):
         min=1,
         soft_max=512,
     )
-    use_reflections: BoolProperty(
-        name="Reflections",
-        description="Show the scans in mirrors, in polished surfaces and through glass",
+    use_reflections: setting(
+        BoolProperty,
+        "Reflections",
+        "Show the scans in mirrors, in polished surfaces and through glass",
         default=True,
         **FIXED,
     )
-    use_light: BoolProperty(
-        name="Light the Scene",
-        description="Let the scans light other objects, and cast shadows on them",
+    use_light: setting(
+        BoolProperty,
+        "Light the Scene",
+        "Let the scans light other objects, and cast shadows on them",
         default=True,
         **FIXED,
     )
-    use_shadows: BoolProperty(
-        name="Receive Shadows",
-        description="Let other objects cast shadows on the scans, and light them if they glow, with no shadow catcher",
+    use_shadows: setting(
+        BoolProperty,
+        "Receive Shadows",
+        "Let other objects cast shadows on the scans, and light them if they glow, with no shadow catcher",
         default=True,
         **FIXED,
     )
-    panorama_width: IntProperty(
-        name="Panorama Width",
-        description="The width of the panorama that EEVEE takes the scans' light and reflections from",
+    panorama_width: setting(
+        IntProperty,
+        "Panorama Width",
+        "The width of the panorama that EEVEE takes the scans' light and reflections from",
         subtype="PIXEL",
         default=1024,
         min=16,
         max=16384,
         **FIXED,
     )
-    panorama_origin: PointerProperty(
+    panorama_origin: setting(
+        PointerProperty,
+        "Panorama Origin",
+        "Where EEVEE's panorama is seen from. By default, this is the largest polished, solid object",
         type=bpy.types.Object,
-        name="Panorama Origin",
-        description="Where EEVEE's panorama is seen from. By default, this is the largest polished, solid object",
     )
 
 

@@ -43,14 +43,16 @@ class MergeSettings:
 def _may_share_light(scene: bpy.types.Scene) -> bool:
     """Say whether anything in the file could share light with a scan, in any frame of a scene."""
     may_relight = any(edit_settings.of(mesh).relight or mesh.animation_data for mesh in scans.meshes())
-    others = (_shares_light(obj) for obj in bpy.data.objects if obj.users)
-    return scene.render.engine != cameras.WORKBENCH and (may_relight or any(others))
+    settings, objects = render_settings.of(scene), [obj for obj in bpy.data.objects if obj.users]
+    may_add = any(obj.type == "LIGHT" and (not obj.is_shadow_catcher or obj.animation_data) for obj in objects)
+    meets_cg = (settings.use_reflections or settings.use_light or settings.use_shadows) and any(
+        map(_may_be_cg, objects)
+    )
+    return scene.render.engine != cameras.WORKBENCH and bool(may_relight or may_add or meets_cg)
 
 
-def _shares_light(obj: bpy.types.Object) -> bool:
-    if obj.type == "LIGHT":
-        return bool(not obj.is_shadow_catcher or obj.animation_data)
-    return obj.type not in ("CAMERA", "EMPTY") and bool(obj.modifiers or not scans.file_of(obj.data))
+def _may_be_cg(obj: bpy.types.Object) -> bool:
+    return obj.type not in ("CAMERA", "EMPTY", "LIGHT") and bool(obj.modifiers or not scans.file_of(obj.data))
 
 
 def _may_defocus(camera: bpy.types.Object) -> bool:

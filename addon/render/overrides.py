@@ -30,7 +30,7 @@ def override(owner: Any, group: str = "", **values: object) -> None:
 
 def restore(keeping: tuple[str, ...] = ()) -> None:
     """Restore every overridden setting but those whose names start with one of `keeping`."""
-    restore_in([*node_trees(), *world_trees(), *bpy.data.scenes, *bpy.data.objects, *bpy.data.screens], keeping)
+    restore_in([*node_trees(), *world_trees(), *bpy.data.scenes, *bpy.data.objects], keeping)
 
 
 def restore_in(blocks: Iterable[bpy.types.ID], keeping: tuple[str, ...] = ()) -> None:

@@ -49,6 +49,10 @@ def remove_light() -> None:
     for scene, setting in product(bpy.data.scenes, ("world", "background_set")):
         if (added := getattr(scene, setting)) and added.name.startswith(NAME):
             setattr(scene, setting, added.get(ORIGINAL))
+    for window in bpy.context.window_manager.windows:
+        if window.scene.name.startswith(LIGHT):  # Blender turns to it when the user deletes the scene after it
+            own = [scene for scene in bpy.data.scenes if not scene.name.startswith(NAME)]
+            window.scene = own[0] if own else bpy.data.scenes.new("Scene")
     for added in _named(LIGHT):
         added.pop(ORIGINAL, None)
     retire(_named(LIGHT))

@@ -16,6 +16,7 @@ class ChangeLog:
     def __init__(self) -> None:
         self.revision = 0
         self.restructured = 0  # the last that may have added, removed, hidden or selected an object, or a scan's file
+        self.touched = 0  # the last at which an object, a material or a world changed
         self.replaced = 0  # the last that may have changed anything
         self.files = 0  # counts changes to the scans' files
         # The last revisions, by `session_uid`.
@@ -99,7 +100,7 @@ class ChangeLog:
     def _touch(self, uid: int) -> None:
         self.revision += 1
         self._updated.pop(uid, None)
-        self._updated[uid] = self.revision
+        self._updated[uid] = self.touched = self.revision
 
 
 changes = ChangeLog()

@@ -1,6 +1,6 @@
 """Sum up the shader nodes of a material, a lamp or a world as the few numbers that light a scan."""
 
-from functools import cache
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -19,32 +19,38 @@ GLOSSY = {"BSDF_GLOSSY", "BSDF_ANISOTROPIC", "BSDF_METALLIC"}
 
 
 class ShaderReader:
-    """Reads shaders for one engine. It keeps what it has read of images, so it must not outlive a change to them."""
+    """Reads shaders for one engine. It reads each image only once."""
 
     def __init__(self, engine: str) -> None:
         self.engine = engine
-        self._pixels = cache(_small_pixels)
+        self._images: dict[object, Floats] = {}
 
     def material(self, material: bpy.types.Material | None) -> Material:
         if material and materials.is_volume(material, self.engine):
             return Material(passes=(1.0, 1.0, 1.0))
         if not (surface := output_of(material, self.engine)):
             return Material(_colour(material.diffuse_color)) if material else Material()
-        found = _Sum(self._pixels)
+        found = _Sum(self._pixels, 0.0)
         colour, emission, passes = map(_colour, found.shader(surface))
         return Material(colour, emission, passes, found.mask, found.mirrors, found.refracts)
 
     def emission(self, owner: Any, default: Any) -> tuple[Colour, bool]:
         """Return the light of a lamp's or a world's nodes, or the default, and whether it is the same all over."""
-        found, surface = _Sum(self._pixels), output_of(owner, self.engine)
+        found, surface = _Sum(self._pixels, 1.0), output_of(owner, self.engine)
         return _colour(found.shader(surface)[EMISSION] if surface else default), not found.guessed
+
+    def _pixels(self, image: Any) -> Floats:
+        if (key := (image.session_uid, image.filepath)) not in self._images:
+            self._images[key] = _small_pixels(image)
+        return self._images[key]
 
 
 class _Sum:
     """Goes through one shader's nodes, and notes what it meets."""
 
-    def __init__(self, pixels: Any) -> None:
-        self._pixels = pixels
+    def __init__(self, pixels: Callable[[Any], Floats], strength: float) -> None:
+        """`strength` is the guess at an emission's that nodes work out."""
+        self._pixels, self._strength = pixels, strength
         self.mask: Floats | None = None
         self.mirrors = self.refracts = self.guessed = False
 
@@ -93,8 +99,7 @@ class _Sum:
         return np.asarray(first + self._value(factor, 0.5).mean().clip(0, 1) * (second - first))
 
     def _glow(self, colour: Source, strength: Source | None) -> Doubles:
-        """Return an emission. One whose strength is worked out by nodes could be anything, and is left out."""
-        times = self._value(strength, 0.0).mean() if strength else 1.0
+        times = self._value(strength, self._strength).mean() if strength else 1.0
         if times and colour.type == "TEX_IMAGE" and colour.node.image:
             self.guessed, pixels = True, self._pixels(image := colour.node.image.original)[..., :3]
             return np.asarray(times * (pixels if image.is_float else pixels**2.2).mean(axis=(0, 1)))
@@ -110,7 +115,18 @@ class _Sum:
         if source.type in (None, "RGB", "VALUE"):
             return np.resize(np.array(source.socket.default_value, float), 4)[:3]
         self.guessed = True
+        if source.type in ("LIGHT_FALLOFF", "TEX_IES"):
+            return self._value(source.input("Strength"), guess)
+        if source.type == "BLACKBODY":
+            return _blackbody(self._value(source.input(0), 6500)[0])
         return np.full(3, guess)
+
+
+def _blackbody(kelvin: float) -> Doubles:
+    """Return a temperature's colour, roughly: Planck's law at three wavelengths, with 6500 K as white."""
+    exponents = 14388 / np.array([0.61, 0.55, 0.45])
+    colour = np.expm1(exponents / 6500) / np.expm1(exponents / max(kelvin, 800))
+    return np.asarray(colour / (colour @ (0.2126, 0.7152, 0.0722)))
 
 
 def _small_pixels(image: Any) -> Floats:

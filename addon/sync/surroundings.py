@@ -1,11 +1,12 @@
 """Read the CG and the lamps of a depsgraph, and the part that each scan takes in their light."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import bpy
 import numpy as np
-from splatlod.light.surroundings import Instances, Lamp, Mesh, Rays, Role
+from splatlod.light.surroundings import Instances, Lamp, Material, Mesh, Rays, Role
 
 from ..data import edit_settings, scans
 from . import meshes
@@ -31,7 +32,7 @@ def read(
 ) -> tuple[tuple[Instances, ...], tuple[Lamp, ...]]:
     """Return the CG and the lamps among some instances. With `has_catchers`, shadow catchers are no CG."""
     found: dict[object, tuple[Mesh, list[Any], bool]] = {}
-    lamps = []
+    lamps, read_material = [], cache(shaders.material)
     for instance in instances:
         obj = instance.object
         if obj.type == "LIGHT":
@@ -40,30 +41,33 @@ def read(
             materials = tuple(slot.material for slot in obj.material_slots)
             casts_shadows = all(owner.visible_shadow for owner in owners(instance))
             if (key := (obj.data.as_pointer(), materials, casts_shadows)) not in found:
-                found[key] = _mesh(obj, materials, shaders), [], casts_shadows
+                found[key] = _mesh(obj, tuple(map(read_material, materials or (None,)))), [], casts_shadows
             found[key][1].append(np.array(instance.matrix_world))
-    return tuple(Instances(mesh, np.array(matrices), casts) for mesh, matrices, casts in found.values()), tuple(lamps)
+    cg = (Instances(mesh, np.array(matrices), casts) for mesh, matrices, casts in found.values() if len(mesh.positions))
+    return tuple(cg), tuple(lamps)
 
 
 def _is_cg(obj: Any) -> bool:
     """Say whether an evaluated object shows something that is no scan, and no proxy of one."""
-    shows = obj.type in FACELESS or (obj.type == "MESH" and not scans.shown_by(obj) and len(_data(obj).polygons))
+    shows = obj.type in FACELESS or (obj.type == "MESH" and not scans.shown_by(obj))
     return bool(shows and not obj.original.get(edit_settings.PROXY))
 
 
-def _data(obj: Any) -> Any:
-    return obj.to_mesh() if obj.mode == "EDIT" else obj.data  # which is empty in Edit Mode
-
-
-def _mesh(obj: Any, materials: tuple[Any, ...], shaders: ShaderReader) -> Mesh:
-    listed = tuple(map(shaders.material, materials or (None,)))
+def _mesh(obj: Any, materials: tuple[Material, ...]) -> Mesh:
     if obj.type in FACELESS:
-        return Mesh(np.array(obj.bound_box, np.float32), np.empty((0, 3), np.int32), np.empty(0, np.int32), listed)
-    data = _data(obj)
-    slots = meshes.of_each_triangle(data, "material_index").clip(0, len(listed) - 1)
-    uvs = meshes.read_uvs(data) if any(material.mask is not None for material in listed) else None
+        return Mesh(np.array(obj.bound_box, np.float32), np.empty((0, 3), np.int32), np.empty(0, np.int32), materials)
+    data = obj.to_mesh()  # its own data is empty in Edit Mode
+    slots = meshes.of_each_triangle(data, "material_index").clip(0, len(materials) - 1)
+    uvs = meshes.read_uvs(data) if any(material.mask is not None for material in materials) else None
     positions, triangles = meshes.read_triangles(data, [True])
-    return Mesh(np.nan_to_num(positions, posinf=0, neginf=0), triangles, slots, listed, uvs)
+    obj.to_mesh_clear()
+    return Mesh(
+        np.nan_to_num(positions if len(triangles) else positions[:0], posinf=0, neginf=0),
+        triangles,
+        slots,
+        materials,
+        uvs,
+    )
 
 
 def _lamp(instance: Instance, shaders: ShaderReader) -> Lamp:

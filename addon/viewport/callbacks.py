@@ -87,15 +87,21 @@ def _forget(*_: object) -> None:
     _views.clear()
 
 
+def _unlight(*_: object) -> None:
+    if lighting.cache_info().currsize:
+        lighting().stop()
+
+
 def _stop_lighting(*_: object) -> None:
     if lighting.cache_info().currsize:
         hooks.stop_timer(lighting().tick)
-        lighting().stop()
+    _unlight()
 
 
 def register(undo: hooks.UndoStack) -> None:
     hooks.add_handler(undo, _forget, "load_post")
     hooks.add_handler(undo, _stop_lighting, "load_pre")
+    hooks.add_handler(undo, _unlight, "save_pre")
     hooks.add_drawing(undo, _before_scene, "PRE_VIEW")
     hooks.add_drawing(undo, _after_scene, "POST_VIEW")
     hooks.add_drawing(undo, _draw_status, "POST_PIXEL")

@@ -14,9 +14,10 @@ from splatlod.worker import Cancelled, Job, WorkerError
 from splatlod.worker.jobs.light import Lit, TraceView
 
 from .. import session, windows
-from ..data import preferences, scans
+from ..data import preferences, render_settings, scans
 from ..render import colour_management, overrides, temporary_data
 from ..render.light import world_light
+from ..render.light.environment_map import takes_nodes
 from ..render.light.scene_light import SceneLight
 from ..sync.change_log import changes
 from ..sync.instances import Instance, owners, root_of
@@ -24,6 +25,7 @@ from .occluders.face_opacity import Shading
 from .view import View
 
 POLL_SECONDS = 0.1
+PREVIEW = "use_scene_world", "use_scene_lights"
 Steps = Iterator[Future[Any]]  # each a job to wait for
 
 
@@ -49,6 +51,15 @@ class Basis(NamedTuple):
     removals: int
 
 
+class Read(NamedTuple):
+    """The scene's light, which is slow to read."""
+
+    lit: Lit
+    name: bytes  # a digest of it
+    touched: int  # the revision of the last change to an object, a material or a world
+    state: object  # all else that it was read from
+
+
 class ViewportLighting:
     """The light of one view layer's viewports: that of the first which is lit."""
 
@@ -58,13 +69,10 @@ class ViewportLighting:
         self._light: SceneLight | None = None
         self._steps: Steps | None = None
         self._awaited: Future[Any] | None = None
-        self._seen: object = None  # the scene's revision and the viewpoints, when they were last read
+        self._seen: object = None  # the scene's revision and the viewpoints, at the last update
+        self._read: Read | None = None
         self._shown: object = None  # what the stand-ins were made for
-        self._previews: set[int] = set()  # those given the scene's world and lamps; once, so that the user can say no
-
-    @property
-    def is_busy(self) -> bool:
-        return self._steps is not None
+        self._previews: dict[int, tuple[bool, bool]] = {}  # by address: each Material Preview's own PREVIEW settings
 
     def tick(self) -> float | None:
         """Take the next step, and return the seconds until another, or None if no viewport is lit."""
@@ -94,11 +102,15 @@ class ViewportLighting:
             self._light.world.stop()
             if self._basis.removals == temporary_data.removals:
                 temporary_data.remove_light()
-                overrides.restore_in([*bpy.data.screens, *overrides.world_trees()])
-        if self._shown and self._basis.engine == "CYCLES":
-            # It would keep the probes' pixels for ever, and show them for a new image at the same address.
-            bpy.context.scene.update_render_engine()
-        self._basis = self._light = self._steps = self._awaited = self._seen = self._shown = None
+                overrides.restore_in(overrides.world_trees())
+            if self._light.has_stand_ins and self._basis.engine == "CYCLES":
+                # It would keep the probes' pixels for ever, and show them for a new image at the same address.
+                bpy.context.scene.update_render_engine()
+        spaces = (space for screen in bpy.data.screens for area in screen.areas for space in area.spaces)
+        for shading in (space.shading for space in spaces if isinstance(space, bpy.types.SpaceView3D)):
+            for name, value in zip(PREVIEW, self._previews.get(shading.as_pointer(), ()), strict=False):
+                setattr(shading, name, value)
+        self._basis = self._light = self._steps = self._awaited = self._seen = self._read = self._shown = None
         self._previews.clear()
 
     def _viewports(self) -> Iterator[Viewport]:
@@ -121,38 +133,67 @@ class ViewportLighting:
             self._steps = self._awaited = self._seen = None
         except (StopIteration, WorkerError):  # a viewport says itself why a scan cannot be read
             self._steps = self._awaited = None
-        for shading in (viewport.space.shading for viewport in lit if self._shown):
-            if shading.type == "MATERIAL" and shading.as_pointer() not in self._previews:
-                self._previews.add(shading.as_pointer())
-                overrides.override(shading, use_scene_world=True, use_scene_lights=True)
+        if self._light and self._light.has_stand_ins and takes_nodes(lit[0].window.scene.world):
+            self._preview_the_scene([viewport.space.shading for viewport in lit])
 
-    def _update(self, basis: Basis, lit: list[Viewport]) -> Steps:
+    def _preview_the_scene(self, shadings: list[Any]) -> None:
+        """Have Material Preview use the scene's world and lamps. It is done once, so that the user can say no."""
+        for shading in shadings:
+            if shading.type == "MATERIAL" and shading.as_pointer() not in self._previews:
+                self._previews[shading.as_pointer()] = shading.use_scene_world, shading.use_scene_lights
+                shading.use_scene_world = shading.use_scene_lights = True
+
+    def _update(self, basis: Basis, viewports: list[Viewport]) -> Steps:
         """Trace the gain of each view, and then make the stand-ins. What has not changed is left."""
-        scene, views = lit[0].window.scene, [viewport.view for viewport in lit]
+        scene, layer, views = (
+            viewports[0].window.scene,
+            viewports[0].window.view_layer,
+            [found.view for found in viewports],
+        )
         if not self._light:
             self._light = SceneLight(basis.engine, basis.colour_space, _display(basis))
             world_light.switch_off_scan_light(scene)
         light = self._light
-        layer = lit[0].window.view_layer
-        light.start_world(layer.depsgraph)
-        if light.world.is_busy:
-            self._seen = None  # all is read again once the world is there
+        if light.world.is_busy or not (read := self._read_scene(basis, layer, views[0])):
+            self._seen = None  # try again until the world is rendered
             return
-        light.forget_images()
-        read = light.read(layer.depsgraph, lambda instance: _is_shown(instance, views[0]))
-        name = hashlib.sha1(pickle.dumps(read), usedforsecurity=False).digest()
-        cameras = [view.state.viewpoint.camera() for view in views]
-        is_polished = any(instances.mesh.is_polished for instances in read.light.surroundings.instances)
-        wanted = name, light.world.key, basis.engine == "CYCLES" and is_polished and views[0].state.viewpoint
-        jobs = light.jobs(layer.depsgraph, read, cameras[0], preferences.threads()) if wanted != self._shown else None
+        viewpoint = views[0].state.viewpoint
+        is_polished = any(instances.mesh.is_polished for instances in read.lit.light.surroundings.instances)
+        wanted = read.name, _settings(layer), light.world.key, basis.engine == "CYCLES" and is_polished and viewpoint
+        jobs = light.jobs(layer.depsgraph, read.lit, viewpoint.camera(), preferences.threads())
         for view in views:
-            yield from _trace(view, read, name)
-        if jobs is not None:
+            yield from _trace(view, read.lit, read.name)
+        if wanted != self._shown:
             answers = []
             for job in jobs:
                 answers.append((yield from _run(job)))
-            light.show(scene, read, answers)
-            self._shown = wanted if answers else None
+            layer.update()
+            is_current, self._shown = read.touched == changes.touched, wanted
+            light.show(scene, read.lit, answers)
+            layer.update()
+            self._read = read._replace(touched=changes.touched) if is_current else None  # those changes were ours
+
+    def _read_scene(self, basis: Basis, layer: Any, view: View) -> Read | None:
+        """Return the scene's light, reading it only if it may have changed; or None until its world is rendered."""
+        state = set(view.sync.shown), changes.files, layer.id_data.frame_current, _settings(layer)
+        if not self._read or (self._read.touched, self._read.state) != (changes.touched, state):
+            lit = self._light.read(layer.depsgraph, lambda instance: _is_shown(instance, view, basis.engine))
+            name = hashlib.sha1(pickle.dumps(lit), usedforsecurity=False).digest()
+            self._read = None if self._light.world.is_busy else Read(lit, name, changes.touched, state)
+        return self._read
+
+
+def _settings(layer: Any) -> object:
+    """Return the settings of a view layer and its scene that its light depends on."""
+    scene = layer.id_data
+    settings = render_settings.of(scene)
+    switches = settings.use_reflections, settings.use_light, settings.use_shadows, settings.panorama_width
+    origin = settings.panorama_origin and settings.panorama_origin.matrix_world.translation[:]
+    return (
+        switches,
+        origin,
+        [data and data.session_uid for data in (scene.world, layer.world_override, layer.material_override)],
+    )
 
 
 def _basis_of(lit: list[Viewport], viewports: list[Viewport]) -> Basis:
@@ -168,11 +209,11 @@ def _display(basis: Basis) -> str:
     return "TEXTURED" if basis.engine == "EEVEE" and not basis.beside_workbench else "BOUNDS"
 
 
-def _is_shown(instance: Instance, view: View) -> bool:
-    """Say whether a viewport shows an instance. A scan counts only where it is displayed as splats."""
+def _is_shown(instance: Instance, view: View, engine: str) -> bool:
+    """Say whether a viewport shows an instance. Only Cycles shows a mesh that is displayed as a wire or a box."""
     is_scan = instance.object.type == "MESH" and scans.shown_by(instance.object)
-    is_plain = is_scan and any(owner.display_type in ("WIRE", "BOUNDS") for owner in owners(instance))
-    return view.sync.shows(root_of(instance)) and not is_plain
+    is_bare = any(owner.display_type in ("WIRE", "BOUNDS") for owner in owners(instance) if owner.type != "LIGHT")
+    return root_of(instance).session_uid in view.sync.shown and not (is_bare and (is_scan or engine == "EEVEE"))
 
 
 def _trace(view: View, lit: Lit, name: bytes) -> Steps:

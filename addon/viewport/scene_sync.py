@@ -1,6 +1,7 @@
 """Keep track of what one 3D viewport shows of the scene, at a cost that follows what has changed."""
 
 import time
+from collections.abc import Set
 from typing import Any
 
 import bpy
@@ -45,8 +46,10 @@ class SceneSync:
     def is_behind(self) -> bool:
         return self._revision != changes.revision
 
-    def shows(self, obj: bpy.types.Object) -> bool:
-        return obj.session_uid in self._shown
+    @property
+    def shown(self) -> Set[int]:
+        """The `session_uid` of each object that the viewport shows."""
+        return self._shown.keys()
 
     def update(self, context: Any, *, interactive: bool) -> None:
         """Catch up with the change log. If `interactive`, heavy meshes that have changed are left for later."""

@@ -120,7 +120,10 @@ class Lighting:
         world, sun = emitters.split_world(np.nan_to_num(world).clip(0))
         listed = [*map(emitters.of_lamp, around.lamps), *emitters.of_meshes(meshes), *sun]
         return Scene(
-            geometry.pack(cg), geometry.pack(scans), np.array(listed, emitters.EMITTER), self._backgrounds(world)
+            geometry.pack(cg),
+            geometry.pack(scans),
+            emitters.fewer(np.array(listed, emitters.EMITTER)),
+            self._backgrounds(world),
         )
 
     def _backgrounds(self, world: Floats) -> Floats:

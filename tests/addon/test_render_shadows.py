@@ -205,3 +205,37 @@ def test_a_frame_is_the_same_alone_as_in_its_animation(blender, tmp_path):
     blender.run(lambda: bpy.ops.render.render(animation=True))
     blender.run(stage.set_frame, 2)
     assert (blender.picture(tmp_path) == frames(tmp_path)[1]).all()
+
+
+def link_the_world(path):
+    world = bpy.context.scene.world
+    bpy.data.libraries.write(path, {world})
+    bpy.data.worlds.remove(world)
+    with bpy.data.libraries.load(path, link=True) as (_, linked):
+        linked.worlds = ["World"]
+    bpy.context.scene.world = linked.worlds[0]
+
+
+@pytest.mark.parametrize("kind", ["linked", "for EEVEE", "none"])
+def test_eevee_keeps_any_world_in_every_frame(blender, tmp_path, kind):
+    start(blender, "EEVEE")
+    blender.import_scan(str(written(wall(), tmp_path)))
+    blender.run(add_ball)
+    blender.run(use_sky)
+
+    @blender.run
+    def _():
+        scene = bpy.context.scene
+        scene.frame_end, scene.render.filepath, scene.eevee.taa_render_samples = 2, str(tmp_path / "frame"), 1
+        if kind == "linked":
+            link_the_world(str(tmp_path / "worlds.blend"))
+        elif kind == "none":
+            scene.world = None
+        else:
+            scene.world.node_tree.nodes["World Output"].target = "EEVEE"
+
+    before = blender.snapshot()
+    blender.run(lambda: bpy.ops.render.render(animation=True))
+    assert blender.snapshot() == before
+    for frame in frames(tmp_path):
+        assert frame[0, 0, :3] == pytest.approx(encoded(np.array([0.15, 0.2, 0.3]) * (kind != "none")), abs=2)

@@ -90,3 +90,40 @@ def test_the_stand_ins_are_not_saved_and_come_back_after_saving_undo_and_a_rende
         assert not [name for name in blender.run(step) or () if name.startswith(".Splat")]
     comes_to(screen, (0, -1, 0), 255 * np.array(BEHIND))
     assert blender.run(lambda: len(bpy.data.scenes)) == 2
+
+
+def test_the_viewport_comes_to_rest_in_edit_mode_and_after_the_last_cg_goes(screen, tmp_path):
+    blender = screen.blender
+    lit(screen, written(shell(8, BEHIND), tmp_path), CYCLES)
+    ball = blender.run(sets.add_sphere, (0, 0, 0), 1, **sets.CHROME)
+    blender.run(stage.instance_on_points, ball, [(3, 0, 0), (-3, 0, 0)])
+    blender.run(lambda: bpy.ops.object.editmode_toggle() and None)
+    comes_to(screen, (0, -1, 0), 255 * np.array(BEHIND))
+    blender.run(lambda: assign(bpy.context.scene.splat_lod_render, use_reflections=False))
+    comes_to(screen, (0, -1, 0), 0)
+    blender.run(lambda: bpy.ops.object.editmode_toggle() and None)
+    blender.run(lambda: bpy.data.batch_remove([bpy.data.objects[ball], bpy.data.objects["Points"]]))
+    assert until(lambda: blender.redraws_in(1.5) == 0)
+
+
+def test_a_file_browser_takes_the_stand_ins_away_and_the_scene_can_be_deleted(screen, tmp_path):
+    blender = screen.blender
+    lit(screen, written(shell(8, BEHIND), tmp_path), CYCLES)
+    blender.run(sets.add_sphere, (0, 0, 0), 1)
+
+    def scenes():
+        return blender.run(lambda: [scene.name for scene in bpy.data.scenes])
+
+    assert until(lambda: len(scenes()) == 2)
+    blender.run(lambda: bpy.ops.wm.obj_export("INVOKE_DEFAULT") and None)
+    assert until(lambda: scenes() == ["Scene"])
+
+    @blender.run
+    def _():
+        window = bpy.context.window_manager.windows[-1]
+        with bpy.context.temp_override(window=window, area=window.screen.areas[0]):
+            bpy.ops.file.cancel()
+
+    assert until(lambda: len(scenes()) == 2)
+    blender.run(lambda: bpy.ops.scene.delete() and None)
+    assert until(lambda: scenes() == ["Scene"])

@@ -20,7 +20,7 @@ from ...data import render_settings
 from ...sync.node_inputs import output_of
 from .. import nodes, temporary_data
 from ..nodes import Value
-from ..overrides import override, world_trees
+from ..overrides import override, restore_in, world_trees
 from ..scan_images import copy_pixels
 from ..temporary_data import LIGHT, ORIGINAL
 
@@ -30,8 +30,9 @@ NEAR = 0.01
 class EnvironmentMap:
     """The panorama of one scene, and the temporary nodes that show it."""
 
-    def __init__(self, colour_space: str) -> None:
-        self._colour_space = colour_space
+    def __init__(self, colour_space: str, *, may_replace_world: bool) -> None:
+        """A viewport may not replace a world that takes no nodes, or the user's edits would go to the copy."""
+        self._colour_space, self._may_replace_world = colour_space, may_replace_world
         self._names: list[str] = []  # of the images for the scans' colour and coverage
         self._job: RenderEnvironment | None = None
         self._drawn = b""  # the pickled job whose pixels the images hold
@@ -63,11 +64,18 @@ class EnvironmentMap:
             self._names, self._drawn = [image.name for image in images], pickle.dumps(self._job)
         for tree in world_trees():
             temporary_data.remove_nodes_of(tree)
-        if rays:
+        restore_in(world_trees(), keeping=("mute",))
+        if rays and self._may_replace_world and not takes_nodes(scene.world):
+            _replace_world(scene)
+        worlds = {scene.world, *(layer.world_override for layer in scene.view_layers)} if rays else ()
+        for world in filter(takes_nodes, worlds):
             images = [bpy.data.images[name, None] for name in self._names]
-            for world in {_world_with_nodes(scene), *(layer.world_override for layer in scene.view_layers)}:
-                if world and world.node_tree:
-                    _add_panorama(world.node_tree, images, as_light=Rays.DIFFUSE in rays)
+            _add_panorama(world.node_tree, images, as_light=Rays.DIFFUSE in rays)
+
+
+def takes_nodes(world: Any) -> bool:
+    """Say whether the panorama can be added to a world."""
+    return bool(world and not world.library and (nodes.BLENDER_5 or world.use_nodes))
 
 
 def _add_panorama(tree: Any, images: list[bpy.types.Image], *, as_light: bool) -> None:
@@ -89,17 +97,16 @@ def _add_panorama(tree: Any, images: list[bpy.types.Image], *, as_light: bool) -
     tree.nodes.active = active
 
 
-def _world_with_nodes(scene: bpy.types.Scene) -> Any:
-    """Return the scene's world, after putting a plain one in the place of one that has no nodes."""
+def _replace_world(scene: bpy.types.Scene) -> None:
+    """Give a scene a world of this file that has nodes, and looks the same."""
     original: Any = scene.world
-    if not (original and (nodes.BLENDER_5 or original.use_nodes)):
-        world = scene.world = bpy.data.worlds.new(LIGHT)
+    has_nodes = output_of(original, "EEVEE")
+    world = scene.world = original.copy() if has_nodes else bpy.data.worlds.new(LIGHT)
+    world.name, world[ORIGINAL] = LIGHT, original
+    if not has_nodes:
         if not nodes.BLENDER_5:
             world.use_nodes = True
         output_of(world, "ALL").node.inputs["Color"].default_value = *(original.color if original else (0, 0, 0)), 1
-        if original:
-            world[ORIGINAL] = original
-    return scene.world
 
 
 def _viewpoint(depsgraph: bpy.types.Depsgraph, lit: Lit) -> tuple[Vector, float]:

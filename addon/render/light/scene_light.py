@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 from splatlod import Camera
-from splatlod.light.surroundings import Colour, Rays
+from splatlod.light.surroundings import BLACK, Colour, Rays
 from splatlod.worker import Job
 from splatlod.worker.jobs.light import Lit, MakeStandIns, StandIns
 
@@ -33,27 +33,21 @@ class SceneLight:
     def __init__(self, engine: str, colour_space: str, display: str | None = None) -> None:
         """`display` is the Display As of the stand-ins in a viewport, or None for a final render."""
         self.world = WorldLight()
-        self.shaders = ShaderReader(engine)
+        self._shaders = ShaderReader(engine)
         self._colour_space, self._display = colour_space, display
         self._objects: StandInObjects | None = None
-        self._environment = EnvironmentMap(colour_space) if engine == "EEVEE" else None
+        self._environment = EnvironmentMap(colour_space, may_replace_world=not display) if engine == "EEVEE" else None
         self._keys: list[Hashable] = []
 
     def read(self, depsgraph: bpy.types.Depsgraph, shown: Filter = lambda instance: True) -> Lit:
         lit, self._keys = light_sync.read(
-            depsgraph, shown, self.shaders, self._colour_space, partial(self._world, depsgraph)
+            depsgraph, shown, self._shaders, self._colour_space, partial(self._world, depsgraph)
         )
         return lit
 
-    def forget_images(self) -> None:
-        """Have the images of materials read again."""
-        self.shaders = ShaderReader(self.shaders.engine)
-
-    def start_world(self, depsgraph: bpy.types.Depsgraph) -> Colour | None:
-        """Return the world's one colour, or else begin to render it."""
-        world = depsgraph.view_layer.world_override or temporary_data.own_world(depsgraph.scene.original)
-        evaluated = world.original.evaluated_get(depsgraph) if world else None
-        return self.world.start(evaluated, depsgraph.scene.frame_current)
+    @property
+    def has_stand_ins(self) -> bool:
+        return self._objects is not None
 
     def jobs(self, depsgraph: bpy.types.Depsgraph, lit: Lit, camera: Camera, threads: int | None) -> list[Job[Any]]:
         """Return the jobs that make the stand-ins, and then any environment map."""
@@ -73,9 +67,9 @@ class SceneLight:
         temporary_data.free_spent()
         rays = light_sync.rays_of(scene)
         if answers and not self._objects:
-            self._objects = StandInObjects(scene, self._display)
+            self._objects = StandInObjects(self._display)
         if self._objects:
-            self._objects.show(lit, answers[0] if answers else NOTHING, rays)
+            self._objects.show(scene, lit, answers[0] if answers else NOTHING, rays)
         if self._environment:
             self._environment.show(scene, rays if answers else Rays(0), is_new=len(answers) > 1)
 
@@ -90,4 +84,9 @@ class SceneLight:
             self._objects.move(matrices)
 
     def _world(self, depsgraph: bpy.types.Depsgraph) -> Colour | Path:
-        return self.start_world(depsgraph) or self.world.wait()
+        """Return the world's light. A viewport does not wait for it, and must read again when `world` is not busy."""
+        world = depsgraph.view_layer.world_override or temporary_data.own_world(depsgraph.scene.original)
+        colour = self.world.start(
+            world.original.evaluated_get(depsgraph) if world else None, depsgraph.scene.frame_current
+        )
+        return colour or (BLACK if self._display and self.world.is_busy else self.world.wait())

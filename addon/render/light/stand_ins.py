@@ -28,15 +28,12 @@ CUBE = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1
 class StandInObjects:
     """The objects that stand for one scene's scans. It holds names, since undo may replace the data."""
 
-    def __init__(self, scene: bpy.types.Scene, display: str | None) -> None:
+    def __init__(self, display: str | None) -> None:
         background = bpy.data.scenes.new(LIGHT)
-        if scene.background_set:
-            background[ORIGINAL] = background.background_set = scene.background_set
-        scene.background_set = background
         background.collection.children.link(collection := bpy.data.collections.new(LIGHT))
         _ = background.view_layers[0].objects.active  # reading this brings the layer up to date
         background.view_layers[0].layer_collection.children[0].indirect_only = True  # or Freestyle would outline them
-        self._collection, self._display = collection.name, display
+        self._scene, self._collection, self._display = background.name, collection.name, display
         self._materials = [bpy.data.materials.new(LIGHT).name for _ in range(2)]  # of the surfels and of the dome
         self._dome = self._new_object(bpy.data.meshes.new(LIGHT)).name  # and the parent of the others
         self._meshes: dict[int, str] = {}  # by the names of their surfels
@@ -47,21 +44,26 @@ class StandInObjects:
     def held(self) -> frozenset[int]:
         return frozenset(self._meshes)
 
-    def show(self, lit: Lit, made: StandIns, rays: Rays) -> None:
+    def show(self, scene: bpy.types.Scene, lit: Lit, made: StandIns, rays: Rays) -> None:
         """Bring the objects up to date, for these kinds of ray."""
-        spent = self._show_probes(lit, made, rays) + self._show_meshes(made)
+        if scene.background_set != (background := bpy.data.scenes[self._scene, None]):
+            background[ORIGINAL] = background.background_set = scene.background_set
+            scene.background_set = background
+        spent, objects = self._show_probes(lit, made, rays) + self._show_meshes(made), self._by_name()
         used = {number: self._meshes[group.name] for group in made.surfels for number in group.members}
         wanted = [(used[number], lit.light.roles[number]) for number in range(len(used))]
         # Cycles is several times slower with a mesh of one user, as it then searches it for camera rays too.
         # So each has one more, of no size.
         wanted += [(name, Role(Rays.SHADOW)) for name in self._meshes.values()]
-        spent += [bpy.data.objects[name, None] for name in self._objects[len(wanted) :]]
+        spent += [objects[name] for name in self._objects[len(wanted) :]]
         del self._objects[len(wanted) :]
         for number, (name, role) in enumerate(wanted):
             mesh, is_real = bpy.data.meshes[name, None], number < len(used)
             if number == len(self._objects):
-                self._objects.append(self._new_object(mesh, bpy.data.objects[self._dome, None]).name)
-            obj: Any = bpy.data.objects[self._objects[number], None]
+                new = self._new_object(mesh, objects[self._dome])
+                objects[new.name] = new
+                self._objects.append(new.name)
+            obj = objects[self._objects[number]]
             obj.data, obj.color, obj.scale = mesh, (1, 1, 1, role.relight), (float(is_real),) * 3
             _show_to(obj, role.rays & rays if is_real else role.rays)
         self.move([placed.matrix for placed in lit.placements][: len(used)])
@@ -69,10 +71,15 @@ class StandInObjects:
 
     def move(self, matrices: Sequence[Doubles]) -> None:
         """Place each stand-in. Only the matrix between an object and its parent can hold a shear."""
+        objects = self._by_name()
         for name, matrix in zip(self._objects, matrices, strict=False):
-            obj = bpy.data.objects[name, None]
+            obj = objects[name]
             obj.matrix_parent_inverse = Matrix(matrix.tolist())
             obj.update_tag(refresh={"OBJECT"})
+
+    def _by_name(self) -> dict[str, Any]:
+        """Return the objects. Blender's own search for a name goes through them all."""
+        return {obj.name: obj for obj in bpy.data.collections[self._collection, None].objects}
 
     def _show_meshes(self, made: StandIns) -> list[bpy.types.ID]:
         """Make the meshes that are new, and return those that are no longer needed."""

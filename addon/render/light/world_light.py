@@ -67,14 +67,17 @@ class WorldLight:
 def _start_blender(world: bpy.types.World, frame: int, folder: Path) -> subprocess.Popen[bytes]:
     """Start a Blender that renders a world into a folder."""
     source, script = folder / "world.blend", Path(__file__).with_name("world_script.py")
-    main_thread.call(lambda: bpy.data.libraries.write(str(source), {world}, path_remap="ABSOLUTE"))
+    if world.library:  # which would be written only as a link
+        source = Path(bpy.path.abspath(world.library.filepath))
+    else:
+        main_thread.call(lambda: bpy.data.libraries.write(str(source), {world}, path_remap="ABSOLUTE"))
     blender = [bpy.app.binary_path, "-b", "--factory-startup", "-P", str(script), "--"]
     command = blender if bpy.app.binary_path else [sys.executable, "-P", str(script)]  # as for the bpy module
     # It must have a profile of its own. In the user's, it would remove the libraries of the extensions that it lacks.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("BLENDER_USER_")}
     environment["BLENDER_USER_RESOURCES"] = str(folder)
     quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen([*command, source, str(frame), folder / PICTURE], env=environment, **quiet)
+    return subprocess.Popen([*command, source, world.name, str(frame), folder / PICTURE], env=environment, **quiet)
 
 
 def switch_off_scan_light(scene: bpy.types.Scene) -> None:
@@ -87,7 +90,7 @@ def switch_off_scan_light(scene: bpy.types.Scene) -> None:
 
 
 def _state(world: Any, frame: int) -> object:
-    """Return all that an evaluated world's picture depends on."""
+    """Return the settings and links of an evaluated world's nodes, to tell when its picture is out of date."""
     state: list[object] = [world.original.session_uid]
     for node in (node for node in live_nodes(world.node_tree) if not node.name.startswith(NAME)):
         own = [
@@ -95,11 +98,18 @@ def _state(world: Any, frame: int) -> object:
         ]
         state += [node.name, *(_plain(getattr(node, entry.identifier)) for entry in own if entry.type != "POINTER")]
         state += [_plain(getattr(socket, "default_value", None)) for socket in (*node.inputs, *node.outputs)]
-        state += [link.from_socket.path_from_id() for socket in node.inputs for link in socket.links]
+        state += [(link.from_socket.path_from_id(), link.is_muted) for socket in node.inputs for link in socket.links]
         if image := getattr(node, "image", None):
-            state += [image.name_full, image.filepath, image.source in ("SEQUENCE", "MOVIE") and frame]
+            state += [
+                image.name_full,
+                image.filepath,
+                image.colorspace_settings.name,
+                image.source in ("SEQUENCE", "MOVIE") and frame,
+            ]
         if ramp := getattr(node, "color_ramp", None):
             state += [(stop.position, *stop.color) for stop in ramp.elements]
+        if mapping := getattr(node, "mapping", None):
+            state += [point.location[:] for curve in mapping.curves for point in curve.points]
     return state
 
 

@@ -9,10 +9,10 @@ import bpy
 SIZE, SAMPLES = (512, 256), 16  # enough to find the sun of a Sky Texture
 
 
-def render(source: str, frame: str, target: str) -> None:
+def render(source: str, name: str, frame: str, target: str) -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
-    with bpy.data.libraries.load(source) as (stored, loaded):  # type: ignore[attr-defined, func-returns-value]
-        loaded.worlds = stored.worlds[:1]
+    with bpy.data.libraries.load(source) as (_, loaded):  # type: ignore[attr-defined, func-returns-value]
+        loaded.worlds = [name]
     scene: Any = bpy.context.scene
     scene.world, lens = bpy.data.worlds[0], bpy.data.cameras.new("")
     scene.world.cycles.sampling_method = "NONE"
@@ -34,4 +34,4 @@ def render(source: str, frame: str, target: str) -> None:
 
 
 if __name__ == "__main__":
-    render(*sys.argv[-3:])
+    render(*sys.argv[-4:])

@@ -7,6 +7,7 @@ there is exact. Every other object has a cube of views from its middle, or share
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,10 @@ from ..clusters import are_solid, box_of, boxes_of, cluster, corners_of, moved, 
 from ..surroundings import Instances, Mesh
 
 _MOST_CUBES, _MOST_MIRRORS = 12, 6
+_CANDIDATES, _MOST_FACES = (
+    200,
+    200_000,
+)  # the objects, largest in view first, and the faces that are searched for mirrors
 _MATTE_SIDE, _SHARP_SIDES = 64, (96, 1024)  # pixels, of a cube's face
 _OVERSAMPLING = 2  # a view's pixels across one of the frame's, as the engine's filter blurs it once more
 _CUBE_PIXELS, _FLAT_PIXELS = 1.5, 2.0  # times the frame's, for all cubes and for all other views
@@ -113,38 +118,43 @@ def in_perspective(camera: Camera) -> Camera:
 
 def _mirrors(instances: Sequence[Instances], eye: Doubles) -> Iterator[tuple[Doubles, Doubles]]:
     """Yield each polished plane, with its normal towards the eye, and the corners of a box round it."""
-    for group in instances:
-        for plane, box, has_back in _planes(group.mesh):
-            planes = plane @ np.linalg.pinv(group.matrices)
-            planes /= np.linalg.norm(planes[:, :3], axis=1, keepdims=True) + 1e-300
-            for placed, corners in zip(planes, moved(corners_of(box), group.matrices), strict=True):
-                height = placed @ (*eye, 1)
-                if height > 1e-9 or (height < -1e-9 and not has_back):
-                    yield placed * np.sign(height), corners
+    polished = [group for group in instances if any(material.mirrors for material in group.mesh.materials)]
+    boxes = np.concatenate([np.empty((0, 2, 3)), *map(boxes_of, polished)])
+    sizes = radii_of(boxes) / (
+        np.linalg.norm(eye.clip(boxes[:, 0], boxes[:, 1]) - eye, axis=1) + radii_of(boxes) + 1e-30
+    )
+    listed, planes_of = [(group.mesh, matrix) for group in polished for matrix in group.matrices], cache(_planes)
+    for mesh, matrix in (listed[number] for number in np.argsort(-sizes, kind="stable")[:_CANDIDATES]):
+        for plane, box, has_back in planes_of(mesh):
+            placed = plane @ np.linalg.pinv(matrix)
+            placed /= np.linalg.norm(placed[:3]) + 1e-300
+            height = placed @ (*eye, 1)
+            if height > 1e-9 or (height < -1e-9 and not has_back):
+                yield placed * np.sign(height), moved(corners_of(box), matrix)
 
 
-def _planes(mesh: Mesh) -> Iterator[tuple[Doubles, Doubles, bool]]:
-    """Yield each large plane of a mesh's polished faces, its box, and whether the mesh hides its back."""
-    corners = mesh.corners([material.mirrors for material in mesh.materials]).astype(float)
+def _planes(mesh: Mesh) -> list[tuple[Doubles, Doubles, bool]]:
+    """Return each large plane of a mesh's polished faces, its box, and whether the mesh hides its back."""
+    polished = np.flatnonzero(np.take([material.mirrors for material in mesh.materials], mesh.slots))
+    corners = mesh.positions[mesh.triangles[polished[:: len(polished) // _MOST_FACES + 1]]].astype(float)
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     areas = np.linalg.norm(normals, axis=1)
     if not areas.sum() > 0:
-        return
+        return []
     normals /= areas[:, None] + 1e-300
     size = float(radii_of(box_of(mesh.positions)))
     offsets = -(normals * (corners[:, 0] - mesh.positions[0])).sum(axis=1) / size
     keys: Array = np.round(50 * np.column_stack([normals, 2 * offsets]) + 0.3).astype(int) @ 1024 ** np.arange(4)
     _, labels = np.unique(keys, return_inverse=True)
+    planes = []
     for label in np.flatnonzero(np.bincount(labels, areas) > _LEAST_PLANE * areas.sum()):
         own, weights = corners[labels == label], areas[labels == label]
         normal = np.average(normals[labels == label], axis=0, weights=weights)
         offset = -normal @ np.average(own.mean(axis=1), axis=0, weights=weights)
         heights = mesh.positions @ normal + offset
-        yield (
-            np.array([*normal, offset]),
-            box_of(own.reshape(-1, 3)),
-            bool(-heights.min() > heights.max() + 1e-4 * size),
-        )
+        has_back = bool(-heights.min() > heights.max() + 1e-4 * size)
+        planes.append((np.array([*normal, offset]), box_of(own.reshape(-1, 3)), has_back))
+    return planes
 
 
 def _window(camera: Camera, boxes: Doubles) -> Camera | None:

@@ -5,6 +5,7 @@ are Cycles'.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ EMITTER = np.dtype(
     align=True,
 )
 _LAMP_RAYS, _CONE_SAMPLES = 4, 8
+_MOST_APART = 16
 _BRIGHT = 6.0  # times a world's mean light. What is over it is sampled as a lamp is
 
 
@@ -56,7 +58,7 @@ def incoming(emitter: Record, sample: int, point: Triple, normal: Triple) -> Inc
 @inline
 def cone_at(emitter: Record, point: Triple) -> float:
     """Return the part of a spot's light that its cone lets out towards a point, and for any other emitter 1."""
-    if emitter.kind != SPOT or emitter.edge < -1:
+    if emitter.kind != SPOT or emitter.edge < -1 or emitter.rays == RAYS:  # merged spots have no one cone
         return 1.0
     total = 0.0
     for sample in range(_CONE_SAMPLES):
@@ -100,6 +102,26 @@ def of_lamp(lamp: Lamp) -> Array:
     cone = {"edge": edge, "fade": max((1 - edge) * lamp.blend, 1e-9), "softening": lamp.size[0] ** 2 / 4}
     places = lamp.matrix[:3, 3] + 0.87 * lamp.size[0] * SPHERE  # which spreads them across as a disc's are
     return _emitter(kind=SPOT, places=places, colour=power / (2 * np.pi) ** 2, **cone, **shared)
+
+
+def fewer(emitters: Array) -> Array:
+    """Return the strongest emitters as they are, and the rest merged with their like, as each costs many rays."""
+    strengths = np.where(emitters["kind"] == DISTANT, np.inf, emitters["colour"].sum(axis=1))
+    ordered = emitters[np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths)]]
+    alike = defaultdict(list)
+    for emitter in ordered[_MOST_APART:]:
+        hue = np.round(4 * emitter["colour"] / emitter["colour"].max())
+        alike[*emitter[["kind", "adds_light", "casts_shadows"]].item(), round(emitter["edge"], 1), *hue].append(emitter)
+    return np.array([*ordered[:_MOST_APART], *(_merged(np.array(listed)) for listed in alike.values())], EMITTER)
+
+
+def _merged(emitters: Array) -> Array:
+    """Return one EMITTER whose points are drawn from several, by their strengths."""
+    merged, picks = np.array(emitters[0]), _pick(emitters["colour"].sum(axis=1), SQUARE[:, 0])
+    for name in ("places", "axes"):
+        merged[name] = emitters[name][picks, np.arange(SAMPLES)]
+    merged["colour"], merged["rays"] = emitters["colour"].sum(axis=0), RAYS
+    return merged
 
 
 def of_meshes(instances: Sequence[Instances]) -> list[Array]:

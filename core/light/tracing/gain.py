@@ -160,7 +160,7 @@ def _add_emitters(scene: Scene, stack: Array, point: Point, width: float, around
         if not light[at + UNSHADED] > 0:
             continue
         share = np.float64(light[at + SHADED] / light[at + UNSHADED])
-        sharpness = _ramp(_step_in_shadow(around, at), _SHARP)
+        sharpness = _ramp(_step_in_shadow(around, at) / (0.25 + 3 * min(share, 1 - share)), _SHARP)  # less at its ends
         if sharpness:
             traced = _share_lit(scene, stack, emitter, point, width, share)
             # In a wide penumbra the grid is right, and the pixel's few rays would add only noise.

@@ -128,8 +128,9 @@ def _instances(group: Placed, **starts: int) -> Array:
 def _materials(placed: Sequence[Placed]) -> tuple[Array, Floats]:
     """Return the MATERIALs of each mesh in turn, and their masks at one size."""
     listed = [material for group in placed if group.mesh for material in group.mesh.materials]
-    masked = [material for material in dict.fromkeys(listed) if material.mask is not None]
-    rows = [(entry.colour, entry.passes, masked.index(entry) if entry in masked else -1) for entry in listed]
+    having = dict.fromkeys(material for material in listed if material.mask is not None)
+    masked = {material: number for number, material in enumerate(having)}
+    rows = [(entry.colour, entry.passes, masked.get(entry, -1)) for entry in listed]
     masks = np.empty((len(masked), MASK_SIDE, MASK_SIDE), np.float32)
     for target, material in zip(masks, masked, strict=True):
         source = np.asarray(material.mask)

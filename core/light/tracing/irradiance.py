@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...maths.matrices import Triple
-from ...maths.vectors import ONE, ZERO, dot, plus, put, triple
+from ...maths.vectors import ONE, ZERO, dot, plus, put, scaled, triple
 from ...runtime.jit import Array, Record, inline, kernel
 from ...runtime.threads import in_chunks
 from ...splats import Floats
@@ -24,7 +24,7 @@ from .paths import (
 )
 from .sampling import RAYS, SAMPLES, TILE, samples_at, scattered
 from .surfaces import likeness
-from .trace import FAR, STACK, WAITING, trace
+from .trace import FAR, STACK, WAITING, normal_at, trace
 
 # The channels of `captured`: the light of the scans and the world, without the CG and with it. Then some for each
 # emitter: its weight where the scans let it through; where the CG does too; and the part that its cone lets out.
@@ -33,7 +33,8 @@ UNSHADED, SHADED, CONE = range(PER_EMITTER := 3)
 AMBIENT = 0.01  # light from all sides that nothing in the scene explains, without which a lone floor has no shadows
 _ANY_RAY = DIFFUSE | Rays.ALL.value
 _SEARCH = 0.1  # of a point's depth, within which its stand-in is looked for
-_INDIRECT_RAYS = 8
+_LYING, _PARALLEL = 0.015, 0.95  # of its depth, within which CG lies on a point; and the cosine between them
+_FEW_RAYS, _INDIRECT_RAYS = 4, 8
 _ROWS = 2
 
 
@@ -79,11 +80,22 @@ def _trace_captured(scene: Scene, stack: Array, surfaces: Array, start: int, sto
     for y in range(start, stop):
         for x in range(surfaces.shape[1]):
             if surfaces[y, x].footprint:
+                _raise_over_cg(scene, stack, surfaces[y, x])
                 _find_lift(scene, stack, surfaces[y, x])
                 point = point_of(surfaces[y, x], triple(surfaces[y, x].position))
                 _trace_ambient(scene, stack, point, y, x, light[y, x])
                 for number in range(len(scene.emitters)):
                     put(light[y, x], EMITTERS + PER_EMITTER * number, _trace_emitter(scene, stack, number, point, y, x))
+
+
+@inline
+def _raise_over_cg(scene: Scene, stack: Array, surface: Record) -> None:
+    """Raise a point over any CG that lies flat on it, as a rug does. What shows of the scan there is above that."""
+    position, normal = triple(surface.position), triple(surface.normal)
+    hit = trace(scene.cg, stack, position, normal, 0.0, _LYING * abs(surface.depth), _ANY_RAY)
+    if hit.instance >= 0 and dot(normal_at(scene.cg, hit, normal), normal) < -_PARALLEL:
+        put(surface.position, 0, plus(position, normal, hit.distance))
+        put(surface.normal, 0, scaled(normal_at(scene.cg, hit, normal), -1.0))
 
 
 @inline
@@ -99,23 +111,33 @@ def _find_lift(scene: Scene, stack: Array, surface: Record) -> None:
 
 @inline
 def _trace_ambient(scene: Scene, stack: Array, point: Point, y: int, x: int, light: Array) -> None:
-    # Only a few rays meet a small object, so from there on each tile takes other paths.
-    samples, others = samples_at(y, x, RAYS), SAMPLES * (x // TILE + 5 * (y // TILE))
-    before, after, shaded = ZERO, ZERO, 0  # which has a bit for each ray that meets the CG
-    for number, sample in enumerate(samples):
+    """Fill in a point's BEFORE and AFTER. Where no ray meets the CG they are the same, and need fewer rays."""
+    count = _FEW_RAYS
+    for sample in samples_at(y, x, RAYS):
+        if _meets_cg(scene, stack, point, scattered(point.normal, sample), FAR):
+            count = RAYS
+            break
+    before, after, shaded = ZERO, ZERO, 0  # which has a bit for each ray that meets the CG first
+    for number, sample in enumerate(samples_at(y, x, count)):
         ray = scattered(point.normal, sample)
         scan = trace_scans(scene, stack, point, ray, FAR, DIFFUSE)
         found = plus(captured_light(scene, scan, ray), ONE, AMBIENT)
-        before = plus(before, found, 1 / RAYS)
-        if trace(scene.cg, stack, point.position, ray, 0.0, scan.distance + point.lift, DIFFUSE).instance >= 0:
+        before = plus(before, found, 1 / count)
+        if count == RAYS and _meets_cg(scene, stack, point, ray, scan.distance + point.lift):
             shaded |= 1 << number
         else:
-            after = plus(after, found, 1 / RAYS)
-    for number, sample in enumerate(samples):
+            after = plus(after, found, 1 / count)
+    others = SAMPLES * (x // TILE + 5 * (y // TILE))  # few rays meet a small object, so each tile's go on differently
+    for number, sample in enumerate(samples_at(y, x, count)):
         if (shaded >> number) & 1:
-            after = plus(after, gather(scene, stack, point, sample + others, CAPTURED, before), 1 / RAYS)
+            after = plus(after, gather(scene, stack, point, sample + others, CAPTURED, before), 1 / count)
     put(light, BEFORE, before)
     put(light, AFTER, after)
+
+
+@inline
+def _meets_cg(scene: Scene, stack: Array, point: Point, ray: Triple, far: float) -> bool:
+    return trace(scene.cg, stack, point.position, ray, 0.0, far, DIFFUSE).instance >= 0
 
 
 @inline

@@ -80,6 +80,19 @@ def test_added_light_falls_off_with_the_square_of_the_distance(kind):
     assert np.abs(0.51 * (gain - 1) / added - 1)[ON_FLOOR].mean() < 0.06
 
 
+def test_hundreds_of_lamps_are_merged_and_give_the_same_light():
+    places = np.random.default_rng(0).uniform((-2, -2, 1), (2, 2, 2), (300, 3))
+    lit = lighting(wall(colours=0.5), lamps=[Lamp("POINT", at(place), (0.3,) * 3, adds_light=True) for place in places])
+    offsets = places - POINTS[ON_FLOOR][:, None]
+    added = 0.3 / (2 * np.pi) ** 2 * (offsets[..., 2] / np.linalg.norm(offsets, axis=2) ** 3).sum(axis=1)
+    assert len(lit._scene.emitters) == 17
+    assert 0.51 * (gain_of(lit)[ON_FLOOR, 0] - 1) == pytest.approx(added, rel=0.1)
+
+
+def test_cg_that_lies_flat_in_a_floor_does_not_darken_what_shows_of_it():
+    assert gain_of(lighting(wall(), square(at((0, 0, 0.04), 0.5)), lamps=[SUN]))[35:45, 50:70].min() > 0.99
+
+
 def test_a_captured_lamp_changes_nothing_until_the_scan_is_relit():
     assert (gain_of(lighting(wall(), lamps=[SUN]))[ON_FLOOR] > 0.9999).all()
     relit = gain_of(lighting(wall(), lamps=[SUN], role=Role(relight=0.5)))[ON_FLOOR]
