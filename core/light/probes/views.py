@@ -67,7 +67,6 @@ def cubes(instances: Sequence[Instances], camera: Camera) -> list[Cube]:
     wanted = np.where(np.repeat([group.mesh.is_polished for group in instances], counts), widths, _MATTE_SIDE)
     sides = np.array([wanted[chosen].max() for chosen in members])
     sides *= min(math.sqrt(_room(_CUBE_PIXELS, camera) / (6 * np.square(sides).sum() + 1)), 1)
-    sides = 2 ** (np.round(2 * np.log2(sides)) / 2)  # in steps, so that a small move of the camera changes none
     # Rays off a ball seem to come from half a radius before its middle. The eye stays level, clear of the floor.
     towards = np.repeat([group.mesh.is_polished and not group.mesh.refracts for group in instances], counts) / distances
     shifts = towards[:, None] * offsets * (boxes[:, 0] - boxes[:, 1]) * (0.25, 0.25, 0)
