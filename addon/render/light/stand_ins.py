@@ -12,7 +12,7 @@ import numpy as np
 from mathutils import Matrix
 from splatlod.light.clusters import boxes_of, corners_of
 from splatlod.light.surroundings import Rays, Role, Surroundings
-from splatlod.splats import Doubles, Floats
+from splatlod.splats import Array, Doubles, Floats
 from splatlod.worker.jobs.light import Lit, StandIns
 
 from ...sync import meshes
@@ -22,6 +22,7 @@ from ..temporary_data import LIGHT, ORIGINAL
 from . import probe_shader
 
 DOME = 2  # times the distance to the furthest thing
+OUT_OF_SIGHT = np.outer((-1e7, 1e7), (1, 1, 1))  # loose vertices, which put a displayed box beyond Clip End
 CUBE = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 
 
@@ -85,7 +86,7 @@ class StandInObjects:
         """Make the meshes that are new, and return those that are no longer needed."""
         material, before = bpy.data.materials[self._materials[0], None], self._meshes
         for name, corners, light, _, _ in made.surfels:
-            before[name] = before.get(name) or _new_mesh(corners, light, material).name
+            before[name] = before.get(name) or self._new_surfels(corners, light, material).name
         self._meshes = {group.name: before[group.name] for group in made.surfels}
         return [bpy.data.meshes[before[name], None] for name in before.keys() - self._meshes.keys()]
 
@@ -101,12 +102,21 @@ class StandInObjects:
             probe_shader.fill_dome_material(sky, probes, _suns(lit.light.surroundings))
         probe_shader.fill_surfel_material(surfels, probes)
         half = DOME * _furthest(lit, made) if probes else 0.0
-        dome.data = meshes.new_quads(
-            LIGHT, corners_of(np.outer((-half, half), (1, 1, 1))), np.array(CUBE if half else [])
-        )
-        dome.data.materials.append(sky)
+        dome.data = self._new_mesh(corners_of(np.outer((-half, half), (1, 1, 1))), np.array(CUBE if half else []), sky)
         _show_to(dome, rays & (~Rays.SHADOW if probes and probes.atlas.has_sky else Rays.GLOSSY | Rays.TRANSMISSION))
         return spent
+
+    def _new_surfels(self, corners: Any, light: Any, material: bpy.types.Material) -> Any:
+        mesh = self._new_mesh(corners.reshape(-1, 3), np.arange(4 * len(corners)).reshape(-1, 4), material)
+        mesh.attributes.new(probe_shader.LIGHT, "FLOAT_VECTOR", "FACE").data.foreach_set("vector", light.ravel())
+        return mesh
+
+    def _new_mesh(self, vertices: Array, quads: Array, material: bpy.types.Material) -> Any:
+        mesh = meshes.new_quads(
+            LIGHT, np.vstack([vertices, OUT_OF_SIGHT]) if self._display == "BOUNDS" else vertices, quads
+        )
+        mesh.materials.append(material)
+        return mesh
 
     def _new_object(self, mesh: bpy.types.Mesh, parent: bpy.types.Object | None = None) -> bpy.types.Object:
         obj: Any = bpy.data.objects.new(LIGHT, mesh)
@@ -121,13 +131,6 @@ class StandInObjects:
         image.pixels.foreach_set(pixels.ravel())
         self._images.append(image.name)
         return image
-
-
-def _new_mesh(corners: Any, light: Any, material: bpy.types.Material) -> bpy.types.Mesh:
-    mesh = meshes.new_quads(LIGHT, corners.reshape(-1, 3), np.arange(4 * len(corners)).reshape(-1, 4))
-    mesh.attributes.new(probe_shader.LIGHT, "FLOAT_VECTOR", "FACE").data.foreach_set("vector", light.ravel())  # type: ignore[attr-defined]
-    mesh.materials.append(material)
-    return mesh
 
 
 def _show_to(obj: bpy.types.Object, rays: Rays) -> None:
