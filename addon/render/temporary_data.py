@@ -108,6 +108,14 @@ def free_spent() -> None:
     retire(_named(SPENT))
 
 
+def renew_view_layers() -> None:
+    """Bring every view layer up to date, by reading it. Adding or removing data leaves them all out of date.
+
+    A render that shows another scene would then crash.
+    """
+    _ = [view_layer.objects.active for scene in bpy.data.scenes for view_layer in scene.view_layers]
+
+
 def _free_retired() -> float | None:
     """Free the retired data, or return the seconds to wait if the window's compositor is running.
 

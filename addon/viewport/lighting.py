@@ -160,7 +160,11 @@ class ViewportLighting:
         viewpoint = views[0].state.viewpoint
         is_polished = any(instances.mesh.is_polished for instances in read.lit.light.surroundings.instances)
         wanted = read.name, _settings(layer), light.world.key, basis.engine == "CYCLES" and is_polished and viewpoint
-        jobs = light.jobs(layer.depsgraph, read.lit, viewpoint.camera(), preferences.threads())
+        jobs = (
+            light.jobs(layer.depsgraph, read.lit, viewpoint.camera(), preferences.threads())
+            if wanted != self._shown
+            else []
+        )
         for view in views:
             yield from _trace(view, read.lit, read.name)
         if wanted != self._shown:

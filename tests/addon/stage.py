@@ -188,14 +188,13 @@ def snapshot():
 
     scene, tree = bpy.context.scene, compositor()
     in_use = tree and (bpy.app.version >= (5, 0) or scene.use_nodes)
-    kinds = "images", "node_groups", "scenes", "worlds", "collections", "objects", "meshes", "materials"
+    names = {data.name for kind in ("images", "node_groups", "scenes", "worlds") for data in getattr(bpy.data, kind)}
+    others = (data for kind in ("collections", "objects", "meshes", "materials") for data in getattr(bpy.data, kind))
+    names |= {data.name for data in others if data.name.startswith(".")}
     return {
         "settings": [settings(owner) for owner in (scene.render, scene.cycles, *scene.view_layers)],
         "keys": sorted({*scene.keys(), *(tree.keys() if tree else ())} - {"cycles", "splat_lod", "splat_lod_render"}),
-        "data": sorted(
-            {data.name for kind in kinds for data in getattr(bpy.data, kind) if data.users or data.name[0] == "."}
-            - {"Render Result", "Viewer Node"}
-        ),
+        "data": sorted(names - {"Render Result", "Viewer Node"}),
         "world": scene.world and (scene.world.name, [(node.name, node.mute) for node in scene.world.node_tree.nodes]),
         "background": scene.background_set and scene.background_set.name,
         "nodes": (in_use and sorted((node.name, node.mute) for node in tree.nodes)) or None,

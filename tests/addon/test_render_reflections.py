@@ -24,6 +24,8 @@ from tests.core.scenes import joined, make, shell, wall
 if TYPE_CHECKING:
     import bpy
 
+    from addon import session
+
 SUN = {"kind": "SUN", "location": (0, 0, 9), "rotation": (0, np.pi / 4, 0), "energy": np.pi * 2**0.5, "angle": 0}
 
 
@@ -223,3 +225,13 @@ def test_freestyle_and_a_material_override_leave_the_stand_ins_unseen(blender, b
     picture = blender.picture(tmp_path)
     assert np.abs(picture - plain)[:, :170].mean() < 0.1
     assert colour_in(picture, np.s_[76:84, 210:216]).min() > 0.8
+
+
+def test_render_after_render_takes_no_more_of_the_temporary_folder(blender, ball, tmp_path):
+    shoot(blender, "CYCLES", ball)
+    blender.run(sets.add_sphere, (2, 0, 0), 0.4, **CHROME)
+    listed = []
+    for _ in range(3):
+        blender.picture(tmp_path)
+        listed.append(blender.run(lambda: sorted(path.name for path in session.worker().folder.iterdir())))
+    assert listed[0] == listed[-1]

@@ -126,5 +126,5 @@ def test_a_shadow_catcher_darkens_the_scan_once_and_keeps_the_world(blender, tmp
     assert passed < 0.3
     assert colour_in(picture, shadow) == pytest.approx([encoded(0.604 * passed) / 255] * 3, abs=0.025)
     assert colour_in(picture, lit) == pytest.approx([0.8] * 3, abs=0.01)
-    assert (picture[80, 120, 2] > 240) != automatic  # it is under the box too, which a catcher does not know
+    assert picture[80, 120, 2] > 240
     assert np.abs(picture - plain)[beside].mean() < 0.5

@@ -156,8 +156,7 @@ def _add_render_layers(tree: bpy.types.NodeTree, scene: bpy.types.Scene, layer: 
     with bpy.context.temp_override(scene=(scratch := bpy.data.scenes.new(NAME))):
         source = nodes.add(tree, "CompositorNodeRLayers", name=NAME, scene=scene, layer=layer)
     bpy.data.batch_remove([scratch])  # `scenes.remove` crashes Blender 4 when it renders from the command line
-    # That leaves every view layer out of date, and a render that shows another scene then crashes. Reading renews them.
-    _ = [view_layer.objects.active for other in bpy.data.scenes for view_layer in other.view_layers]
+    temporary_data.renew_view_layers()
     return source
 
 

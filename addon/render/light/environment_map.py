@@ -37,7 +37,9 @@ class EnvironmentMap:
         self._job: RenderEnvironment | None = None
         self._drawn = b""  # the pickled job whose pixels the images hold
 
-    def jobs(self, depsgraph: bpy.types.Depsgraph, lit: Lit, threads: int | None) -> list[RenderEnvironment]:
+    def jobs(
+        self, depsgraph: bpy.types.Depsgraph, lit: Lit, memory: str, threads: int | None
+    ) -> list[RenderEnvironment]:
         """Return the job that renders the panorama, unless nothing in it has changed."""
         width, (eye, near) = render_settings.of(depsgraph.scene).panorama_width, _viewpoint(depsgraph, lit)
         shown = tuple(number for number, role in enumerate(lit.light.roles) if role.rays & (Rays.DIFFUSE | Rays.GLOSSY))
@@ -45,7 +47,7 @@ class EnvironmentMap:
         view = Camera.look_at(eye, eye + Vector((1, 0, 0)), (0, 0, 1)).view  # a world's picture has +X in its middle
         matrices = np.reshape([placed.matrix for placed in placements], (-1, 4, 4))
         shot = Shot((Moment(Panorama(view, (width, width // 2), near=near), matrices),))
-        out = session.worker().share(f"environment-{id(self)}", (2, width // 2, width, 4))
+        out = session.worker().share(f"environment-{memory}", (2, width // 2, width, 4))
         # It is seen from inside the CG, which would shade all of it.
         lit = lit._replace(light=replace(lit.light, receives_shadows=False), shown=shown)
         self._job = RenderEnvironment(

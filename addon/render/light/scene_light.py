@@ -35,6 +35,7 @@ class SceneLight:
         self.world = WorldLight()
         self._shaders = ShaderReader(engine)
         self._colour_space, self._display = colour_space, display
+        self._purpose = "viewport" if display else "render"  # names the shared memory, which is used again
         self._objects: StandInObjects | None = None
         self._environment = EnvironmentMap(colour_space, may_replace_world=not display) if engine == "EEVEE" else None
         self._keys: list[Hashable] = []
@@ -52,16 +53,15 @@ class SceneLight:
     def jobs(self, depsgraph: bpy.types.Depsgraph, lit: Lit, camera: Camera, threads: int | None) -> list[Job[Any]]:
         """Return the jobs that make the stand-ins, and then any environment map."""
         rays = light_sync.rays_of(depsgraph.scene)
-        if not (rays and lit.light.surroundings.instances):
+        cg = lit.light.surroundings.instances
+        if not (rays and any(Rays.DIFFUSE in rays or instances.mesh.is_polished for instances in cg)):
             return []
         # A Material Override would make the dome opaque.
         has_probes = not (self._environment or depsgraph.view_layer.material_override)
-        held, memory = (
-            self._objects.held if self._objects else frozenset(),
-            session.worker().folder / f"atlas-{id(self)}",
-        )
+        held = self._objects.held if self._objects else frozenset()
+        memory = session.worker().folder / f"atlas-{self._purpose}"
         jobs: list[Job[Any]] = [MakeStandIns(lit, camera if has_probes else None, memory, held, threads)]
-        return jobs + (self._environment.jobs(depsgraph, lit, threads) if self._environment else [])
+        return jobs + (self._environment.jobs(depsgraph, lit, self._purpose, threads) if self._environment else [])
 
     def show(self, scene: bpy.types.Scene, lit: Lit, answers: list[Any]) -> None:
         temporary_data.free_spent()
@@ -72,6 +72,7 @@ class SceneLight:
             self._objects.show(scene, lit, answers[0] if answers else NOTHING, rays)
         if self._environment:
             self._environment.show(scene, rays if answers else Rays(0), is_new=len(answers) > 1)
+        temporary_data.renew_view_layers()
 
     def matrices(self, depsgraph: bpy.types.Depsgraph, lit: Lit) -> list[Any]:
         """Return where the scans that were last read are at another moment of the shutter."""

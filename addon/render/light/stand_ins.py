@@ -32,7 +32,7 @@ class StandInObjects:
     def __init__(self, display: str | None) -> None:
         background = bpy.data.scenes.new(LIGHT)
         background.collection.children.link(collection := bpy.data.collections.new(LIGHT))
-        _ = background.view_layers[0].objects.active  # reading this brings the layer up to date
+        temporary_data.renew_view_layers()
         background.view_layers[0].layer_collection.children[0].indirect_only = True  # or Freestyle would outline them
         self._scene, self._collection, self._display = background.name, collection.name, display
         self._materials = [bpy.data.materials.new(LIGHT).name for _ in range(2)]  # of the surfels and of the dome

@@ -20,6 +20,7 @@ _SHARE = 0.4  # of a pixel's alpha, before which its surface lies. A polished fl
 _LEAST_ALPHA = 0.001
 _REACH, _STEP = 3, 2  # a plane is fitted to this many points on each side, which are this far apart in the grid
 _STEEPEST = 6.0  # the slope, away from the camera, beyond which a neighbour is first taken for another surface
+_STRAYED = 1.0  # times the reach, beyond which a plane is not the point's own
 _ROUGHNESS = 0.5  # times the reach, within which a neighbour then counts as on the plane
 
 
@@ -72,6 +73,8 @@ def _fit_rows(positions: Array, start: int, stop: int, surfaces: Array) -> None:
                     0.0,
                     _ROUGHNESS * math.hypot(1.0, math.hypot(plane[1], plane[2])),
                 )
+                if abs(plane[0]) > _STRAYED:  # a small thing has been taken for part of what is behind it
+                    plane = 0.0, 0.0, 0.0
                 put(surface.position, 0, plus(positions[y, x], along, plane[0] * reach))
                 put(surface.normal, 0, unit(plus(plus(scaled(right, plane[1]), axes[1], plane[2]), along, -1.0)))
 

@@ -93,6 +93,13 @@ def test_cg_that_lies_flat_in_a_floor_does_not_darken_what_shows_of_it():
     assert gain_of(lighting(wall(), square(at((0, 0, 0.04), 0.5)), lamps=[SUN]))[35:45, 50:70].min() > 0.99
 
 
+def test_a_small_thing_does_not_take_the_shadow_that_is_behind_it():
+    lit = lighting(joined(wall(), make((0, -0.77, 0.7), 0.03, opacities=1)), balls((0, 0, 9), 0.4), lamps=[SUN])
+    gain = lit.gain([0], CAMERA, layers_of(lit), points=2400)[..., 0]
+    assert gain[40, 60] > 0.9
+    assert gain[40, 70] < 0.1
+
+
 def test_a_captured_lamp_changes_nothing_until_the_scan_is_relit():
     assert (gain_of(lighting(wall(), lamps=[SUN]))[ON_FLOOR] > 0.9999).all()
     relit = gain_of(lighting(wall(), lamps=[SUN], role=Role(relight=0.5)))[ON_FLOOR]
