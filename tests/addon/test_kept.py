@@ -52,6 +52,7 @@ def test_the_proxy_and_the_passes_are_still_known(blender, opened):
     assert blender.run(lambda: len(aovs.planes(bpy.context.scene.view_layers[0]))) == 5
 
 
+@pytest.mark.slow
 def test_a_scan_light_world_does_not_light_the_scene_a_second_time(blender, tmp_path):
     path = str(KEPT[0] / "scene.blend")
     blender.run(lambda: bpy.ops.wm.open_mainfile(filepath=path))

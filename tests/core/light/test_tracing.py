@@ -27,6 +27,7 @@ SUN = Lamp("SUN", np.eye(4), (30.0, 30.0, 30.0))
 POINTS, ON_FLOOR = floor_points()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 9, 700])
 def test_a_ray_meets_the_nearest_triangle_of_any_instance(count):
     random = np.random.default_rng(count)
@@ -143,6 +144,7 @@ def test_the_colour_table_is_interpolated_and_a_gain_multiplies_light():
     assert rgba[0, 0] == pytest.approx((0.2, 0.4, 0.5, 0.5), abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_odd_scenes_give_a_finite_gain(seed):
     random = np.random.default_rng(seed)
