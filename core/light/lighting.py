@@ -112,7 +112,7 @@ class Lighting:
         for made, role, members in self.groups:
             if len(made.surfels):
                 key = "shape", made.key, self.light.colour_table.tobytes()
-                shape = self._memo.get(key, partial(geometry.surfel_shape, made.surfels, self.surfel_light(made)))
+                shape = self._memo.get(key, partial(self._surfel_shape, made))
                 scans.append(geometry.Placed(shape, self._matrices(members), role.rays, role.relight))
         world = (
             exr.read_colour(around.world) if isinstance(around.world, Path) else np.array([[around.world]], np.float32)
@@ -125,6 +125,9 @@ class Lighting:
             emitters.fewer(np.array(listed, emitters.EMITTER)),
             self._backgrounds(world),
         )
+
+    def _surfel_shape(self, made: StandIn) -> geometry.Shape:
+        return geometry.surfel_shape(made.surfels, self.surfel_light(made))
 
     def _backgrounds(self, world: Floats) -> Floats:
         """Return `Scene.backgrounds`. A sky adds its light to the world's, as it casts no shadow."""

@@ -43,9 +43,9 @@ def draw(
     table = np.empty((len(corners), layout.TEXELS, 4), np.float32)
     for row, (left, top) in enumerate(corners):
         shown, view, is_sky = sets[row // len(listed)], listed[row % len(listed)], row % len(listed) < len(sky)
-        placements = {number: skies[number] for number in shown if number in skies} if is_sky else None
+        source = skies if is_sky else dict(enumerate(lighting.placements))
         tile = images[:, top : top + view.camera.size[1], left : left + view.camera.size[0]]
-        _draw_view(lighting, placements or {n: lighting.placements[n] for n in shown if not is_sky}, view, tile)
+        _draw_view(lighting, {number: source[number] for number in shown if number in source}, view, tile)
         table[row] = _row(view.camera, (left, top), (width, height))
         report()
     first_rows = {kind: len(listed) * sets.index(shown) for kind, shown in seen.items()}
