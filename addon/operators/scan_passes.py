@@ -3,7 +3,7 @@
 import bpy
 
 from ..data import scans
-from ..data.aovs import COLOUR, PLANES, mask_name
+from ..data.passes import COLOUR, PLANES, mask_name
 from .base import Result
 
 

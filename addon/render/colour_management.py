@@ -1,70 +1,98 @@
-"""Convert scene-linear light to what a view transform shows of it, and back, in compositor nodes."""
+"""Try out a scene's view transform, to find the light that it shows as the scans' colours."""
 
-from functools import cache
+import re
+from functools import cache, partial
+from typing import Any, NamedTuple, Self
 
 import bpy
 import numpy as np
-from splatlod.splats import Floats
+from splatlod.colour.table import ColourTable
+from splatlod.splats import Doubles
 
-from ..data import render_settings
-from .nodes import LINEAR, Value
-from .temporary_data import new_image
+from ..data import render_settings, temp_folder
+from . import temporary_data
 
-TABLE_SIDE = 33
-PBR_NEUTRAL = "Khronos PBR Neutral sRGB"
-# The colour space that each view transform leads to. Any other view is handed the scan as an sRGB picture.
-VIEW_SPACES = {
-    "AgX": "AgX Base sRGB",
-    "Filmic": "Filmic sRGB",
-    "Khronos PBR Neutral": PBR_NEUTRAL,
-    "ACES 1.3": "ACES 1.3 sRGB",
-    "ACES 2.0": "ACES 2.0 sRGB",
-}
-# PBR Neutral takes FRESNEL off every colour, less near black, then compresses and desaturates what is over SHOULDER.
-FRESNEL, SHOULDER, DESATURATION = 0.04, 0.76, 0.15
+PLAIN_VIEWS = "Standard", "Un-tone-mapped"  # in Blender's configuration, and in those of ACES
+NOT_PICTURES = re.compile(r"Raw|False Colou?r|\bLog\b")  # views that are for measuring light, and not for showing it
+ROW = 256  # pixels of an image that holds a list of colours
 
 
-def scan_colour_space(scene: bpy.types.Scene) -> str:
-    """Return the name of the colour space that the scene's scans are taken to be in."""
-    output = scene.render.image_settings
-    view = (output if output.color_management == "OVERRIDE" else scene).view_settings.view_transform
-    return "sRGB" if render_settings.of(scene).use_view_transform else VIEW_SPACES.get(view, "sRGB")
+class View(NamedTuple):
+    """A view transform under which scans are to look as captured."""
+
+    display: str
+    name: str | None  # None takes them for sRGB textures
+
+    @classmethod
+    def of(cls, scene: bpy.types.Scene) -> Self:
+        output = scene.render.image_settings
+        owner = output if output.color_management == "OVERRIDE" else scene
+        name = owner.view_settings.view_transform
+        is_texture = render_settings.of(scene).use_view_transform or name in PLAIN_VIEWS or NOT_PICTURES.search(name)
+        return cls(owner.display_settings.display_device, None if is_texture else name)
 
 
 @cache
-def colour_table(colour_space: str) -> Floats:
-    """Return the light of a lattice of colours in a colour space, as `Light.colour_table`. It adds an image briefly."""
-    lattice = np.ones((TABLE_SIDE,) * 3 + (4,), np.float32)
-    lattice[..., :3] = np.moveaxis(np.indices(lattice.shape[:3]), 0, -1) / (TABLE_SIDE - 1)
-    image = new_image(TABLE_SIDE**2, TABLE_SIDE)
-    image.pixels.foreach_set(lattice.ravel())
-    image.pack()
-    image.colorspace_settings.name = colour_space  # type: ignore[assignment]  # which loads it again, as light
-    image.pixels.foreach_get(lattice.ravel())
+def colour_table(view: View) -> ColourTable:
+    """Return the inverse of a view. The first call adds data briefly, so only the main thread may make it."""
+    from splatlod.colour.fitting import fit, of_texture
+
+    if not view.name:
+        return of_texture(_as_texture)
+    scene: Any = bpy.data.scenes.new(temporary_data.NAME)
+    try:
+        scene.display_settings.display_device, scene.render.dither_intensity = view.display, 0
+        output = scene.render.image_settings
+        output.file_format, output.color_depth, output.compression = "PNG", "16", 0
+        plain = next(filter(partial(_set_view, scene), PLAIN_VIEWS), None)
+        return fit(partial(_shown, scene, view.name), partial(_shown, scene, plain) if plain else None, _as_texture)
+    finally:
+        bpy.data.batch_remove([scene])
+        temporary_data.renew_view_layers()
+
+
+def _set_view(scene: Any, name: str) -> bool:
+    """Choose a view, if the display has it. Blender does not list them."""
+    try:
+        scene.view_settings.view_transform = name
+    except TypeError:
+        return False
+    return True
+
+
+def _shown(scene: bpy.types.Scene, view: str, light: Doubles) -> Doubles:
+    """Return what a view sends to the scene's display. Python can get that only by saving an image."""
+    _set_view(scene, view)
+    path, image = temp_folder.path() / "colours.png", _image_of(light, is_data=False)
+    image.save_render(str(path), scene=scene)
     bpy.data.images.remove(image)
-    return lattice[..., :3].clip(0)
+    saved = bpy.data.images.load(str(path))
+    saved.colorspace_settings.is_data = True
+    return _take_colours(saved)[: len(light)]
 
 
-def to_display(light: Value, colour_space: str) -> Value:
-    """Return scene-linear light as the view transform shows it, from 0 to 1."""
-    return light.converted(LINEAR, colour_space).clamped()
+def _as_texture(colours: Doubles) -> Doubles:
+    """Return the scene-linear light of sRGB colours."""
+    ordinary = bpy.data.images.new(temporary_data.NAME, 1, 1)  # which has the configuration's name for sRGB
+    image = _image_of(colours, is_data=True)
+    image.pack()
+    image.colorspace_settings.name = ordinary.colorspace_settings.name  # which loads it again, as light
+    bpy.data.images.remove(ordinary)
+    return _take_colours(image)[: len(colours)]
 
 
-def from_display(colour: Value, colour_space: str) -> Value:
-    """Return the scene-linear light that the view transform shows as this colour."""
-    # Blender's own inverse of PBR Neutral is a table so coarse that it turns all under level 24 black.
-    if colour_space == PBR_NEUTRAL:
-        return _invert_pbr_neutral(colour.converted("sRGB", LINEAR))
-    return colour.converted(colour_space, LINEAR)
+def _image_of(colours: Doubles, *, is_data: bool) -> bpy.types.Image:
+    rows = -(-len(colours) // ROW)
+    pixels = np.ones((rows * ROW, 4), np.float32)
+    pixels[: len(colours), :3] = colours
+    image = bpy.data.images.new(temporary_data.NAME, ROW, rows, float_buffer=True, is_data=is_data)
+    image.pixels.foreach_set(pixels.ravel())
+    return image
 
 
-def _invert_pbr_neutral(colour: Value) -> Value:
-    """Undo the Khronos PBR Neutral tone mapper, on a linear colour."""
-    red, green, blue, _ = colour.channels()
-    top, bottom = red.at_least(green).at_least(blue).at_least(SHOULDER), red.at_most(green).at_most(blue)
-    peak = (top - SHOULDER) * (1 - SHOULDER) / (1 - top).at_least(1e-3) + SHOULDER
-    gain, scale = (peak - top) * DESATURATION + 1, peak / top
-    slope, base = gain * scale, (1 - gain) * peak
-    least = base.plus(bottom, slope).at_least(0).at_most(FRESNEL)
-    offset = (least * FRESNEL).each("SQRT") * 2 - least
-    return (colour * slope + base).at_least(0) + offset
+def _take_colours(image: bpy.types.Image) -> Doubles:
+    """Remove an image, and return its colours."""
+    pixels = np.empty(len(image.pixels), np.float32)
+    image.pixels.foreach_get(pixels)
+    bpy.data.images.remove(image)
+    return pixels.reshape(-1, 4)[:, :3].astype(float)

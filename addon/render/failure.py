@@ -1,58 +1,100 @@
-"""Report a frame that fails. Blender ignores a handler's exception, and would write the frame without its scans."""
+"""Stop a render whose frame fails. Blender ignores a handler's exception, and would write it without its scans."""
 
+import atexit
+import gc
+import io
 import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import bpy
 from splatlod.worker import Cancelled, WorkerError
 
-from .. import session, windows
-from . import main_thread, output_files
+from .. import hooks, session, windows
+from . import main_thread, temporary_data
 
 TITLE = "Splat LOD cannot render this frame"
 
+_unraised: list["FrameFailed"] = []
+_temporary = Path()  # Blender's temporary folder
+
+
+class FrameFailed(RuntimeError):
+    """A frame could not be given its scans."""
+
 
 @contextmanager
-def reported(scene: bpy.types.Scene, failed: set[int]) -> Iterator[None]:
-    """Catch and report any error of a step in rendering a scene.
-
-    Without a window Blender is ended. In one the render goes on, and the scene's `session_uid` joins `failed`.
-    """
-    try:
-        yield
-    except Exception as error:
-        from ..sync import cameras  # which enabling the add-on does without
-
-        failed.add(scene.session_uid)
-        if isinstance(error, WorkerError | cameras.Unsupported):
-            reason = str(error)
-        else:
-            logging.getLogger(__name__).exception("A render handler failed.")
-            reason = f"{type(error).__name__}: {error}"
-        if bpy.app.background:
-            _exit(scene, reason)
-        elif not isinstance(error, Cancelled):
-            _print(reason)
-            # The last window is the render's.
-            main_thread.post(lambda: windows.show_error(TITLE, reason, bpy.context.window_manager.windows[-1]))
+def raised() -> Iterator[None]:
+    """Raise FrameFailed after the block, if a frame has failed during it."""
+    before = len(_unraised)
+    yield
+    if len(_unraised) > before:
+        raise _unraised.pop()
 
 
-def _exit(scene: bpy.types.Scene, reason: str) -> None:
-    """Print the reason, clean up what can be, and end Blender with status 1."""
-    try:
-        _print(reason)
-        output_files.delete_placeholder(scene)
-        session.close()
-        sys.stdout.flush()
-        if (temporary := Path(bpy.app.tempdir)).name.startswith("blender_"):
-            temporary.rmdir()  # as Blender would on quitting
-    finally:
-        os._exit(1)  # Python has no other way to stop a render
+def report(error: Exception) -> None:
+    """Tell the user why a frame has failed, and stop the render. One that runs beside the interface goes on."""
+    from ..sync import cameras  # which enabling the add-on does without
 
-
-def _print(reason: str) -> None:
+    if isinstance(error, WorkerError | cameras.Unsupported):
+        reason = str(error)
+    else:
+        logging.getLogger(__name__).exception("A render handler failed.")
+        reason = f"{type(error).__name__}: {error}"
+    if isinstance(error, Cancelled) and bpy.app.is_job_running("RENDER"):
+        return
     print(f"Error: {TITLE}. {reason}", file=sys.stderr, flush=True)
+    if bpy.app.is_job_running("RENDER"):  # the last window is the render's
+        main_thread.post(lambda: windows.show_error(TITLE, reason, bpy.context.window_manager.windows[-1]))
+    else:
+        _cancel_render()
+        _unraised.append(FrameFailed(f"{TITLE}. {reason}"))
+
+
+class _FailingEngine(bpy.types.RenderEngine):
+    bl_idname = bl_label = "SPLAT_LOD_FAILURE"
+
+    def render(self, depsgraph: bpy.types.Depsgraph) -> None:  # type: ignore[override]
+        self.report({"ERROR"}, "The render has stopped, as a frame lacks its scans.")
+
+
+def _cancel_render() -> None:
+    """Cancel the render that is under way. Python has no call for that, but when any render fails, all stop."""
+    global _temporary
+    _temporary = Path(bpy.app.tempdir)
+    if not _FailingEngine.is_registered:
+        bpy.utils.register_class(_FailingEngine)
+    scene = bpy.data.scenes.new(temporary_data.NAME)
+    scene.camera = bpy.data.objects.new(temporary_data.NAME, None)
+    scene.render.engine, scene.render.resolution_percentage = _FailingEngine.bl_idname, 1  # type: ignore[assignment]
+    temporary_data.renew_view_layers()
+    with suppress(RuntimeError):
+        bpy.ops.render.render(scene=scene.name)
+    hooks.start_timer(_remove_engine)  # which would now free the engine that is rendering
+
+
+def _remove_engine() -> None:
+    if _FailingEngine.is_registered:
+        bpy.utils.unregister_class(_FailingEngine)
+
+
+@atexit.register  # so early that it follows a script's own
+def _exit_with_failure() -> None:
+    """End a job with status 1 if a frame has failed, and no script has caught that. Blender's own would be 0."""
+    if (_unraised or isinstance(getattr(sys, "last_value", None), FrameFailed)) and bpy.app.background:
+        session.close()
+        for stream in gc.get_objects():
+            if issubclass(type(stream), io.IOBase):
+                with suppress(OSError, ValueError):
+                    stream.flush()
+        with suppress(OSError):
+            if _temporary.name.startswith("blender_"):
+                _temporary.rmdir()  # as Blender would next
+        os._exit(1)
+
+
+def register(undo: hooks.UndoStack) -> None:
+    undo.callback(_remove_engine)

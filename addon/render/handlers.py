@@ -3,7 +3,9 @@
 In a window Blender calls them on its render thread.
 """
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,7 +13,7 @@ import bpy
 
 from .. import hooks
 from ..data import scans
-from . import cancel, failure, main_thread, nodes, output_files, overrides, temporary_data
+from . import cancel, failure, main_thread, missing_notice, nodes, output_files, overrides, script_calls, temporary_data
 
 if TYPE_CHECKING:
     from .compositor.setup import CompositorSetup
@@ -20,14 +22,24 @@ WATCH_SECONDS = 0.25
 WIRING = "use_pass_", "pass_", "compositor_device"  # the overridden settings that a merge needs after its render
 
 
+@dataclass
+class Render:
+    """The render of one scene."""
+
+    scene: int  # its `session_uid`, since undo may replace the data
+    setup: "CompositorSetup | None" = None  # None if it shows no scan
+    has_begun: bool = False  # its first frame
+    has_failed: bool = False  # this frame lacks its scans
+    stamps: output_files.Stamps = field(default_factory=dict)  # of the output files, before this frame
+    strips: list[tuple[str, int]] = field(default_factory=list)  # the scenes and frames rendered for this frame
+
+
 class Renders:
     """The renders that are under way, and a window's last one for as long as it may be composited again."""
 
     def __init__(self) -> None:
-        self._rendering: dict[int, CompositorSetup] = {}  # by the `session_uid` of the scene
+        self._stack: list[Render] = []  # the sequencer renders each scene strip inside its own render
         self._finished: CompositorSetup | None = None  # a window's last render through the user's own nodes
-        self._failed: set[int] = set()  # the scenes whose frame lacks its scans
-        self._stamps: output_files.Stamps = {}  # of the output files, before this frame
 
     def register(self, undo: ExitStack) -> None:
         handlers = ExitStack()
@@ -38,12 +50,31 @@ class Renders:
         hooks.add_handler(handlers, self._written, "render_write")
         hooks.add_handler(handlers, self._finish, "render_complete", "render_cancel")
         hooks.add_handler(handlers, self._abandon, "load_post")
-        # Loading and undo can bring back a state that was stored in the middle of a render.
-        hooks.add_handler(handlers, self._clean_up, "save_pre", "undo_post", "redo_post")
+        hooks.add_handler(handlers, self._prepare_to_save, "save_pre")
+        # Undo can bring back a state that was stored in the middle of a render.
+        hooks.add_handler(handlers, self._clean_up, "save_post", "save_post_fail", "undo_post", "redo_post")
         handlers.callback(self._abandon)
         handlers.callback(hooks.stop_timer, self._watch)
         handlers.callback(hooks.stop_timer, self._follow_editors)
         handlers.callback(main_thread.run_pending)
+
+    @property
+    def _rendering(self) -> list["CompositorSetup"]:
+        return [render.setup for render in self._stack if render.setup]
+
+    def _render_of(self, scene: bpy.types.Scene) -> Render | None:
+        return self._stack[-1] if self._stack and self._stack[-1].scene == scene.session_uid else None
+
+    @contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        """Catch any error of a step, and fail the frame of each render that is under way."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001
+            if not (self._stack and self._stack[-1].has_failed):
+                failure.report(error)
+            for render in self._stack:
+                render.has_failed = True
 
     def _close_after_render(self, handlers: ExitStack) -> None:
         """Remove the handlers once no render needs them: taking the merge from under one crashes Blender.
@@ -58,53 +89,70 @@ class Renders:
 
     def _start(self, scene: bpy.types.Scene, *_: object) -> None:
         """Set a render up, on the main thread, if there is any scan or anything left from an earlier render."""
-        self._failed.discard(scene.session_uid)
-        with failure.reported(scene, self._failed):
-            if scans.meshes() or temporary_data.present():
-                main_thread.call(lambda: self._set_up(scene))
+        if not scene.name.startswith(temporary_data.NAME):
+            self._stack = [*(render for render in self._stack if render.has_begun), Render(scene.session_uid)]
+            layer = script_calls.take_layer()
+            with self._reporting_failure():
+                if scans.meshes() or temporary_data.present():
+                    main_thread.call(lambda: self._set_up(scene, layer))
 
-    def _set_up(self, scene: bpy.types.Scene) -> None:
+    def _set_up(self, scene: bpy.types.Scene, layer: str) -> None:
         """Put the merge among the compositor's nodes, if the render shows any scan."""
         from .compositor import setup  # and with it most of this folder, which enabling the add-on does without
 
-        self._rendering.pop(scene.session_uid, None)
         self._clean_up()
-        if setup.is_needed(scene):
+        if contents := setup.scenes_with_scans(scene):
             hooks.start_timer(self._watch)
             cancel.listen()
-            self._rendering[scene.session_uid] = setup.CompositorSetup(scene)
+            request = setup.Request(_scene(self._stack[0]), self._camera_override(scene), layer)
+            self._stack[-1].setup = setup.CompositorSetup(scene, contents, request)
+
+    def _camera_override(self, scene: bpy.types.Scene) -> bpy.types.Object | None:
+        """Return the camera of the strip that this render is for, or the Local Camera of the viewport that began it."""
+        from . import scene_strips
+
+        if len(self._stack) == 1:
+            space = bpy.context.space_data
+            return space.camera if isinstance(space, bpy.types.SpaceView3D) and space.use_local_camera else None
+        edit, strip = self._stack[-2], (scene.name, scene.frame_current)
+        cameras = scene_strips.cameras_of(_scene(edit), scene) or [None]
+        edit.strips.append(strip)
+        return cameras[(edit.strips.count(strip) - 1) % len(cameras)]
 
     def _start_frame(self, scene: bpy.types.Scene, *_: object) -> None:
         """Forget the last frame, and note how the output files stand before this one."""
-        if setup := self._rendering.get(scene.session_uid):
-            self._failed.discard(scene.session_uid)
-            for light in setup.lights.values():
-                light.start_frame()
-            for images in setup.layers.values():
-                images.shot_sync = None
-        if setup or scene.session_uid in self._failed:
-            self._stamps = output_files.stamps(scene)
+        if render := self._render_of(scene):
+            if render.setup:
+                render.setup.start_frame()
+            if render.setup or render.strips:
+                render.has_failed = False
+            render.has_begun, render.strips = True, []
+            render.stamps = output_files.stamps(scene) if scans.meshes() else {}
 
     def _draw(self, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
         """Light and draw the scans of the view layer that the engine has just evaluated."""
-        for setup in list(self._rendering.values()) if depsgraph.mode == "RENDER" else ():
-            with failure.reported(setup.scene, self._failed):
+        if depsgraph.mode == "RENDER" and self._stack and (setup := self._stack[-1].setup):
+            with self._reporting_failure():
                 setup.draw(depsgraph)
 
     def _written(self, scene: bpy.types.Scene, *_: object) -> None:
         """Delete the frame's file if it lacks its scans, or else add their passes to it."""
-        if scene.session_uid in self._failed:
-            output_files.delete_frame(scene, self._stamps)
-        elif setup := self._rendering.get(scene.session_uid):
-            with failure.reported(scene, self._failed):
-                output_files.add_passes(scene, self._stamps, setup.layers)
+        if render := self._render_of(scene):
+            if render.setup and not render.has_failed:
+                with self._reporting_failure():
+                    drawn = [layer.pass_file for layer in render.setup.layers.values() if layer.is_drawn]
+                    output_files.replace_passes(scene, render.stamps, filter(None, drawn))
+            if render.has_failed:
+                output_files.delete_frame(scene, render.stamps)
 
     def _finish(self, scene: bpy.types.Scene, *_: object) -> None:
         """Hand a render that is complete or cancelled to the main thread, to be settled."""
-        if setup := self._rendering.pop(scene.session_uid, None):
-            for light in setup.lights.values():
-                light.close()
-            main_thread.post(lambda: self._settle(setup))
+        if render := self._render_of(scene):
+            self._stack.pop()
+            if render.setup:
+                render.setup.close()
+            if render.setup or render.has_failed:
+                main_thread.post(lambda: self._settle(None if self._stack else render.setup))
 
     def _watch(self) -> float | None:
         """Clean up after a render that failed to begin, as when its video cannot be opened: no handler hears of it."""
@@ -115,9 +163,9 @@ class Renders:
             self._abandon()
         return None
 
-    def _settle(self, setup: "CompositorSetup") -> None:
+    def _settle(self, setup: "CompositorSetup | None") -> None:
         """Clean up after a render, but keep its images where the user's nodes may composite it again."""
-        if bpy.app.background or setup.adds_output or not temporary_data.present():
+        if bpy.app.background or not setup or setup.adds_output or not temporary_data.present():
             self._clean_up()
         elif not self._rendering:
             self._finished = setup
@@ -144,8 +192,13 @@ class Renders:
 
     def _abandon(self, *_: object) -> None:
         """Forget the renders under way, and clean up after them."""
-        self._rendering.clear()
+        self._stack.clear()
         self._clean_up()
+
+    def _prepare_to_save(self, *_: object) -> None:
+        self._clean_up()
+        if not self._rendering:
+            missing_notice.add()
 
     def _clean_up(self, *_: object) -> None:
         """Remove the temporary data and restore the settings, unless a render is under way."""
@@ -153,6 +206,10 @@ class Renders:
             self._finished = None
             temporary_data.remove()
             overrides.restore()
+
+
+def _scene(render: Render) -> bpy.types.Scene:
+    return next(scene for scene in bpy.data.scenes if scene.session_uid == render.scene)
 
 
 def _composites(area: bpy.types.Area) -> bool:

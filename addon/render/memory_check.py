@@ -11,14 +11,15 @@ from ..sync.cameras import Unsupported
 from . import nodes
 
 PIXEL_BYTES = 400 if nodes.BLENDER_5 else 300  # measured at Blender's peak, for one view layer in Cycles
+VIEW_BYTES = 200  # for the images and the passes of each further view
 
 
-def check(width: int, height: int) -> None:
+def check(width: int, height: int, views: int) -> None:
     """Raise Unsupported if compositing this many pixels needs more memory and swap than are free."""
     if sys.platform != "linux":
         return
     kilobytes = re.findall(r"(?:MemAvailable|SwapFree): *(\d+)", Path("/proc/meminfo").read_text())
-    free, needed = 1024 * sum(map(int, kilobytes)), PIXEL_BYTES * width * height
+    free, needed = 1024 * sum(map(int, kilobytes)), (PIXEL_BYTES + VIEW_BYTES * (views - 1)) * width * height
     if 0 < free < needed:
         raise Unsupported(
             f"With scans, {width} x {height} pixels need about {needed / 1e9:.0f} GB of memory, and "

@@ -1,65 +1,87 @@
-"""The settings of a scene that decide the nodes of its merge."""
+"""The settings of a view layer that decide the nodes of its merge."""
 
 from dataclasses import dataclass
-from typing import Self
+from enum import Enum, auto
+from typing import Any, Self
 
 import bpy
+from splatlod.offline.deep_image import Plane
 
-from ..data import edit_settings, render_settings, scans
-from ..sync import cameras
-from . import colour_management
+from ..data import edit_settings, passes, render_settings
+from ..sync import cameras, materials
+from .colour_management import View
+from .scene_contents import SceneContents
 
 BLUR_REACH = (0.01, 0.03, 0.1)  # of the frame's longer side
 
 
+class Order(Enum):
+    """How scans are put in order with the CG."""
+
+    NO_CG = auto()
+    SHEETS = auto()
+    DEPTH = auto()
+
+
 @dataclass(frozen=True)
 class MergeSettings:
-    """A scene's settings as they were before the render overrode any."""
+    """A view layer's settings as they were before the render overrode any."""
 
     engine: str
-    colour_space: str  # the one that scans are taken to be in
+    order: Order
+    view: View
     transparent: bool  # the film
+    exposure: float  # of Cycles' film
     catches_shadows: bool
-    is_lit: bool  # CG, lamps or Relight may change the scans
+    keeps_shadow_apart: bool  # the Shadow Catcher pass is on, which takes the shadows out of the picture's alpha
     shades_scans: bool  # the CG does, and so shadow catchers do not
+    is_lit: bool  # CG, lamps or Relight may change the scans
     blur: tuple[int, ...]  # blur spreads a mesh beyond its depth, which is then looked for within these pixels
+    surface_passes: list[str]
+    scan_passes: dict[str, tuple[Plane, ...]]
+    has_cryptomatte: bool
 
     @classmethod
-    def of(cls, scene: bpy.types.Scene, output: bpy.types.Scene) -> Self:
-        """Read them from `scene`. `output` is the scene that renders, whose compositor may show another."""
-        side = max(cameras.frame_size(output.render))
-        blurred = scene.render.use_motion_blur or any(map(_may_defocus, cameras.used_by(scene)))
-        blur = tuple(max(round(part * side), 4) for part in BLUR_REACH) if blurred else ()
-        colour_space = colour_management.scan_colour_space(output)
-        catches = cameras.in_cycles(scene) and bool(shadow_catchers())
-        lit = _may_share_light(scene), render_settings.of(scene).use_shadows
-        return cls(scene.render.engine, colour_space, scene.render.film_transparent, catches, *lit, blur)
+    def of(cls, layer: Any, contents: SceneContents, size: tuple[int, int], view: View) -> Self:
+        scene = layer.id_data
+        in_cycles, is_workbench = cameras.in_cycles(scene), scene.render.engine == cameras.WORKBENCH
+        catches, shades = in_cycles and bool(contents.shadow_catchers), render_settings.of(scene).use_shadows
+        has_cryptomatte = not is_workbench and any(getattr(layer, name) for name in passes.CRYPTOMATTES)
+        has_fog = any(materials.has_volume(world) for world in (scene.world, layer.world_override))
+        order = Order.SHEETS if contents.has_cg or has_fog or has_cryptomatte else Order.NO_CG
+        # Sheets would be drawn solid, outlined, or given the override's material. They would hide a catcher.
+        spoils_sheets = scene.render.use_freestyle or layer.material_override or (catches and not shades)
+        blurred = scene.render.use_motion_blur or any(map(_may_defocus, contents.objects))
+        return cls(
+            engine=scene.render.engine,
+            order=Order.DEPTH if is_workbench or (spoils_sheets and order is Order.SHEETS) else order,
+            view=view,
+            transparent=scene.render.film_transparent,
+            exposure=max(scene.cycles.film_exposure, 1e-6) if in_cycles else 1.0,
+            catches_shadows=catches,
+            keeps_shadow_apart=in_cycles and layer.cycles.use_pass_shadow_catcher,
+            shades_scans=shades,
+            is_lit=not is_workbench and _may_share_light(scene, contents),
+            blur=tuple(max(round(part * max(size)), 4) for part in BLUR_REACH) if blurred else (),
+            surface_passes=passes.surface_passes(layer),
+            scan_passes=passes.scan_passes(layer),
+            has_cryptomatte=has_cryptomatte,
+        )
 
     @property
     def workbench(self) -> bool:
         return self.engine == cameras.WORKBENCH
 
 
-def _may_share_light(scene: bpy.types.Scene) -> bool:
-    """Say whether anything in the file could share light with a scan, in any frame of a scene."""
-    may_relight = any(edit_settings.of(mesh).relight or mesh.animation_data for mesh in scans.meshes())
-    settings, objects = render_settings.of(scene), [obj for obj in bpy.data.objects if obj.users]
-    may_add = any(obj.type == "LIGHT" and (not obj.is_shadow_catcher or obj.animation_data) for obj in objects)
-    meets_cg = (settings.use_reflections or settings.use_light or settings.use_shadows) and any(
-        map(_may_be_cg, objects)
-    )
-    return scene.render.engine != cameras.WORKBENCH and bool(may_relight or may_add or meets_cg)
-
-
-def _may_be_cg(obj: bpy.types.Object) -> bool:
-    return obj.type not in ("CAMERA", "EMPTY", "LIGHT") and bool(obj.modifiers or not scans.file_of(obj.data))
+def _may_share_light(scene: bpy.types.Scene, contents: SceneContents) -> bool:
+    """Say whether anything could share light with a scan, in any frame of a scene."""
+    may_relight = any(edit_settings.of(mesh).relight or mesh.animation_data for mesh in contents.scans)
+    may_add = any(obj.type == "LIGHT" and (not obj.is_shadow_catcher or obj.animation_data) for obj in contents.objects)
+    settings = render_settings.of(scene)
+    meets_cg = (settings.use_reflections or settings.use_light or settings.use_shadows) and contents.has_cg
+    return bool(may_relight or may_add or meets_cg)
 
 
 def _may_defocus(camera: bpy.types.Object) -> bool:
-    """Say whether a camera has depth of field, or animation that could switch it on."""
+    """Say whether an object is a camera with depth of field, or with animation that could switch it on."""
     return isinstance(camera.data, bpy.types.Camera) and bool(camera.data.dof.use_dof or camera.data.animation_data)
-
-
-def shadow_catchers() -> list[bpy.types.Object]:
-    """Return the shadow catchers, less lights, which have the same setting and have it on by default."""
-    return [obj for obj in bpy.data.objects if obj.is_shadow_catcher and obj.users and obj.type != "LIGHT"]

@@ -6,7 +6,7 @@ from typing import Any, cast
 import bpy
 
 BLENDER_5 = bpy.app.version >= (5, 0)
-LINEAR = "scene_linear" if BLENDER_5 else "Linear Rec.709"
+HAS_EFFECTS = "compositor_effects" in bpy.types.Scene.bl_rna.properties  # a stack of compositor trees
 OUTPUT = "NodeGroupOutput" if BLENDER_5 else "CompositorNodeComposite"
 BLACK = (0.0, 0.0, 0.0, 1.0)
 
@@ -39,6 +39,11 @@ class Value:
         if self._mixes and _is_colour(self):
             return self * self._operate("DIVIDE", 1.0, other)
         return self._operate("DIVIDE", self, other)
+
+    def __pow__(self, power: float) -> "Value":
+        if self._mixes and _is_colour(self):
+            return self._value("CompositorNodeGamma", self, power)
+        return self._operate("POWER", self, power)
 
     def plus(self, other: "Value", times: "Value | float") -> "Value":
         """Return `self + other * times`, where `times` is a number."""
@@ -79,7 +84,7 @@ class Value:
         if not _is_colour(self):
             return self._operate(operation, self, *operands)
         channels = (channel.each(operation, *operands) for channel in self.channels()[:3])
-        return _first(self._node("CompositorNodeCombineColor", *channels))
+        return self._value("CompositorNodeCombineColor", *channels)
 
     def channels(self) -> list["Value"]:
         """Return a colour's red, green, blue and alpha. Each call adds a node."""
@@ -92,16 +97,11 @@ class Value:
         """Multiply all four channels by a number."""
         return self._set_alpha(mask, "Apply Mask" if BLENDER_5 else "APPLY")
 
-    def converted(self, source: str, target: str) -> "Value":
-        """Convert an opaque copy of this colour from one colour space to another."""
-        kind = "CompositorNodeConvertColorSpace"
-        return _first(self._node(kind, self.with_alpha(1.0), from_color_space=source, to_color_space=target))
-
     def dilated(self, pixels: int) -> "Value":
         """Return the greatest value within this many pixels."""
         if BLENDER_5:
-            return _first(self._node("CompositorNodeDilateErode", self, pixels))
-        return _first(self._node("CompositorNodeDilateErode", self, distance=pixels))
+            return self._value("CompositorNodeDilateErode", self, pixels)
+        return self._value("CompositorNodeDilateErode", self, distance=pixels)
 
     def eroded(self, pixels: int) -> "Value":
         """Return the least value within this many pixels."""
@@ -112,13 +112,13 @@ class Value:
         size, wide = pixels + 1, pixels > 8  # the fast Gaussian takes no longer for being wide
         if not BLENDER_5:
             kind = "FAST_GAUSS" if wide else "TENT"
-            return _first(self._node("CompositorNodeBlur", self, filter_type=kind, size_x=size, size_y=size))
+            return self._value("CompositorNodeBlur", self, filter_type=kind, size_x=size, size_y=size)
         if pixels > 2:
-            return _first(self._node("CompositorNodeBlur", self, (size, size), "Fast Gaussian" if wide else "Tent"))
-        return _first(self._node("CompositorNodeFilter", self.blurred(1) if pixels > 1 else self, 1.0))
+            return self._value("CompositorNodeBlur", self, (size, size), "Fast Gaussian" if wide else "Tent")
+        return self._value("CompositorNodeFilter", self.blurred(1) if pixels > 1 else self, 1.0)
 
     def luminance(self) -> "Value":
-        return _first(self._node("CompositorNodeRGBToBW", self))
+        return self._value("CompositorNodeRGBToBW", self)
 
     def dot(self, other: "Value") -> "Value":
         """Return the dot product of two colours, with the channels weighted by their luminance."""
@@ -135,21 +135,26 @@ class Value:
 
     def _set_alpha(self, alpha: "Value | float", mode: str) -> "Value":
         kind = "CompositorNodeSetAlpha"
-        return _first(self._node(kind, self, alpha, mode) if BLENDER_5 else self._node(kind, self, alpha, mode=mode))
+        return self._value(kind, self, alpha, mode) if BLENDER_5 else self._value(kind, self, alpha, mode=mode)
 
     def _operate(self, operation: str, *operands: "Value | float", **settings: bool) -> "Value":
         """Add the quickest node that does a Math node's operation on these operands."""
         if not any(map(_is_colour, operands)):
             kind = "CompositorNodeMath" if self._mixes else "ShaderNodeMath"
-            return _first(self._node(kind, *operands, operation=operation, **settings))
+            return self._value(kind, *operands, operation=operation, **settings)
         if self._mixes:
-            return self._mix({"MAXIMUM": "LIGHTEN"}.get(operation, operation), 1.0, *operands, **settings)
-        return _first(self._node("ShaderNodeVectorMath", *map(_as_vector, operands), operation=operation))
+            return self._mix(
+                {"MAXIMUM": "LIGHTEN", "MINIMUM": "DARKEN"}.get(operation, operation), 1.0, *operands, **settings
+            )
+        return self._value("ShaderNodeVectorMath", *map(_as_vector, operands), operation=operation)
 
     def _mix(self, operation: str, factor: "Value | float", *operands: Any, **settings: bool) -> "Value":
         """Add one of Blender 4's Mix nodes, with `operation` as its blend type."""
         colours = ((operand,) * 4 if isinstance(operand, float | int) else operand for operand in operands)
-        return _first(self._node("CompositorNodeMixRGB", factor, *colours, blend_type=operation, **settings))
+        return self._value("CompositorNodeMixRGB", factor, *colours, blend_type=operation, **settings)
+
+    def _value(self, kind: str, *inputs: Any, **settings: Any) -> "Value":
+        return value(tree_holding(self.socket), kind, *inputs, **settings)
 
     def _node(self, kind: str, *inputs: Any, **settings: Any) -> bpy.types.Node:
         return add(tree_holding(self.socket), kind, *inputs, **settings)
@@ -176,13 +181,13 @@ def add(tree: bpy.types.NodeTree, kind: str, *inputs: Any, **settings: Any) -> b
     return node
 
 
-def image(tree: bpy.types.NodeTree, shown: bpy.types.Image) -> tuple[Value, Value]:
-    """Add an Image node, and return its colour and its alpha.
+def value(tree: bpy.types.NodeTree, kind: str, *inputs: Any, **settings: Any) -> Value:
+    """Add a node as `add` does, and return its first output."""
+    return Value(add(tree, kind, *inputs, **settings).outputs[0])
 
-    For the node's own Alpha socket, Blender 5 would keep another copy of the image.
-    """
-    colour, alpha, *_ = map(Value, add(tree, "CompositorNodeImage", image=shown).outputs)
-    return colour, colour.channels()[3] if BLENDER_5 else alpha
+
+def image(tree: bpy.types.NodeTree, shown: bpy.types.Image) -> Value:
+    return value(tree, "CompositorNodeImage", image=shown)
 
 
 def tree_holding(part: bpy.types.Node | bpy.types.NodeSocket) -> bpy.types.NodeTree:
@@ -195,22 +200,21 @@ def move_links(old: bpy.types.NodeSocket, new: bpy.types.NodeSocket) -> None:
         tree_holding(old).links.new(new, target).is_muted = muted
 
 
-def tree_of(scene: bpy.types.Scene) -> bpy.types.NodeTree | None:
-    """Return the scene's compositor tree, if it has one."""
-    return scene.compositing_node_group if BLENDER_5 else scene.node_tree  # type: ignore[attr-defined]
+def trees_of(scene: Any) -> list[bpy.types.NodeTree]:
+    """Return the scene's compositor trees for a render, in order."""
+    if HAS_EFFECTS:
+        return [
+            effect.node_group for effect in scene.compositor_effects if effect.enable_for_render and effect.node_group
+        ]
+    return list(filter(None, [scene.compositing_node_group if BLENDER_5 else scene.node_tree]))
 
 
 def composites(scene: bpy.types.Scene) -> bool:
     """Say whether a render of this scene runs the user's nodes."""
-    tree = tree_of(scene)
     enabled = scene.render.use_compositing and (BLENDER_5 or scene.use_nodes)
-    return bool(tree and enabled and (has(tree, OUTPUT) or has(tree, "CompositorNodeOutputFile")))
+    return enabled and any(has(tree, OUTPUT) or has(tree, "CompositorNodeOutputFile") for tree in trees_of(scene))
 
 
 def has(tree: bpy.types.NodeTree, kind: str) -> bool:
     """Say whether a tree has a node of this kind that is not muted."""
     return any(node.bl_idname == kind and not node.mute for node in tree.nodes)
-
-
-def _first(node: bpy.types.Node) -> Value:
-    return Value(node.outputs[0])

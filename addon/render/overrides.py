@@ -23,7 +23,8 @@ def override(owner: Any, group: str = "", **values: object) -> None:
     data = owner.id_data
     prefix = "".join(f"{step}." for step in ("" if owner == data else owner.path_from_id(), group) if step)
     for name, value in values.items():
-        if (before := data.path_resolve(prefix + name)) != value:
+        before = data.path_resolve(prefix + name)
+        if (before := tuple(before) if isinstance(value, tuple) else before) != value:
             data[SAVED] = json.dumps([(prefix + name, before), *json.loads(data.get(SAVED, "[]"))])
             _set(data, prefix + name, value)
 
@@ -55,7 +56,7 @@ def node_trees() -> Iterator[bpy.types.NodeTree]:
     """Yield every compositor tree. Until Blender 5 each scene held its own."""
     yield from (tree for tree in bpy.data.node_groups if tree.type == "COMPOSITING")
     if not nodes.BLENDER_5:
-        yield from filter(None, map(nodes.tree_of, bpy.data.scenes))
+        yield from (tree for scene in bpy.data.scenes for tree in nodes.trees_of(scene))
 
 
 def world_trees() -> list[bpy.types.NodeTree]:

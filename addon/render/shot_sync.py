@@ -1,9 +1,10 @@
 """Read one frame of one view layer into the `Shot` that the worker draws.
 
-A handler cannot change the time. For motion blur the engine does, so each moment that it visits is noted.
+A handler cannot change the time. For motion blur and the Vector pass the engine does, so each moment that it visits is
+noted.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -11,89 +12,160 @@ from typing import Any
 
 import bpy
 import numpy as np
-from splatlod.offline.shot import Moment, Shot
+from splatlod.offline.projections.base import Projection
+from splatlod.offline.sheets.plan import SheetPlan
+from splatlod.offline.shot import Moment, Shot, SurfacePasses
 from splatlod.worker import Placed
 
-from ..data import aovs, render_settings
-from ..sync import cameras, visibility
-from ..sync.instances import Instance, keyed, owners
+from ..data import passes, render_settings
+from ..sync import cameras, cg_boxes, stereo, visibility
+from ..sync.instances import Instance, keyed, owners, root_of
 from ..sync.placements import placed_instances
+from . import temporary_data
+from .merge_settings import MergeSettings, Order
+from .sheet_objects import Owner
 
 MOST_OF_SHUTTER = 0.75  # an engine may pass the frame itself midway, but has then been through no more than half
+MIST_POWERS = {"QUADRATIC": 2.0, "LINEAR": 1.0, "INVERSE_QUADRATIC": 0.5}
+FURTHEST = 0.98  # of Clip End, for a sheet
 
 
 class ShotSync:
-    """A frame's scans, holdouts and camera, and where they were at each moment so far."""
+    """A frame's scans, holdouts and cameras, and where they were at each moment so far.
 
-    def __init__(self, depsgraph: bpy.types.Depsgraph, size: tuple[int, int], mask_names: Sequence[str]) -> None:
-        scene, layer = depsgraph.scene_eval, depsgraph.view_layer
-        self._size, self._time = size, depsgraph.scene.frame_float
-        self._camera = scene.camera.original  # a marker may change the scene's while the shutter is open
-        camera = self._camera.evaluated_get(depsgraph)
-        self.clip_end = cameras.clip_end(camera)
+    `shots` has each view's. With motion blur they are at first only quick drafts, so that no turn of events leaves the
+    frame without its scans. `sharp` is the still shot through the camera itself.
+    """
 
-        self._matrices, placements, holdouts, held_out = {}, [], [], set()
-        members = {name: set[int]() for name in mask_names}
-        triangles: dict[tuple[int, bool], Any] = {}  # shared by the instances of a mesh
-        for number, (key, instance, placed) in enumerate(_scans_and_holdouts(depsgraph)):
-            self._matrices[key] = _matrix(instance, placed)
+    def __init__(
+        self,
+        depsgraph: bpy.types.Depsgraph,
+        camera: bpy.types.Object,
+        size: tuple[int, int],
+        views: list[str],
+        settings: MergeSettings,
+    ) -> None:
+        scene, self._size, self._time = depsgraph.scene_eval, size, depsgraph.scene.frame_float
+        # A marker may change the scene's camera while the shutter is open.
+        self._cameras = {view: stereo.camera_of(scene.original, camera, view) for view in ("", *views)}
+        self.clip_end = cameras.clip_end(camera.evaluated_get(depsgraph))
+        found = _Found(depsgraph)
+        self._matrices, self.placements = found.matrices, tuple(found.placements)
+        self._shutter_time = cameras.shutter_time(depsgraph) if self.placements else 0.0
+        has_vectors = bool(self.placements) and "Vector" in settings.surface_passes
+        self._span = self._shutter_time or 2.0 * has_vectors  # the time that the engine has yet to visit
+        self._moments = {self._time: self._read_moment(depsgraph, {})}
+
+        masks = [found.masks.get(name, set()) for name in settings.scan_passes if name.startswith(passes.MASK)]
+        self._passes = SurfacePasses(tuple(found.indices) or (0,), mist=_mist(depsgraph))
+        if has_vectors or passes.INDEX in settings.surface_passes:
+            numbers, digits = range(len(self.placements)), range((len(self.placements) - 1).bit_length())
+            self._passes = replace(self._passes, digits=range(len(masks), len(masks) + len(digits)))
+            masks += [{number for number in numbers if number >> digit & 1} for digit in digits]
+        is_apart = len(found.owners) > 1 and (settings.has_cryptomatte or self._shutter_time)
+        groups, self.owners = list(found.members.values()) if is_apart else [], list(found.owners.values())
+        curve = cameras.shutter_curve(scene) if self._shutter_time else Shot.shutter
+        self.sharp = Shot(
+            (self._moments[self._time][""],),
+            curve,
+            samples=render_settings.of(scene).blur_samples,
+            holdouts=tuple(found.holdouts),
+            held_out=frozenset(found.held_out),
+            masks=tuple(map(frozenset, masks + groups)),
+            rolling=cameras.rolling_shutter(scene),
+        )
+        self._lenses = {view: cameras.lens(scene, self._cameras[view].evaluated_get(depsgraph)) for view in views}
+        self.shots = {view: self._shot(view, [self._time], is_draft=bool(self._shutter_time)) for view in views}
+        self.plan = None
+        if settings.order is Order.SHEETS:
+            is_moved, lens = bool(self._shutter_time or views != [""]), self._lenses[views[0]]
+            boxes = None if is_moved or settings.has_cryptomatte else cg_boxes.read(depsgraph, temporary_data.is_users)
+            apart = range(len(masks), len(masks) + len(groups))
+            self.plan = SheetPlan(boxes, FURTHEST * self.clip_end, lens, is_moved or bool(lens), apart)
+
+    def passes(self, view: str) -> SurfacePasses:
+        """Return what Blender's own passes of a view depend on."""
+        times = () if self._shutter_time or len(self._moments) < 3 else (min(self._moments), max(self._moments))
+        return replace(self._passes, neighbours=tuple(self._moments[time][view] for time in times))
+
+    def add_moment(self, depsgraph: bpy.types.Depsgraph) -> bool:
+        """Note another moment. Once the engine is back at the frame, say whether the scans must be drawn again."""
+        if not self._span:
+            return False
+        if (time := depsgraph.scene.frame_float) != self._time:
+            found = _scans_and_holdouts(depsgraph)
+            moved = {key: _matrix(one, placed) for key, one, placed in found if self._moves(depsgraph, *owners(one))}
+            self._moments[time] = self._read_moment(depsgraph, moved)
+            return False
+        if 0 < max(self._moments) - min(self._moments) < MOST_OF_SHUTTER * self._span:
+            return False
+        self._span, now = 0.0, self._moments[self._time]
+        is_still = all(moments[view].same_as(now[view]) for moments in self._moments.values() for view in now)
+        if self._shutter_time:
+            self.shots = {
+                view: self._shot(view, [self._time] if is_still else sorted(self._moments)) for view in self.shots
+            }
+        return not is_still or bool(self._shutter_time and any(self._lenses.values()))
+
+    def _shot(self, view: str, times: list[float], *, is_draft: bool = False) -> Shot:
+        moments = tuple(self._moments[time][view] for time in times)
+        return replace(self.sharp, moments=moments, lens=None if is_draft else self._lenses[view])
+
+    def _moves(self, depsgraph: bpy.types.Depsgraph, *objects: bpy.types.Object) -> bool:
+        """Say whether the engine follows these objects. One without motion blur stays where the frame has it."""
+        return not self._shutter_time or cameras.has_motion_blur(depsgraph, *objects)
+
+    def _read_moment(self, depsgraph: bpy.types.Depsgraph, moved: dict[Hashable, Any]) -> dict[str, Moment]:
+        """Return this moment in each view. The matrices are the frame's own, but for those in `moved`."""
+        matrices = np.reshape([moved.get(key, matrix) for key, matrix in self._matrices.items()], (-1, 4, 4))
+        time, moments = depsgraph.scene.frame_float, {}
+        for view, original in self._cameras.items():
+            camera = original.evaluated_get(depsgraph)
+            if not self.placements:  # so that no camera is refused
+                projection: Projection = cameras.planar(depsgraph, camera, self._size)
+            elif time == self._time or self._moves(depsgraph, camera):
+                projection = cameras.view(depsgraph, camera, self._size, view)
+            else:
+                projection = self._moments[self._time][view].camera
+            moments[view] = Moment(projection, matrices, time)
+        return moments
+
+
+class _Found:
+    """The scans and the holdout meshes that a depsgraph's camera sees. A placement is named by its index."""
+
+    def __init__(self, depsgraph: bpy.types.Depsgraph) -> None:
+        self.matrices: dict[Hashable, Any] = {}
+        self.placements: list[Placed] = []
+        self.indices: list[int] = []
+        self.held_out: set[int] = set()
+        self.masks: dict[str, set[int]] = {}  # by the name that its pass would have
+        self.owners: dict[Hashable, Owner] = {}
+        self.members: dict[Hashable, set[int]] = {}  # of each owner
+        self.holdouts: list[Any] = []
+        layer, triangles = depsgraph.view_layer, {}  # which the instances of a mesh share
+        for key, instance, placed in _scans_and_holdouts(depsgraph):
+            self.matrices[key] = _matrix(instance, placed)
             if placed:
-                placements.append(placed)
-                if visibility.is_held_out(instance, layer):
-                    held_out.add(number)
-                for name in members.keys() & map(aovs.mask_name, owners(instance)):
-                    members[name].add(number)
+                self._add_scan(depsgraph, instance, placed)
             else:
                 mesh = instance.object.data.as_pointer(), visibility.is_held_out(instance, layer)
                 if mesh not in triangles:
                     triangles[mesh] = visibility.holdout_triangles(instance, layer)
-                holdouts.append(triangles[mesh])
-        self.placements: tuple[Placed, ...] = tuple(placements)
+                self.holdouts.append(triangles[mesh])
 
-        self._shutter_time = cameras.shutter_time(depsgraph) if placements else 0.0
-        still = Moment(cameras.view(depsgraph, camera, size), self._stacked({}), self._time)
-        self._moments = {self._time: still}
-        curve = cameras.shutter_curve(scene) if self._shutter_time else Shot.shutter
-        lens, samples = cameras.lens(scene, camera), render_settings.of(scene).blur_samples
-        masks = tuple(map(frozenset, members.values()))
-        self._still = Shot((still,), curve, lens, samples, tuple(holdouts), frozenset(held_out), masks)
-
-    def first_shot(self) -> Shot:
-        """Return the shot of the frame's own moment.
-
-        With motion blur this is only a quick draft, so that no turn of events leaves the frame without its scans.
-        """
-        return replace(self._still, lens=None) if self._shutter_time else self._still
-
-    def add_moment(self, depsgraph: bpy.types.Depsgraph) -> Shot | None:
-        """Note another moment. Once the engine is back at the frame, return the shot if it is not the first one."""
-        if not self._shutter_time:
-            return None
-        if (time := depsgraph.scene.frame_float) != self._time:
-            self._moments[time] = self._read_moment(depsgraph)
-            return None
-        if 0 < max(self._moments) - min(self._moments) < MOST_OF_SHUTTER * self._shutter_time:
-            return None
-        self._shutter_time = 0.0
-        if all(moment.same_as(self._moments[self._time]) for moment in self._moments.values()):
-            return self._still if self._still.lens else None
-        return replace(self._still, moments=tuple(self._moments[time] for time in sorted(self._moments)))
-
-    def _read_moment(self, depsgraph: bpy.types.Depsgraph) -> Moment:
-        """Return where things are now. Those without motion blur stay where they are at the frame itself."""
-        moved = {
-            key: _matrix(instance, placed)
-            for key, instance, placed in _scans_and_holdouts(depsgraph)
-            if cameras.has_motion_blur(depsgraph, *owners(instance))
-        }
-        camera = self._camera.evaluated_get(depsgraph)
-        blurs = cameras.has_motion_blur(depsgraph, camera)
-        view = cameras.view(depsgraph, camera, self._size) if blurs else self._moments[self._time].camera
-        return Moment(view, self._stacked(moved), depsgraph.scene.frame_float)
-
-    def _stacked(self, moved: dict[Hashable, Any]) -> Any:
-        """Return `Moment.matrices`: the frame's own, but for those in `moved`."""
-        return np.reshape([moved.get(key, matrix) for key, matrix in self._matrices.items()], (-1, 4, 4))
+    def _add_scan(self, depsgraph: bpy.types.Depsgraph, instance: Instance, placed: Placed) -> None:
+        number, root = len(self.placements), root_of(instance)
+        self.placements.append(placed)
+        self.indices.append(instance.object.pass_index)
+        if visibility.is_held_out(instance, depsgraph.view_layer):
+            self.held_out.add(number)
+        for name in map(passes.mask_name, owners(instance)):
+            self.masks.setdefault(name, set()).add(number)
+        if (key := (instance.object.name, root)) not in self.owners:
+            place = owners(instance)[-1].matrix_world.copy(), cameras.has_motion_blur(depsgraph, *owners(instance))
+            self.owners[key] = Owner(instance.object.name, (root.name, root.library and root.library.filepath), *place)
+        self.members.setdefault(key, set()).add(number)
 
 
 def _scans_and_holdouts(depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[Hashable, Instance, Placed | None]]:
@@ -104,3 +176,10 @@ def _scans_and_holdouts(depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[Hashab
 
 def _matrix(instance: Instance, placed: Placed | None) -> Any:
     return placed.matrix if placed else np.array(instance.matrix_world)
+
+
+def _mist(depsgraph: bpy.types.Depsgraph) -> tuple[float, float, float]:
+    """Return `SurfacePasses.mist`."""
+    if not (world := depsgraph.view_layer_eval.world_override or depsgraph.scene_eval.world):
+        return 0.0, 100.0, 1.0
+    return world.mist_settings.start, world.mist_settings.depth, MIST_POWERS[world.mist_settings.falloff]

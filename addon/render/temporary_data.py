@@ -1,12 +1,13 @@
 """Remove the temporary data that a render adds. It is found by name, since a saved file may hold it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
+from typing import Any
 
 import bpy
 
 from .. import hooks
-from . import nodes
+from . import nodes, sheet_passes
 from .overrides import node_trees, world_trees
 
 NAME = ".Splat LOD"  # starts every name; the dot keeps them out of lists
@@ -23,6 +24,31 @@ def present() -> bool:
     return bool(_named(NAME))
 
 
+def is_users(instance: Any) -> bool:
+    """Say whether a depsgraph's instance is shown, and is no temporary one."""
+    return bool(instance.show_self and not instance.object.name.startswith(NAME))
+
+
+def background_of(scene: bpy.types.Scene) -> bpy.types.Scene:
+    """Return a scene's temporary background scene, which is added at the first call.
+
+    Its objects are in every view layer and in none of the user's collections, and cannot be selected.
+    """
+    if not (scene.background_set and scene.background_set.name.startswith(LIGHT)):
+        background = bpy.data.scenes.new(LIGHT)
+        background[ORIGINAL] = background.background_set = scene.background_set
+        scene.background_set = background
+    return scene.background_set
+
+
+def change(*changes: Callable[[], None]) -> None:
+    """Make one step's changes to the temporary objects, and free what the last step set aside."""
+    retire(_named(SPENT))
+    for make in changes:
+        make()
+    renew_view_layers()
+
+
 def remove() -> None:
     """Remove all the temporary nodes, images, worlds, scenes and stand-ins."""
     global removals
@@ -31,7 +57,10 @@ def remove() -> None:
     remove_light()
     added = _named(NAME)
     for scene in bpy.data.scenes:
-        if nodes.BLENDER_5 and scene.compositing_node_group in added:
+        if nodes.HAS_EFFECTS:
+            for effect in [effect for effect in scene.compositor_effects if effect.node_group in added]:
+                scene.compositor_effects.remove(effect)
+        elif nodes.BLENDER_5 and scene.compositing_node_group in added:
             scene.compositing_node_group = None
     retire(added)
 
@@ -77,6 +106,7 @@ def new_image(width: int, height: int, name: str = NAME) -> bpy.types.Image:
 
 def _remove_nodes() -> None:
     """Remove the temporary nodes, and join up the links that a merge group stood between."""
+    sheet_passes.remove()
     for tree in list(node_trees()):
         for node in [node for node in tree.nodes if node.name.startswith(NAME) and node.type == "GROUP"]:
             for output in node.outputs:
@@ -94,7 +124,7 @@ def retire(added: Sequence[bpy.types.ID]) -> None:
 
 
 def set_aside(spent: Sequence[bpy.types.ID]) -> None:
-    """Set aside data that a depsgraph may still refer to, until `free_spent`.
+    """Set aside data that a depsgraph may still refer to, until the next `change`.
 
     Freeing it at once would crash any handler that goes on to read that depsgraph.
     """
@@ -102,10 +132,6 @@ def set_aside(spent: Sequence[bpy.types.ID]) -> None:
         data.name = SPENT
         for collection in getattr(data, "users_collection", ()):
             collection.objects.unlink(data)
-
-
-def free_spent() -> None:
-    retire(_named(SPENT))
 
 
 def renew_view_layers() -> None:
@@ -125,6 +151,7 @@ def _free_retired() -> float | None:
         return 0.1
     if retired := _named(RETIRED):
         bpy.data.batch_remove(retired)
+        renew_view_layers()
     return None
 
 

@@ -10,10 +10,14 @@ from mathutils import Matrix, Vector
 from splatlod import Camera
 from splatlod.offline.lens import Lens
 from splatlod.offline.projections.base import Projection
-from splatlod.offline.projections.equirectangular import Panorama
+from splatlod.offline.projections.mappings import Rectilinear
+from splatlod.offline.projections.panorama import Panorama
 from splatlod.offline.projections.planar import PlanarCamera
 from splatlod.splats import Doubles
 
+from . import panoramas, stereo
+
+FLIP = np.diag([1.0, -1.0, -1.0, 1.0])  # from Blender's camera space to the library's
 WORKBENCH = "BLENDER_WORKBENCH"
 SHUTTER_STEPS = 64
 FACTORY_CLIP_END = 100.0
@@ -50,14 +54,32 @@ def _far(clip_end: float) -> float:
     return clip_end if clip_end < FACTORY_CLIP_END else math.inf
 
 
-def view(depsgraph: bpy.types.Depsgraph, camera: bpy.types.Object, size: tuple[int, int]) -> Projection:
-    """Return the projection that the engine renders this camera with, or raise Unsupported."""
+def view(depsgraph: bpy.types.Depsgraph, camera: bpy.types.Object, size: tuple[int, int], name: str = "") -> Projection:
+    """Return the projection that the engine renders one view of this camera with, or raise Unsupported."""
     scene, data = depsgraph.scene_eval, camera.data
-    if scene.render.use_multiview:
-        raise Unsupported("Scans cannot be rendered with Stereoscopy.")
+    if not isinstance(data, bpy.types.Camera):
+        return planar(depsgraph, camera, size)
+    side = stereo.side_of(scene, name)
+    eye = stereo.spherical_eye(camera, side) if in_cycles(scene) else None
+    placed = view_matrix(camera) if eye else np.array(stereo.eye_matrix(data, side).inverted()) @ view_matrix(camera)
+    flat, clipping = (
+        replace(planar(depsgraph, camera, size), view=FLIP @ placed),
+        (data.clip_start, _far(data.clip_end)),
+    )
     # The other engines take every kind of camera for a perspective one.
-    if isinstance(data, bpy.types.Camera) and data.type not in ("PERSP", "ORTHO") and in_cycles(scene):
-        return _panoramic(camera.name, data, np.diag([1.0, -1.0, -1.0, 1.0]) @ view_matrix(camera), size)
+    if data.type not in ("PERSP", "ORTHO") and in_cycles(scene):
+        aspect = size[0] * scene.render.pixel_aspect_x / (size[1] * scene.render.pixel_aspect_y)
+        if not (mapping := panoramas.mapping_of(data, aspect)):
+            raise Unsupported(f'The camera "{camera.name}" has a custom lens, which scans cannot be seen through.')
+        return Panorama(flat.view, size, mapping, (data.shift_x, data.shift_y), *clipping, eye)
+    if eye:
+        (left, top), (right, bottom) = (np.array([(0, 0), size]) - flat.centre) / flat.focal
+        return Panorama(flat.view, size, Rectilinear((left, right), (bottom, top)), (0.0, 0.0), *clipping, eye)
+    return replace(flat, centre=(flat.centre[0] + flat.focal[0] * stereo.eye_shift(data, side), flat.centre[1]))
+
+
+def planar(depsgraph: bpy.types.Depsgraph, camera: bpy.types.Object, size: tuple[int, int]) -> PlanarCamera:
+    """Return a camera as a perspective or an orthographic one. A panoramic one counts as the first, with its lens."""
     projection = projection_matrix(depsgraph, camera, size)
     return PlanarCamera.of(from_matrices(view_matrix(camera), projection, size, clip_end(camera)))
 
@@ -77,28 +99,6 @@ def from_matrices(view: Matrix | Doubles, projection: Matrix, size: tuple[int, i
     """Make the renderer's camera. `clip_end` is given, as a projection holds its far plane only to about a per cent."""
     matched = Camera.from_matrices(np.array(view), np.array(projection), size)
     return replace(matched, far=max(matched.far, _far(clip_end)))
-
-
-def _equirectangular(data: bpy.types.Camera, view: Doubles, size: tuple[int, int]) -> Panorama:
-    left, right, top, bottom = data.longitude_min, data.longitude_max, data.latitude_max, data.latitude_min
-    across, up = data.shift_x * (right - left), data.shift_y * (top - bottom)
-    longitudes, latitudes = (left + across, right + across), (top + up, bottom + up)
-    return Panorama(view, size, longitudes, latitudes, data.clip_start, _far(data.clip_end))
-
-
-PANORAMA_TYPES = {"EQUIRECTANGULAR": _equirectangular}  # by Blender's `panorama_type`; a new projection goes here
-
-
-def _panoramic(name: str, data: bpy.types.Camera, view: Doubles, size: tuple[int, int]) -> Projection:
-    """Return the projection of a camera that is neither perspective nor orthographic, or raise Unsupported."""
-    setting = "panorama_type" if data.type == "PANO" else "type"
-    if (kind := getattr(data, setting)) not in PANORAMA_TYPES:
-        label = bpy.types.UILayout.enum_item_name(data, setting, kind)
-        *others, last = "Perspective", "Orthographic", *(known.replace("_", " ").title() for known in PANORAMA_TYPES)
-        raise Unsupported(f'The camera "{name}" is {label}. Scans need {", ".join(others)} or {last}.')
-    if data.dof.use_dof:
-        raise Unsupported(f'The camera "{name}" is panoramic, and so scans cannot have its Depth of Field.')
-    return PANORAMA_TYPES[kind](data, view, size)
 
 
 def lens(scene: bpy.types.Scene, camera: bpy.types.Object) -> Lens | None:
@@ -130,9 +130,13 @@ def shutter_time(depsgraph: bpy.types.Depsgraph) -> float:
     scene: Any = depsgraph.scene_eval
     if not (scene.render.use_motion_blur and depsgraph.view_layer.use_motion_blur) or scene.render.engine == WORKBENCH:
         return 0.0
-    if in_cycles(scene) and scene.cycles.rolling_shutter_type != "NONE":
-        raise Unsupported("Scans cannot be rendered with a Rolling Shutter.")
     return float(scene.render.motion_blur_shutter)
+
+
+def rolling_shutter(scene: Any) -> float:
+    """Return the part of the shutter's time for which each row is exposed."""
+    rolls = in_cycles(scene) and scene.cycles.rolling_shutter_type == "TOP"
+    return float(scene.cycles.rolling_shutter_duration) if rolls else 1.0
 
 
 def has_motion_blur(depsgraph: bpy.types.Depsgraph, *objects: Any) -> bool:

@@ -8,6 +8,7 @@ import bpy
 from mathutils import Matrix
 
 T = TypeVar("T")
+NOT_SHOWN = "CAMERA", "EMPTY", "LIGHT", "LIGHT_PROBE", "ARMATURE", "LATTICE", "SPEAKER"  # in a render
 PLAIN = "MESH", "EMPTY", "ARMATURE", "LATTICE", "CAMERA", "LIGHT"  # these make instances only if set up to
 
 

@@ -20,6 +20,16 @@ def is_volume(material: bpy.types.Material, engine: str) -> bool:
     return bool(volume and volume.node and not surface.node)
 
 
+def has_volume(owner: bpy.types.Material | bpy.types.World | None) -> bool:
+    return any(volume.node for engine in ENGINES if (volume := output_of(owner, engine, "Volume")))
+
+
+def is_displaced(material: bpy.types.Material | None) -> bool:
+    """Say whether it truly moves its surface."""
+    moves = material and material.displacement_method != "BUMP"
+    return bool(moves) and any(to.node for engine in ENGINES if (to := output_of(material, engine, "Displacement")))
+
+
 def is_holdout(material: bpy.types.Material | None) -> bool:
     """Say whether its surface is the Holdout shader."""
     return any(surface.type == "HOLDOUT" for engine in ENGINES if (surface := output_of(material, engine)))

@@ -7,6 +7,7 @@ import hashlib
 import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, NamedTuple
 
 import bpy
@@ -46,7 +47,7 @@ class Basis(NamedTuple):
 
     layer: int  # the address of the view layer
     engine: str
-    colour_space: str
+    view_transform: colour_management.View
     beside_workbench: bool  # another viewport is in Solid shading, which would draw stand-ins
     removals: int
 
@@ -151,7 +152,7 @@ class ViewportLighting:
             [found.view for found in viewports],
         )
         if not self._light:
-            self._light = SceneLight(basis.engine, basis.colour_space, _display(basis))
+            self._light = SceneLight(basis.engine, basis.view_transform, _display(basis))
             world_light.switch_off_scan_light(scene)
         light = self._light
         if light.world.is_busy or not (read := self._read_scene(basis, layer, views[0])):
@@ -173,7 +174,7 @@ class ViewportLighting:
                 answers.append((yield from _run(job)))
             layer.update()
             is_current, self._shown = read.touched == changes.touched, wanted
-            light.show(scene, read.lit, answers)
+            temporary_data.change(partial(light.show, scene, read.lit, answers))
             layer.update()
             self._read = read._replace(touched=changes.touched) if is_current else None  # those changes were ours
 
@@ -202,10 +203,8 @@ def _settings(layer: Any) -> object:
 
 def _basis_of(lit: list[Viewport], viewports: list[Viewport]) -> Basis:
     window, engine = lit[0].window, min(viewport.engine for viewport in lit)  # Cycles, if any has it
-    colour_space = colour_management.scan_colour_space(window.scene)
-    return Basis(
-        window.view_layer.as_pointer(), engine, colour_space, len(lit) < len(viewports), temporary_data.removals
-    )
+    view = colour_management.View.of(window.scene)
+    return Basis(window.view_layer.as_pointer(), engine, view, len(lit) < len(viewports), temporary_data.removals)
 
 
 def _display(basis: Basis) -> str:

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..camera import Camera
 from ..maths.vectors import ZERO, dot, plus, put, scaled
 from ..offline.sample_count import samples_needed
 from ..offline.shot import Shot
+from ..offline.surfaces import depths_of
 from ..runtime.jit import Array, kernel
 from ..runtime.threads import in_chunks
 from ..splats import Doubles, Floats
 from .lighting import Lighting
-from .tracing.surfaces import depths_of
 
 _MOST_SAMPLES = 24  # the gain is smooth, and needs fewer than the scans do
 
@@ -25,14 +26,20 @@ class GainMap(NamedTuple):
     camera: Camera
     gains: Floats
 
-    def seen_from(self, cameras: Sequence[Camera], depths: Floats, threads: int | None) -> Floats:
-        """Return the mean gain of the pixels of some cameras, which all show the scans at these depths."""
+    def seen_from(
+        self, cameras: Sequence[Camera], depths: Floats, threads: int | None, weights: ArrayLike = 1.0
+    ) -> Floats:
+        """Return the gain of the pixels of some cameras, which all show the scans at these depths.
+
+        The cameras are added up with `weights`, which may differ from row to row.
+        """
+        rows = np.full((len(cameras), len(depths)), weights, float)
         warps = np.array([_to_pixels(self.camera) @ np.linalg.inv(_to_pixels(camera)) for camera in cameras])
         warps[:, 2] = (0, 0, 0, 1) if self.camera.orthographic else warps[:, 2]
         seen = np.ones((*depths.shape, 3), np.float32)
 
         def warp_rows(start: int, stop: int) -> None:
-            _warp(self.gains, depths, warps, cameras[0].orthographic, start, stop, seen)
+            _warp(self.gains, depths, warps, rows, cameras[0].orthographic, start, stop, seen)
 
         in_chunks(warp_rows, len(depths), 32, threads)
         return seen
@@ -40,13 +47,14 @@ class GainMap(NamedTuple):
 
 def gain_of_shot(lighting: Lighting, shown: Sequence[int], shot: Shot, layers: Floats) -> Floats:
     """Return the gain of a shot of these placements. It is traced once, and then seen from each sample's camera."""
-    middle = shot.moment_at((shot.moments[0].time + shot.moments[-1].time) / 2).camera
+    middle = shot.middle.camera
     sharp = lighting.gain(shown, middle, layers)
     count = min(samples_needed([lighting.placements[number] for number in shown], shot), _MOST_SAMPLES)
     if count == 1 or not isinstance(middle, Camera):
         return sharp
-    cameras = [moment.camera for moment in shot.sample(count) if isinstance(moment.camera, Camera)]
-    return GainMap(middle, sharp).seen_from(cameras, depths_of(layers, lighting.threads), lighting.threads)
+    cameras, weights = zip(*((moment.camera, rows) for moment, rows in shot.sample(count)), strict=True)
+    depths = depths_of(layers, lighting.threads)
+    return GainMap(middle, sharp).seen_from(cameras, depths, lighting.threads, np.array(weights))
 
 
 def _to_pixels(camera: Camera) -> Doubles:
@@ -57,7 +65,9 @@ def _to_pixels(camera: Camera) -> Doubles:
 
 
 @kernel
-def _warp(gains: Array, depths: Array, warps: Array, orthographic: bool, start: int, stop: int, seen: Array) -> None:
+def _warp(
+    gains: Array, depths: Array, warps: Array, rows: Array, orthographic: bool, start: int, stop: int, seen: Array
+) -> None:
     """Fill some rows of `seen`. Past the edge of the gains, their last pixels are a better guess than nothing."""
     height, width, _ = gains.shape
     for y in range(start, stop):
@@ -65,9 +75,9 @@ def _warp(gains: Array, depths: Array, warps: Array, orthographic: bool, start: 
             if math.isfinite(depths[y, x]):
                 depth, total = np.float64(depths[y, x]), ZERO
                 place = (x + 0.5, y + 0.5, depth) if orthographic else scaled((x + 0.5, y + 0.5, 1.0), depth)
-                for warp in warps:
+                for number, warp in enumerate(warps):
                     w = max(dot(warp[2], place) + warp[2, 3], 1e-20)
                     row = min(max((dot(warp[1], place) + warp[1, 3]) / w, 0.0), height - 1.0)
                     column = min(max((dot(warp[0], place) + warp[0, 3]) / w, 0.0), width - 1.0)
-                    total = plus(total, gains[int(row), int(column)], 1 / len(warps))
+                    total = plus(total, gains[int(row), int(column)], rows[number, y])
                 put(seen[y, x], 0, total)

@@ -11,21 +11,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ..camera import Camera
-from ..offline import exr
+from ..colour.lookup import to_light
+from ..offline import exr, surfaces
 from ..offline.accumulate import accumulate, painted
 from ..offline.passes import flatten, unpremultiply
 from ..offline.projections.base import Projection
-from ..offline.projections.equirectangular import Panorama
+from ..offline.projections.panorama import Panorama
 from ..offline.shot import Moment, Shot
 from ..options import Options
 from ..raster.placement import Placement
 from ..runtime.memo import Memo
 from ..splats import Doubles, Floats
 from .clusters import boxes_of
-from .colour_table import to_light
 from .stand_in.build import StandIn, stand_in
 from .surroundings import BRIGHTEST, Light, Mesh, Rays, Role
-from .tracing import emitters, geometry, surfaces
+from .tracing import emitters, geometry
 from .tracing.gain import Picture, gain
 from .tracing.paths import Scene
 
@@ -111,7 +111,7 @@ class Lighting:
                 cg.append(geometry.Placed(shape, instances.matrices, Rays.ALL, mesh=instances.mesh))
         for made, role, members in self.groups:
             if len(made.surfels):
-                key = "shape", made.key, self.light.colour_table.tobytes()
+                key = "shape", made.key, self.light.colour_table.key
                 shape = self._memo.get(key, partial(self._surfel_shape, made))
                 scans.append(geometry.Placed(shape, self._matrices(members), role.rays, role.relight))
         world = (

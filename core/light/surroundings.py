@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ..colour.table import ColourTable
 from ..splats import Array, Doubles, Floats
 
 Colour = tuple[float, float, float]
@@ -110,7 +111,7 @@ class Light:
 
     roles: tuple[Role, ...]  # of each placement
     surroundings: Surroundings
-    colour_table: Floats  # (N, N, N, 3), from the scans' colours to light
+    colour_table: ColourTable
     receives_shadows: bool = True  # whether the CG shades the scans, and lights them where it glows
 
     @property

@@ -28,13 +28,13 @@ def accumulate(
     report: Callable[[int, int], object] = lambda done, total: None,
 ) -> DeepImage:
     """Render a shot. Its matrices replace the placements' own. `report` follows the frames of a blur."""
-    moments = shot.sample(samples_needed(placements, shot))
-    if len(moments) == 1:
-        return _render_moment(placements, moments[0], shot, options)
+    samples = shot.sample(samples_needed(placements, shot))
+    if len(samples) == 1:
+        return _render_moment(placements, samples[0][0], shot, options)
     film = Film(shot.size, len(shot.masks), options.threads)
-    for done, moment in enumerate(moments):
-        report(done, len(moments))
-        film.add(_render_moment(placements, moment, shot, options))
+    for done, (moment, weights) in enumerate(samples):
+        report(done, len(samples))
+        film.add(_render_moment(placements, moment, shot, options), weights[:, None])
     return film.mean()
 
 

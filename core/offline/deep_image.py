@@ -18,33 +18,33 @@ class DeepImage(NamedTuple):
 # The mattes: what holdout meshes cover, the scans' alpha in front of those, the alpha of held-out scans, and each mask.
 HOLDOUT_COVERAGE, BEFORE_HOLDOUTS, HELD_OUT_ALPHA, FIRST_MASK = range(4)
 
-# The packed images, which have their bottom row first. In STARTS and SLOPES, channel n is of layer n.
-LAYER_IMAGES = 0, 1, 2  # each layer's share of the scans, near to far, premultiplied and sRGB-encoded
-STARTS = 3  # the depth at which each layer starts
-SLOPES = 4  # how much of each layer lies in a unit of depth
-MATTES = 5
-GAIN = 6  # what the scene's shadows and lamps multiply the scans' light by; left out if there are none
-PASSES = 7  # this image and those after it are there only if passes are wanted
+# The packed images, by name. A render asks for those that it needs. They have their bottom row first, and their
+# colours are levels of the colour table's encoding.
+WHOLE = "whole"  # the scans, premultiplied
+LAYERS = "near layer", "middle layer", "far layer"  # each layer's share of them, premultiplied
+STARTS = "starts"  # channel n is the depth at which layer n starts
+SLOPES = "slopes"  # and how much of it lies in a unit of depth
+SHEETS = "near sheet", "middle sheet", "far sheet"  # each sheet's colour, not premultiplied, and its share
+MATTES = "mattes"
+GAIN = "gain"  # what the scene's shadows and lamps multiply the scans' light by
+COLOUR = "colour"  # as captured, linear and premultiplied
+SURFACE, NORMAL, POSITION, VECTOR = "surface", "normal", "position", "vector"  # for Blender's own passes
 
-Plane = tuple[int, int]  # a packed image, and one of its channels
+Plane = tuple[str, int]  # a packed image, and one of its channels
 
 EMPTY_DEPTH = STARTS, 3  # the depth from which Blender's pixel counts as empty
-TOTAL_ALPHA = SLOPES, 3  # of the three layers together
 WORLD_SHARE = MATTES, 0  # the part of the pixel that is left for the world
 TRANSMITTANCE = MATTES, 1  # the part of the world's light that passes the scans
 NOT_HELD_OUT = MATTES, 2  # the part of the scans' alpha that is not held out
-COLOUR_PASS = tuple((PASSES, channel) for channel in range(4))  # linear and premultiplied
-ALPHA_PASS = PASSES, 3
-DEPTH_PASS = PASSES + 1, 0
+TOTAL_ALPHA = MATTES, 3
+SURFACE_DEPTH, MIST, PASS_INDEX = (SURFACE, 0), (SURFACE, 1), (SURFACE, 2)
+IS_SURFACE = SURFACE, 3  # 1 where the scans fill most of the pixel
+COLOUR_PASS = tuple((COLOUR, channel) for channel in range(4))
+ALPHA_PASS = COLOUR, 3
+DEPTH_PASS = "values 0", 0
 
 
 def mask_pass(number: int) -> Plane:
     """Return the plane of one of `Shot.masks`. They follow DEPTH_PASS, four to an image."""
-    image, channel = DEPTH_PASS
-    return divmod(4 * image + channel + 1 + number, 4)
-
-
-def count_with_passes(masks: int) -> int:
-    """Return how many packed images there are with the passes and this many masks."""
-    last_image, _ = mask_pass(masks - 1) if masks else DEPTH_PASS
-    return last_image + 1
+    image, channel = divmod(1 + number, 4)
+    return f"values {image}", channel

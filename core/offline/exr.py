@@ -1,7 +1,7 @@
 """Write OpenEXR files, whole or not at all."""
 
 import errno
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,14 +24,36 @@ def read_colour(path: Path) -> Floats:
     return np.dstack([channels[name].pixels for name in "RGB"]).astype(np.float32)
 
 
-def copy_with(source: Path, path: Path, channels: Mapping[str, Floats]) -> None:
-    """Copy a file with more channels. Each replaces the one of its name, in any part, or else joins the first part."""
-    parts = _read_parts(source)
-    contents = [{name: channel.pixels for name, channel in part.channels.items()} for part in parts]
-    for name, plane in channels.items():
-        next((content for content in contents if name in content), contents[0])[name] = np.ascontiguousarray(plane)
-    parts = [OpenEXR.Part(part.header, content, part.name()) for part, content in zip(parts, contents, strict=True)]
-    _save(OpenEXR.File(parts), path)
+def copy_with(source: Path, path: Path, view: str, channels: Mapping[Path, Sequence[str]], dropped: str) -> None:
+    """Copy a multilayer file with other channels, and without those that have `dropped` in their name.
+
+    `channels` has files whose layers are numbered, and the channel that each number is to replace, or else to join as.
+    `view` is the source's, if it does not name its views.
+    """
+    planes = {}
+    for other, names in channels.items():
+        for part in _read_parts(other):
+            for name, channel in part.channels.items():
+                plain, seen = _without_view(name, part)
+                planes[names[int(plain.partition(".")[0])], seen] = channel.pixels
+    parts = [(part, {name: one.pixels for name, one in part.channels.items()}) for part in _read_parts(source)]
+    for part, content in parts:
+        for name in list(content):
+            plain, seen = _without_view(name, part)
+            if (plane := planes.pop((plain, seen or view), None)) is not None:
+                content[name] = plane.astype(content[name].dtype)
+            elif dropped in name:
+                del content[name]
+    parts[0][1].update({name: plane for (name, seen), plane in planes.items() if seen == view})
+    _save(OpenEXR.File([OpenEXR.Part(part.header, content, part.name()) for part, content in parts if content]), path)
+
+
+def _without_view(name: str, part: OpenEXR.Part) -> tuple[str, str]:
+    """Return a channel's name without its view, and that view, which its part may name instead."""
+    *layer, letter = name.split(".")
+    if layer and layer[-1] in (part.header.get("view"), *part.header.get("multiView", ())):
+        return ".".join([*layer[:-1], letter]), layer[-1]
+    return name, part.header.get("view") or next(iter(part.header.get("multiView", ())), "")
 
 
 def _read_parts(path: Path) -> list[OpenEXR.Part]:

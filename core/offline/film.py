@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..raster.cpu.deep_layers import ALPHA, DEPTH, SPREAD, merge_layers
 from ..raster.cpu.workspace import LAYER_PLANES, LAYERS
 from ..runtime.jit import Array, inline, kernel
 from ..runtime.threads import in_chunks
-from ..splats import Floats
 from .deep_image import FIRST_MASK, DeepImage
 from .projections.base import Face
 
@@ -23,10 +23,10 @@ class Film:
         self._weights = np.zeros(shape, np.float32)
         self._threads = threads
 
-    def add(self, deep: DeepImage, weights: Floats | float = 1.0) -> None:
-        """Add an image of the film's own size, with one weight or with one for each pixel."""
+    def add(self, deep: DeepImage, weights: ArrayLike) -> None:
+        """Add an image of the film's own size, with a weight for each row or each pixel."""
         pixels, ones = np.arange(self._weights.size), np.ones(self._weights.size, np.float32)
-        self._add(deep, pixels, pixels, ones * np.ravel(weights).astype(np.float32), ones)
+        self._add(deep, pixels, pixels, np.broadcast_to(weights, self._weights.shape).astype(np.float32).ravel(), ones)
 
     def add_face(self, deep: DeepImage, face: Face) -> None:
         """Add the image of one face of the film's projection, resampled bilinearly."""
@@ -39,8 +39,9 @@ class Film:
 
     def mean(self) -> DeepImage:
         """Divide the sums by their weights, in place, and return them. Nothing can be added afterwards."""
-        self._sums.layers[..., :4] /= self._weights[..., None]
-        self._sums.mattes[...] /= self._weights[..., None]
+        weights = self._weights.clip(1e-30)[..., None]  # outside a fisheye's circle there are no samples
+        self._sums.layers[..., :4] /= weights
+        self._sums.mattes[...] /= weights
         return self._sums
 
     def _add(self, deep: DeepImage, *samples: Array) -> None:

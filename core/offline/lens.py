@@ -1,12 +1,11 @@
 """Depth of field: a thin lens is many pinholes, which agree on the plane in focus."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..splats import Doubles
-from .projections.base import Projection
 
 _GOLDEN_ANGLE = math.pi * (3 - 5**0.5)
 
@@ -16,7 +15,7 @@ class Lens:
     """A thin lens, with a round or a polygonal aperture."""
 
     radius: float  # of the aperture, in world units
-    focus: float  # the planar depth that is sharp
+    focus: float  # the depth that is sharp
     blades: int = 0  # under 3, the aperture is round
     rotation: float = 0.0  # of the blades, in radians
     ratio: float = 1.0  # the aperture's height over its width
@@ -39,9 +38,3 @@ class Lens:
         points *= radii
         points = self.radius * (points - points.mean())  # or a few samples would shift the picture
         return np.column_stack([points.real / self.ratio, -points.imag])
-
-    def through(self, camera: Projection, pinhole: Doubles) -> Projection:
-        """Return the camera moved to a pinhole, and sheared so that the plane in focus stays where it was."""
-        shear = np.eye(4)
-        shear[:2, 2], shear[:2, 3] = pinhole / self.focus, -pinhole
-        return replace(camera, view=shear @ camera.view)

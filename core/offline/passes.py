@@ -1,5 +1,7 @@
 """Flatten a deep image into the scans' own render passes: colour, alpha, depth and masks."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ..raster.cpu.deep_layers import ALPHA, DEPTH
@@ -19,6 +21,13 @@ def flatten(deep: DeepImage) -> Floats:
 def unpremultiply(rgba: Floats) -> Floats:
     """Return the RGB without its alpha multiplied in."""
     return np.asarray(rgba[..., :3] / np.maximum(rgba[..., 3:], np.float32(1e-6)))
+
+
+def pack(deep: DeepImage, images: Mapping[str, Floats]) -> None:
+    """Fill those of some images, top row first, that are for these passes."""
+    for (name, channel), pixels in pass_planes(deep).items():
+        if name in images:
+            images[name][..., channel] = pixels
 
 
 def pass_planes(deep: DeepImage) -> dict[Plane, Floats]:

@@ -21,7 +21,7 @@ def samples_needed(placements: Sequence[Placement], shot: Shot) -> int:
     if not placements or (len(shot.moments) == 1 and not shot.lens):
         return 1
     probes = _probes(placements, shot)
-    trials = (moment.camera.project(_in_camera_space(probes, moment)) for moment in shot.sample(_TRIALS))
+    trials = (moment.camera.project(_in_camera_space(probes, moment)) for moment, _ in shot.sample(_TRIALS))
     tracks, in_view = map(np.array, zip(*trials, strict=True))
     if in_view.any():  # in a close view of a large scan, perhaps none is
         tracks = tracks[:, in_view.any(axis=0)]
@@ -29,7 +29,10 @@ def samples_needed(placements: Sequence[Placement], shot: Shot) -> int:
     length, width = _WIDTH * spreads[:, :2].max(axis=0, initial=0) / _TRIALS**0.5
     if length < _SHARP:
         return 1
-    return min(max(math.ceil(max(length, 1) * max(width, 1)), _FEWEST_SAMPLES), shot.samples)
+    area = (
+        max(length, 1) * max(width, 1) / (max(shot.rolling, 0.01) if shot.lens else 1)
+    )  # each row needs the whole lens
+    return min(max(math.ceil(area), _FEWEST_SAMPLES), shot.samples)
 
 
 def _probes(placements: Sequence[Placement], shot: Shot) -> list[Floats]:

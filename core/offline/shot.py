@@ -1,10 +1,10 @@
 """A shot: all that decides a finished picture, apart from the scans themselves."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..camera import Camera
 from ..options import BLUR_SAMPLES
 from ..splats import Doubles, Floats
 from .lens import Lens
@@ -40,29 +40,43 @@ class Shot:
     holdouts: tuple[Floats, ...] = ()  # meshes that cut away the splats behind them, each as (T, 3, 3) corners
     held_out: frozenset[int] = frozenset()  # placements that hide what is behind them and show nothing
     masks: tuple[frozenset[int], ...] = ()  # for each mask, the placements in it
-
-    def __post_init__(self) -> None:
-        if self.lens and not isinstance(self.moments[0].camera, Camera):
-            raise ValueError("a panorama cannot have depth of field")
+    rolling: float = 1.0  # the part of the shutter's time for which each row is exposed, from the top row first
 
     @property
     def size(self) -> tuple[int, int]:
         return self.moments[0].camera.size
 
-    def sample(self, count: int) -> list[Moment]:
-        """Return `count` sharp views, of equal weight, whose mean is the picture."""
-        moments = [self.moment_at(time) for time in self._sample_times(count)]
-        if not self.lens:
-            return moments
-        pinholes = self.lens.pinholes(count)[np.argsort(np.arange(count) * _SHUFFLE % 1)]
-        cameras = map(self.lens.through, (moment.camera for moment in moments), pinholes)
-        return [replace(moment, camera=camera) for moment, camera in zip(moments, cameras, strict=True)]
+    def sample(self, count: int) -> list[tuple[Moment, Doubles]]:
+        """Return `count` sharp views whose mean is the picture, each with the weight of every row in that mean."""
+        parts, weights = self._exposures(count)
+        moments: Iterable[Moment] = map(
+            self.moment_at, self.moments[0].time + parts * (self.moments[-1].time - self.moments[0].time)
+        )
+        if lens := self.lens:
+            pinholes = lens.pinholes(count)[np.argsort(np.arange(count) * _SHUFFLE % 1)]
+            pairs = zip(moments, pinholes, strict=True)
+            moments = (replace(moment, camera=moment.camera.through(pinhole, lens.focus)) for moment, pinhole in pairs)
+        return list(zip(moments, weights, strict=True))
 
-    def _sample_times(self, count: int) -> Doubles:
-        """Return times that each stand for an equal share of the light that the shutter lets in."""
+    def _exposures(self, count: int) -> tuple[Doubles, Doubles]:
+        """Return `count` parts of the shutter's time, and the (count, H) weights of the rows at each."""
+        height = self.size[1]
+        if self.rolling == 1 or count == 1:
+            return self._even_in_light(count), np.full((count, height), 1 / count)
+        opened = np.arange(1, height + 1)[:, None] / height * (1 - self.rolling)
+        places = (opened + self.rolling * self._even_in_light(count)) * (count - 1)
+        return np.linspace(0, 1, count), np.array(
+            [(1 - np.abs(places - at)).clip(0).mean(axis=1) for at in range(count)]
+        )
+
+    def _even_in_light(self, count: int) -> Doubles:
+        """Return parts of an exposure that each stand for an equal share of the light that the shutter lets in."""
         light = np.cumsum([0, *np.maximum(self.shutter, 1e-9)])
-        times = np.linspace(self.moments[0].time, self.moments[-1].time, len(light))
-        return np.asarray(np.interp((np.arange(count) + 0.5) / count * light[-1], light, times))
+        return np.asarray(np.interp((np.arange(count) + 0.5) / count * light[-1], light, np.linspace(0, 1, len(light))))
+
+    @property
+    def middle(self) -> Moment:
+        return self.moment_at((self.moments[0].time + self.moments[-1].time) / 2)
 
     def moment_at(self, time: float) -> Moment:
         """Interpolate between the moments on either side of a time."""
@@ -74,3 +88,13 @@ class Shot:
         view = inverse(interpolate(inverse(start.camera.view), inverse(end.camera.view), part))
         camera = replace(start.camera.zoomed(end.camera, part), view=view)
         return Moment(camera, interpolate(start.matrices, end.matrices, part), time)
+
+
+@dataclass(frozen=True, eq=False)
+class SurfacePasses:
+    """What Blender's own passes of a shot depend on."""
+
+    indices: tuple[int, ...] = (0,)  # the Pass Index of each placement
+    digits: range = range(0)  # of `Shot.masks`, those that are the binary digits of the placements' numbers
+    mist: tuple[float, float, float] = (0.0, 1.0, 1.0)  # its start, its depth, and the power that it rises by
+    neighbours: tuple[Moment, ...] = ()  # the frames before and after, if anything moves

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import splatlod
 
+from ..colour.table import ColourTable
 from ..edit.cleaning import without_stale_erasures
 from ..formats.common.errors import short_name
 from ..formats.reader import Reader
@@ -18,7 +19,7 @@ from ..look import Look
 from ..runtime.file_stamps import Stamps, unchanged
 from ..runtime.memo import Memo
 from ..runtime.progress import Progress, no_progress
-from ..splats import Floats, SplatFileError
+from ..splats import SplatFileError
 from .protocol import Placed, Report, Source, percent_reporter
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class LoadedScans:
         self._prefetcher = ThreadPoolExecutor(1, thread_name_prefix="splatlod-prefetch")
         self._locks: dict[Source, threading.Lock] = {}  # held by the lane that is loading a source
         self.memo = Memo()  # stand-ins, and the trees that rays are traced through
-        self.gains: dict[int, tuple[GainMap, Floats]] = {}  # the last of each viewport, with its colour table
+        self.gains: dict[int, tuple[GainMap, ColourTable]] = {}  # the last of each viewport, with its colour table
 
     @property
     def nbytes(self) -> int:

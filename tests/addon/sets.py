@@ -101,3 +101,14 @@ def write_instead_of_output(folder):
         writer.base_path, writer.file_slots[0].path = folder, "frame"
     writer.format.file_format = "PNG"
     tree.links.new(source.outputs["Image"], writer.inputs[0])
+
+
+def shade_with(kind, socket, **inputs):
+    """The active object's material is one shader, linked to one socket of its output."""
+    material()
+    tree = bpy.context.object.active_material.node_tree
+    tree.links.clear()
+    shader = tree.nodes.new(kind)
+    tree.links.new(shader.outputs[0], tree.nodes["Material Output"].inputs[socket])
+    for name, value in inputs.items():
+        shader.inputs[name.replace("_", " ")].default_value = value

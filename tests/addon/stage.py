@@ -179,6 +179,16 @@ def render(path):
     bpy.data.images["Render Result"].save_render(path)
 
 
+def render_frame(path, **options):
+    """Render and write a still. Returns the error that a script gets, if any."""
+    bpy.context.scene.render.filepath = path
+    try:
+        bpy.ops.render.render(write_still=True, **options)
+    except RuntimeError as error:
+        return str(error)
+    return ""
+
+
 def snapshot():
     """All that a render could leave changed."""
 
@@ -196,6 +206,7 @@ def snapshot():
         "keys": sorted({*scene.keys(), *(tree.keys() if tree else ())} - {"cycles", "splat_lod", "splat_lod_render"}),
         "data": sorted(names - {"Render Result", "Viewer Node"}),
         "world": scene.world and (scene.world.name, [(node.name, node.mute) for node in scene.world.node_tree.nodes]),
+        "passes": [(layer.aovs.keys(), layer.lightgroups.keys()) for layer in scene.view_layers],
         "background": scene.background_set and scene.background_set.name,
         "nodes": (in_use and sorted((node.name, node.mute) for node in tree.nodes)) or None,
         "links": (in_use and sorted((repr(link.from_socket), repr(link.to_socket)) for link in tree.links)) or None,

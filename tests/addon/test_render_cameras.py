@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pytest
 
-from tests.addon import sets
-from tests.addon.pictures import frames, save, shoot, written
+from tests.addon import sets, stage
+from tests.addon.pictures import frames, shoot, written
 from tests.addon.stage import assign
 from tests.core.scenes import make
 
@@ -49,6 +49,33 @@ def focus():
 def panorama():
     assign(lens(), type="PANO", panorama_type="EQUIRECTANGULAR")
     bpy.data.objects["Pair"].scale *= 2
+
+
+def wide(kind, **settings):
+    assign(lens(), type="PANO", panorama_type=kind, **settings)
+    assign(bpy.data.objects["Pair"], location=(1.1, -3.2, 0.6), scale=(1.3,) * 3)
+
+
+def roll(duration):
+    blur()
+    assign(bpy.context.scene.cycles, rolling_shutter_type="TOP", rolling_shutter_duration=duration)
+    sets.move("Pair", "location", [(-2, 0, 1.1), (2, 0, 1.1)])
+
+
+def stereo():
+    render().use_multiview = True
+    assign(lens().stereo, interocular_distance=0.5, convergence_distance=3)
+
+
+def second_camera():
+    scene = bpy.context.scene
+    scene.render.views_format, scene.camera.name = "MULTIVIEW", "Camera_L"
+    scene.collection.objects.link(other := scene.camera.copy())
+    other.name, other.location.z = "Camera_R", 0.5
+
+
+def spherical(**settings):
+    assign(lens().stereo, use_spherical_stereo=True, **settings)
 
 
 def fit_sensor():
@@ -138,6 +165,20 @@ PANORAMAS = {
         lambda: assign(bpy.data.objects["Pair"].location, y=-2),
         lambda: assign(lens(), shift_x=0.2, shift_y=0.1),
     ],
+    "equisolid": [partial(wide, "FISHEYE_EQUISOLID", shift_x=0.05), fit_sensor],
+    "equidistant": [partial(wide, "FISHEYE_EQUIDISTANT", fisheye_fov=2.5)],
+    "polynomial": [partial(wide, "FISHEYE_LENS_POLYNOMIAL", fisheye_polynomial_k1=-0.07, fisheye_polynomial_k2=-0.002)],
+    "mirror ball": [partial(wide, "MIRRORBALL")],
+    "cube face": [partial(wide, "EQUIANGULAR_CUBEMAP_FACE")],
+    "cylinder": [
+        partial(
+            wide,
+            "CENTRAL_CYLINDRICAL",
+            central_cylindrical_range_u_min=-0.5,
+            central_cylindrical_range_u_max=1.5,
+            central_cylindrical_radius=1.4,
+        )
+    ],
 }
 FOCUSED = {
     "focus": [focus],
@@ -160,12 +201,29 @@ ONLY_CYCLES = {
     "zoom": [blur, zoom],
     "layer without blur": [slide, lambda: assign(bpy.context.view_layer, use_motion_blur=False)],
     "moving panorama": [slide, panorama, lambda: assign(bpy.context.scene.camera.location, y=-2)],
+    "panorama out of focus": [
+        partial(wide, "FISHEYE_EQUIDISTANT"),
+        focus,
+        lambda: assign(lens().dof, focus_distance=0.7),
+    ],
+    "rolling shutter": [partial(roll, 0.1)],
+    "half a rolling shutter": [partial(roll, 0.5)],
 }
-REFUSED = {
-    "Mirror Ball": [panorama, lambda: assign(lens(), panorama_type="MIRRORBALL")],
-    "Depth of Field": [panorama, focus],
-    "Rolling Shutter": [blur, lambda: assign(bpy.context.scene.cycles, rolling_shutter_type="TOP")],
-    "Stereoscopy": [lambda: assign(render(), use_multiview=True)],
+STEREO = {
+    "off-axis": [],
+    "parallel": [lambda: assign(lens().stereo, convergence_mode="PARALLEL", pivot="CENTER")],
+    "toe-in": [lambda: assign(lens().stereo, convergence_mode="TOE", pivot="RIGHT")],
+    "toe-in from the middle": [lambda: assign(lens().stereo, convergence_mode="TOE", pivot="CENTER")],
+    "orthographic": [lambda: assign(lens(), type="ORTHO", ortho_scale=3)],
+    "multi-view": [second_camera],
+    "spherical": [partial(wide, "EQUIRECTANGULAR"), partial(spherical, convergence_mode="PARALLEL")],
+    "merged poles": [
+        partial(wide, "FISHEYE_EQUIDISTANT"),
+        partial(
+            spherical, use_pole_merge=True, pole_merge_angle_from=0.1, pole_merge_angle_to=0.7, convergence_distance=9
+        ),
+    ],
+    "spherical perspective": [spherical],
 }
 # Software OpenGL makes EEVEE slow, and the add-on treats a still camera alike in every engine.
 FOR_EEVEE = "wide pixels", "focus", "orthographic focus", "shutter opens on the frame"
@@ -204,6 +262,16 @@ def pair(blender, engine, dot, steps):
     return splat, mesh
 
 
+def show_alone(blender, shown, hidden):
+    blender.run(lambda: assign(bpy.data.objects[shown], hide_render=False))
+    blender.run(lambda: assign(bpy.data.objects[hidden], hide_render=True))
+
+
+def shown_in(picture):
+    """The alpha, but for the opaque black outside a fisheye's circle."""
+    return picture[..., 3] * (picture[..., 0] > 128)
+
+
 def moments(alpha):
     """The centre, the deviation across and down, and the skew of what shows."""
     assert alpha.sum() > 255
@@ -219,9 +287,8 @@ def test_a_splat_and_a_mesh_land_together_and_blur_alike(blender, dot, tmp_path,
     splat, mesh = pair(blender, engine, dot, SETTINGS[name])
     seen = []
     for shown, hidden in ((splat, mesh), (mesh, splat)):
-        blender.run(lambda name=shown: assign(bpy.data.objects[name], hide_render=False))
-        blender.run(lambda name=hidden: assign(bpy.data.objects[name], hide_render=True))
-        seen.append(moments(blender.picture(tmp_path)[..., 3]))
+        show_alone(blender, shown, hidden)
+        seen.append(moments(shown_in(blender.picture(tmp_path))))
     (centre, spread, skew), (mesh_centre, mesh_spread, mesh_skew) = seen
     print("pixels apart:", apart := np.hypot(*(centre - mesh_centre)))
     assert apart < 0.5
@@ -236,9 +303,26 @@ def test_a_splat_and_a_mesh_are_clipped_together(blender, dot, tmp_path, clippin
     assert not blender.picture(tmp_path)[..., 3].any()
 
 
-@pytest.mark.parametrize("named", REFUSED)
-def test_a_camera_that_cannot_be_matched_is_refused_by_name(installed, blender, dot, tmp_path, named):
-    pair(blender, "CYCLES", dot, REFUSED[named])
-    job = installed.run(save(blender, tmp_path), "-o", tmp_path / "frame", "-f", 1)
-    assert (job.returncode, frames(tmp_path)) == (1, [])
-    assert named in job.stderr
+@pytest.mark.parametrize(
+    ("engine", "name"), [*(("CYCLES", name) for name in STEREO), ("EEVEE", "off-axis"), ("WORKBENCH", "toe-in")]
+)
+def test_a_splat_and_a_mesh_land_together_in_each_view(blender, dot, tmp_path, engine, name):
+    splat, mesh = pair(blender, engine, dot, [stereo, *STEREO[name]])
+    for shown, hidden in ((splat, mesh), (mesh, splat)):
+        show_alone(blender, shown, hidden)
+        blender.run(stage.render_frame, str(tmp_path / ("splat" if shown == splat else "mesh") / "frame"))
+    splats, meshes = (
+        np.array([moments(shown_in(view))[0] for view in frames(tmp_path / kind)]) for kind in ("splat", "mesh")
+    )
+    assert np.hypot(*(meshes[0] - meshes[1])) > 2
+    print("pixels apart:", apart := np.hypot(*(splats - meshes).T).max())
+    assert apart < 0.5
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_a_custom_lens_is_refused_by_name_unless_no_scan_shows(blender, dot, tmp_path, hidden):
+    if blender.run(lambda: bpy.app.version < (4, 5)):
+        pytest.skip("custom lenses came with Blender 4.5")
+    splat, _ = pair(blender, "CYCLES", dot, [lambda: assign(lens(), type="CUSTOM")])
+    blender.run(lambda: assign(bpy.data.objects[splat], hide_render=hidden))
+    assert ("custom lens" in blender.run(stage.render_frame, str(tmp_path / "frame"))) != hidden

@@ -11,21 +11,30 @@ from ..temporary_data import NAME
 SAMPLES = 16  # only to antialias and blur it
 
 
-def new_scene(scene: bpy.types.Scene, layer: bpy.types.ViewLayer) -> bpy.types.Scene:
-    """Add a copy of a scene that is empty but for its cameras. It keeps the markers and the animated settings."""
-    copy: Any = scene.copy()
+def new_scene(layer: Any, camera: bpy.types.Object | None) -> bpy.types.Scene:
+    """Add a copy of a scene that is empty but for its cameras. It keeps the markers and the animated settings.
+
+    A `camera` overrides the scene's own.
+    """
+    scene = layer.id_data
+    copy = scene.copy()
+    if camera:
+        copy.camera = camera
+        copy.timeline_markers.clear()
     copy.name, copy.background_set, copy.use_fake_user = NAME, None, False
     for members in (copy.collection.children, copy.collection.objects):
         for member in list(members):
             members.unlink(member)
-    for camera in cameras.used_by(scene):
-        copy.collection.objects.link(camera)
+    for kept in cameras.used_by(copy) | {obj for obj in scene.objects if obj.type == "CAMERA"}:  # as of other views
+        copy.collection.objects.link(kept)
     for other in copy.view_layers:
         other.use, other.samples, other.use_solid = other.name == layer.name, 0, False
-    if nodes.BLENDER_5:
+    if nodes.HAS_EFFECTS:
+        copy.compositor_effects.clear()
+    elif nodes.BLENDER_5:
         copy.compositing_node_group = None
     elif copy.node_tree:
         copy.node_tree.nodes.clear()
     copy.render.film_transparent = copy.render.use_freestyle = copy.cycles.use_denoising = False
-    copy.cycles.samples = min(scene.cycles.samples, SAMPLES)  # type: ignore[attr-defined]
+    copy.cycles.samples = min(scene.cycles.samples, SAMPLES)
     return copy  # type: ignore[no-any-return]

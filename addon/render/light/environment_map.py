@@ -10,10 +10,10 @@ from mathutils import Vector
 from splatlod import Camera, Options
 from splatlod.light.clusters import are_solid, boxes_of, radii_of, viewpoint_in
 from splatlod.light.surroundings import Rays
-from splatlod.offline.projections.equirectangular import Panorama
+from splatlod.offline.projections.panorama import Panorama
 from splatlod.offline.shot import Moment, Shot
 from splatlod.worker.jobs.light import Lit
-from splatlod.worker.jobs.render import RenderEnvironment
+from splatlod.worker.jobs.render import Picture, RenderEnvironment
 
 from ... import session
 from ...data import render_settings
@@ -30,9 +30,9 @@ NEAR = 0.01
 class EnvironmentMap:
     """The panorama of one scene, and the temporary nodes that show it."""
 
-    def __init__(self, colour_space: str, *, may_replace_world: bool) -> None:
+    def __init__(self, *, may_replace_world: bool) -> None:
         """A viewport may not replace a world that takes no nodes, or the user's edits would go to the copy."""
-        self._colour_space, self._may_replace_world = colour_space, may_replace_world
+        self._may_replace_world = may_replace_world
         self._names: list[str] = []  # of the images for the scans' colour and coverage
         self._job: RenderEnvironment | None = None
         self._drawn = b""  # the pickled job whose pixels the images hold
@@ -50,18 +50,15 @@ class EnvironmentMap:
         out = session.worker().share(f"environment-{memory}", (2, width // 2, width, 4))
         # It is seen from inside the CG, which would shade all of it.
         lit = lit._replace(light=replace(lit.light, receives_shadows=False), shown=shown)
-        self._job = RenderEnvironment(
-            placements, shot, Options(threads=threads), out, lit if lit.light.changes_scans else None
-        )
+        picture = Picture(placements, shot, Options(threads=threads), lit if lit.light.changes_scans else None)
+        self._job = RenderEnvironment(picture, lit.light.colour_table, out)
         return [] if pickle.dumps(self._job) == self._drawn else [self._job]
 
     def show(self, scene: bpy.types.Scene, rays: Rays, *, is_new: bool) -> None:
         """Show the panorama to these kinds of ray. If it `is_new`, the job has just rendered it."""
         if is_new:
             temporary_data.set_aside([bpy.data.images[name, None] for name in self._names])
-            # They hold bytes, to which Blender applies a colour space.
-            images = [bpy.data.images.new(LIGHT, *self._job.shot.size, is_data=is_data) for is_data in (False, True)]
-            images[0].colorspace_settings.name = self._colour_space  # type: ignore[assignment]
+            images = [temporary_data.new_image(*self._job.picture.shot.size, LIGHT) for _ in range(2)]
             copy_pixels(images, self._job.out)
             self._names, self._drawn = [image.name for image in images], pickle.dumps(self._job)
         for tree in world_trees():
@@ -83,9 +80,9 @@ def takes_nodes(world: Any) -> bool:
 def _add_panorama(tree: Any, images: list[bpy.types.Image], *, as_light: bool) -> None:
     """Give a world an output for EEVEE, where the images hide it from glossy rays, or from all but the camera's."""
     own, active, output = set(tree.nodes), tree.nodes.active, tree.get_output_node("EEVEE")
-    colour, coverage = (Value(nodes.add(tree, "ShaderNodeTexEnvironment", image=image).outputs[0]) for image in images)
+    colour, coverage = (nodes.value(tree, "ShaderNodeTexEnvironment", image=image) for image in images)
     ray = Value(nodes.add(tree, "ShaderNodeLightPath").outputs["Is Camera Ray" if as_light else "Is Glossy Ray"])
-    scans = Value(nodes.add(tree, "ShaderNodeBackground", colour, 1.0).outputs[0])
+    scans = nodes.value(tree, "ShaderNodeBackground", colour, 1.0)
     mix = nodes.add(tree, "ShaderNodeMixShader", coverage * (1 - ray if as_light else ray), label="Scans (temporary)")
     tree.links.new(scans.socket, mix.inputs[2])
     end = nodes.add(tree, "ShaderNodeOutputWorld", Value(mix.outputs[0]), target="EEVEE")

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import bpy
 from splatlod.light.surroundings import BLACK, Colour, Light, Rays, Surroundings
@@ -15,8 +14,8 @@ from ...sync import surroundings, visibility
 from ...sync.instances import Filter, Instance, keyed
 from ...sync.placements import placed_instances
 from ...sync.shaders import ShaderReader
-from .. import colour_management
-from ..temporary_data import NAME
+from ..colour_management import View, colour_table
+from ..temporary_data import is_users
 
 
 def rays_of(scene: bpy.types.Scene) -> Rays:
@@ -33,7 +32,7 @@ def read(
     depsgraph: bpy.types.Depsgraph,
     shown: Filter,
     shaders: ShaderReader,
-    colour_space: str,
+    view: View,
     world: Callable[[], Colour | Path],
 ) -> tuple[Lit, list[Hashable]]:
     """Return the light of the instances that pass a filter, and each scan's key. `world` is called only if needed."""
@@ -44,18 +43,14 @@ def read(
         roles.append(surroundings.role_of(instance, depsgraph))
         seen += [number] if visibility.is_camera_visible(instance, depsgraph.view_layer) else []
     others = (
-        instance for instance in depsgraph.object_instances if placements and _is_users(instance) and shown(instance)
+        instance for instance in depsgraph.object_instances if placements and is_users(instance) and shown(instance)
     )
     around = Surroundings(*surroundings.read(others, shaders, shaders.engine == "CYCLES"), BLACK)
     table, receives_shadows = (
-        colour_management.colour_table(colour_space),
+        colour_table(view),
         render_settings.of(depsgraph.scene).use_shadows,
     )
     light = Light(tuple(roles), around, table, receives_shadows)
     if light.changes_scans:
         light = replace(light, surroundings=replace(around, world=world()))
     return Lit(tuple(placements), light, tuple(seen)), keys
-
-
-def _is_users(instance: Any) -> bool:
-    return bool(instance.show_self and not instance.object.name.startswith(NAME))

@@ -12,7 +12,8 @@ from splatlod.light.surroundings import BRIGHTEST, Rays
 from splatlod.splats import Doubles
 
 from .. import nodes
-from ..nodes import Value
+from ..nodes import Value, value
+from ..scene_objects import emptied_tree
 
 LIGHT = "Light"  # the attribute of the surfels
 # A probe is trusted where what it shows lies this near the ray, as seen from its eye: fully, and no longer at all.
@@ -46,19 +47,19 @@ def fill_surfel_material(material: Any, probes: Probes | None) -> None:
 
     An object's colour has its Relight as alpha: that much of the surfel's light becomes a matte colour.
     """
-    tree = _emptied(material)
+    tree = emptied_tree(material)
     light = Value(nodes.add(tree, "ShaderNodeAttribute", attribute_name=LIGHT).outputs["Color"])
     relight = Value(nodes.add(tree, "ShaderNodeObjectInfo").outputs["Alpha"])
-    matte = _shader(tree, "ShaderNodeBsdfDiffuse", light.at_most(0.9))
-    own = _shader(tree, "ShaderNodeMixShader", relight, _shader(tree, "ShaderNodeEmission", light), matte)
+    matte = value(tree, "ShaderNodeBsdfDiffuse", light.at_most(0.9))
+    own = value(tree, "ShaderNodeMixShader", relight, value(tree, "ShaderNodeEmission", light), matte)
     nodes.add(tree, "ShaderNodeOutputMaterial", own)
     if probes:
         ray = _Ray(tree, probes)
         seen, trust = ray.look()
         alpha = seen.alpha.at_least(ray.path("Transparent Depth").above(MOST_LAYERS - 0.5))
         light = seen.light.at_most(ray.is_sharp * 1e6 + BRIGHTEST)
-        glow, clear = _shader(tree, "ShaderNodeEmission", light), _shader(tree, "ShaderNodeBsdfTransparent")
-        own = _shader(tree, "ShaderNodeMixShader", trust, own, _shader(tree, "ShaderNodeMixShader", alpha, clear, glow))
+        glow, clear = value(tree, "ShaderNodeEmission", light), value(tree, "ShaderNodeBsdfTransparent")
+        own = value(tree, "ShaderNodeMixShader", trust, own, value(tree, "ShaderNodeMixShader", alpha, clear, glow))
         nodes.add(tree, "ShaderNodeOutputMaterial", own, target="CYCLES")
 
 
@@ -68,7 +69,7 @@ def fill_dome_material(material: Any, probes: Probes, suns: Sequence[tuple[Doubl
     It hides the world from mirrors, as the scans do from the camera. It hides no light: neither the world's from matte
     surfaces, nor the highlights of `suns`, each a direction and a radius in radians.
     """
-    tree = _emptied(material)
+    tree = emptied_tree(material)
     ray = _Ray(tree, probes)
     sky = ray.sky()
     seen = sky.mixed(*ray.look())
@@ -79,13 +80,13 @@ def fill_dome_material(material: Any, probes: Probes, suns: Sequence[tuple[Doubl
         _over(tree, sky._replace(light=sky.light.at_most(BRIGHTEST)), (1, 1, 1, 1)),
         _over(tree, seen, 1 - hides),
     )
-    nodes.add(tree, "ShaderNodeOutputMaterial", _shader(tree, "ShaderNodeMixShader", ray.is_sharp, diffuse, sharp))
+    nodes.add(tree, "ShaderNodeOutputMaterial", value(tree, "ShaderNodeMixShader", ray.is_sharp, diffuse, sharp))
 
 
 def _over(tree: bpy.types.NodeTree, seen: Seen, passes: Any) -> Value:
     """Return a shader that adds some light to a share of what lies beyond."""
-    glow, clear = _shader(tree, "ShaderNodeEmission", *seen), _shader(tree, "ShaderNodeBsdfTransparent", passes)
-    return _shader(tree, "ShaderNodeAddShader", glow, clear)
+    glow, clear = value(tree, "ShaderNodeEmission", *seen), value(tree, "ShaderNodeBsdfTransparent", passes)
+    return value(tree, "ShaderNodeAddShader", glow, clear)
 
 
 class _Ray:
@@ -183,31 +184,17 @@ class _Ray:
         return Value(node.outputs["Color"]), Value(node.outputs["Alpha"])
 
     def _node(self, kind: str, *inputs: Any, **settings: Any) -> Value:
-        return Value(nodes.add(self._tree, kind, *inputs, **settings).outputs[0])
+        return value(self._tree, kind, *inputs, **settings)
 
 
 def _least(values: Sequence[Value]) -> tuple[Value, Value]:
     """Return the least of some numbers, and its place among them."""
     least, place = values[0], values[0] * 0.0
-    for number, value in enumerate(values[1:], 1):
-        least, place = least.at_most(value), place.at_least(value.below(least) * number)
+    for number, other in enumerate(values[1:], 1):
+        least, place = least.at_most(other), place.at_least(other.below(least) * number)
     return least, place
 
 
-def _fade(value: Value, ends: tuple[float, float]) -> Value:
+def _fade(distance: Value, ends: tuple[float, float]) -> Value:
     """Return 1 up to the first end, and 0 from the second."""
-    return ((ends[1] - value) * (1 / (ends[1] - ends[0]))).clamped()
-
-
-def _shader(tree: bpy.types.NodeTree, kind: str, *inputs: Any) -> Value:
-    return Value(nodes.add(tree, kind, *inputs).outputs[0])
-
-
-def _emptied(material: Any) -> Any:
-    """Return a material's node tree, with nothing in it."""
-    if not nodes.BLENDER_5:
-        material.use_nodes = True
-    # Sampling so many faces as lamps would cost far more than it saves, and shadows need no shader.
-    material.cycles.emission_sampling, material.use_transparent_shadow = "NONE", False
-    material.node_tree.nodes.clear()
-    return material.node_tree
+    return ((ends[1] - distance) * (1 / (ends[1] - ends[0]))).clamped()

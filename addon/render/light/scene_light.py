@@ -16,6 +16,7 @@ from ...sync import cameras
 from ...sync.instances import Filter, owners
 from ...sync.shaders import ShaderReader
 from .. import temporary_data
+from ..colour_management import View
 from . import light_sync
 from .environment_map import EnvironmentMap
 from .stand_ins import StandInObjects
@@ -27,23 +28,21 @@ NOTHING = StandIns([], None, None)
 class SceneLight:
     """All that lets one engine's rays meet a scene's scans. It adds nothing to the file until there is CG to light.
 
-    For each moment, call `read`, run the `jobs`, and give their answers to `show` on the main thread.
+    For each moment, call `read`, run the `jobs`, and give their answers to `show` in a `temporary_data.change`.
     """
 
-    def __init__(self, engine: str, colour_space: str, display: str | None = None) -> None:
+    def __init__(self, engine: str, view: View, display: str | None = None) -> None:
         """`display` is the Display As of the stand-ins in a viewport, or None for a final render."""
         self.world = WorldLight()
         self._shaders = ShaderReader(engine)
-        self._colour_space, self._display = colour_space, display
+        self._view, self._display = view, display
         self._purpose = "viewport" if display else "render"  # names the shared memory, which is used again
         self._objects: StandInObjects | None = None
-        self._environment = EnvironmentMap(colour_space, may_replace_world=not display) if engine == "EEVEE" else None
+        self._environment = EnvironmentMap(may_replace_world=not display) if engine == "EEVEE" else None
         self._keys: list[Hashable] = []
 
     def read(self, depsgraph: bpy.types.Depsgraph, shown: Filter = lambda instance: True) -> Lit:
-        lit, self._keys = light_sync.read(
-            depsgraph, shown, self._shaders, self._colour_space, partial(self._world, depsgraph)
-        )
+        lit, self._keys = light_sync.read(depsgraph, shown, self._shaders, self._view, partial(self._world, depsgraph))
         return lit
 
     @property
@@ -64,15 +63,13 @@ class SceneLight:
         return jobs + (self._environment.jobs(depsgraph, lit, self._purpose, threads) if self._environment else [])
 
     def show(self, scene: bpy.types.Scene, lit: Lit, answers: list[Any]) -> None:
-        temporary_data.free_spent()
         rays = light_sync.rays_of(scene)
         if answers and not self._objects:
-            self._objects = StandInObjects(self._display)
+            self._objects = StandInObjects(scene, self._display)
         if self._objects:
-            self._objects.show(scene, lit, answers[0] if answers else NOTHING, rays)
+            self._objects.show(lit, answers[0] if answers else NOTHING, rays)
         if self._environment:
             self._environment.show(scene, rays if answers else Rays(0), is_new=len(answers) > 1)
-        temporary_data.renew_view_layers()
 
     def matrices(self, depsgraph: bpy.types.Depsgraph, lit: Lit) -> list[Any]:
         """Return where the scans that were last read are at another moment of the shutter."""

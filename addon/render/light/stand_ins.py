@@ -1,8 +1,4 @@
-"""Keep the scans' stand-ins as objects of a temporary background scene.
-
-There they are in every view layer and in none of the user's collections, and cannot be selected. Only the main thread
-may change them.
-"""
+"""Keep the scans' stand-ins as objects of the temporary background scene. Only the main thread may change them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,9 +12,9 @@ from splatlod.splats import Array, Doubles, Floats
 from splatlod.worker.jobs.light import Lit, StandIns
 
 from ...sync import meshes
-from ...sync.surroundings import visibility_setting
 from .. import temporary_data
-from ..temporary_data import LIGHT, ORIGINAL
+from ..scene_objects import show_to
+from ..temporary_data import LIGHT
 from . import probe_shader
 
 DOME = 2  # times the distance to the furthest thing
@@ -29,12 +25,12 @@ CUBE = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1
 class StandInObjects:
     """The objects that stand for one scene's scans. It holds names, since undo may replace the data."""
 
-    def __init__(self, display: str | None) -> None:
-        background = bpy.data.scenes.new(LIGHT)
+    def __init__(self, scene: bpy.types.Scene, display: str | None) -> None:
+        background = temporary_data.background_of(scene)
         background.collection.children.link(collection := bpy.data.collections.new(LIGHT))
         temporary_data.renew_view_layers()
         background.view_layers[0].layer_collection.children[0].indirect_only = True  # or Freestyle would outline them
-        self._scene, self._collection, self._display = background.name, collection.name, display
+        self._collection, self._display = collection.name, display
         self._materials = [bpy.data.materials.new(LIGHT).name for _ in range(2)]  # of the surfels and of the dome
         self._dome = self._new_object(bpy.data.meshes.new(LIGHT)).name  # and the parent of the others
         self._meshes: dict[int, str] = {}  # by the names of their surfels
@@ -45,11 +41,8 @@ class StandInObjects:
     def held(self) -> frozenset[int]:
         return frozenset(self._meshes)
 
-    def show(self, scene: bpy.types.Scene, lit: Lit, made: StandIns, rays: Rays) -> None:
+    def show(self, lit: Lit, made: StandIns, rays: Rays) -> None:
         """Bring the objects up to date, for these kinds of ray."""
-        if scene.background_set != (background := bpy.data.scenes[self._scene, None]):
-            background[ORIGINAL] = background.background_set = scene.background_set
-            scene.background_set = background
         spent, objects = self._show_probes(lit, made, rays) + self._show_meshes(made), self._by_name()
         used = {number: self._meshes[group.name] for group in made.surfels for number in group.members}
         wanted = [(used[number], lit.light.roles[number]) for number in range(len(used))]
@@ -66,7 +59,7 @@ class StandInObjects:
                 self._objects.append(new.name)
             obj = objects[self._objects[number]]
             obj.data, obj.color, obj.scale = mesh, (1, 1, 1, role.relight), (float(is_real),) * 3
-            _show_to(obj, role.rays & rays if is_real else role.rays)
+            show_to(obj, role.rays & rays if is_real else role.rays)
         self.move([placed.matrix for placed in lit.placements][: len(used)])
         temporary_data.set_aside(spent)
 
@@ -103,7 +96,7 @@ class StandInObjects:
         probe_shader.fill_surfel_material(surfels, probes)
         half = DOME * _furthest(lit, made) if probes else 0.0
         dome.data = self._new_mesh(corners_of(np.outer((-half, half), (1, 1, 1))), np.array(CUBE if half else []), sky)
-        _show_to(dome, rays & (~Rays.SHADOW if probes and probes.atlas.has_sky else Rays.GLOSSY | Rays.TRANSMISSION))
+        show_to(dome, rays & (~Rays.SHADOW if probes and probes.atlas.has_sky else Rays.GLOSSY | Rays.TRANSMISSION))
         return spent
 
     def _new_surfels(self, corners: Any, light: Any, material: bpy.types.Material) -> Any:
@@ -131,13 +124,6 @@ class StandInObjects:
         image.pixels.foreach_set(pixels.ravel())
         self._images.append(image.name)
         return image
-
-
-def _show_to(obj: bpy.types.Object, rays: Rays) -> None:
-    for kind in Rays:
-        setattr(obj, visibility_setting(kind), kind in rays)
-    obj.hide_probe_sphere = obj.hide_probe_plane = Rays.GLOSSY not in rays
-    obj.hide_probe_volume = Rays.DIFFUSE not in rays
 
 
 def _furthest(lit: Lit, made: StandIns) -> float:

@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from ...camera import Camera
+from ...colour.lookup import to_light
 from ...look import Crop
 from ...offline.passes import unpremultiply
 from ...offline.projections.planar import PlanarCamera
+from ...offline.surfaces import depths_of
 from ...options import Options
 from ...raster.frame import render
 from ...raster.placement import Placement
 from ...splats import Doubles, Floats
-from ..colour_table import to_light
 from ..lighting import Lighting
-from ..tracing.surfaces import depths_of
 from . import layout, views
 from .views import View
 

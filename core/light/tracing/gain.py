@@ -11,16 +11,17 @@ import numpy as np
 
 from ...maths.matrices import Triple
 from ...maths.vectors import cross, dot, plus, put, triple
+from ...offline import surfaces
 from ...offline.projections.base import Projection
+from ...offline.surfaces import likeness
 from ...runtime.jit import Array, Record, inline, kernel
 from ...runtime.threads import in_chunks
 from ...splats import Floats, Mask
-from . import irradiance, surfaces
+from . import irradiance
 from .emitters import cone_at, incoming
 from .irradiance import AFTER, BEFORE, CONE, EMITTERS, PER_EMITTER, SHADED, UNSHADED, point_of
 from .paths import ADDED, RELIT, Point, Scene, share_past_cg
 from .sampling import RAYS, SPHERE, next_sample
-from .surfaces import likeness
 from .trace import STACK, WAITING
 
 # The channels of a grid's `light`: what each point was captured in; the part of that which the CG leaves; the added

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...maths.matrices import Triple
 from ...maths.vectors import ONE, ZERO, dot, plus, put, scaled, triple
+from ...offline.surfaces import likeness
 from ...runtime.jit import Array, Record, inline, kernel
 from ...runtime.threads import in_chunks
 from ...splats import Floats
@@ -23,7 +24,6 @@ from .paths import (
     trace_scans,
 )
 from .sampling import RAYS, SAMPLES, TILE, samples_at, scattered
-from .surfaces import likeness
 from .trace import FAR, STACK, WAITING, normal_at, trace
 
 # The channels of `captured`: the light of the scans and the world, without the CG and with it. Then some for each

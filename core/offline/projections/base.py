@@ -1,6 +1,6 @@
 """What offline rendering asks of a projection.
 
-To add one, subclass `Projection` in a new file of this folder, and list it in the add-on's `sync/cameras.py`.
+Another panoramic camera needs only a `Mapping`, and a line in the add-on's `sync/panoramas.py`.
 """
 
 from collections.abc import Iterable
@@ -52,6 +52,23 @@ class Projection:
     def camera_rays(self, across: Doubles, down: Doubles) -> tuple[Doubles, Doubles]:
         """Return the starts and steps of `rays` in camera space. Either may be one for all."""
         raise NotImplementedError
+
+    def through(self, pinhole: Doubles, focus: float) -> Self:
+        """Return this projection as seen from a point of its lens, with what is at the depth `focus` left in place."""
+        raise NotImplementedError
+
+    def locate(self, points: Doubles, pixels: Doubles) -> Doubles:
+        """Return the (N, 2) pixel positions of points in camera space, by Newton's method from some that are near."""
+        for _ in range(3):
+            starts, steps = self.camera_rays(*pixels.T)
+            depths = ((points - starts) * steps).sum(axis=1, keepdims=True) / (steps**2).sum(axis=1, keepdims=True)
+            slopes = np.stack([self.camera_rays(*(pixels + nudge).T)[1] - steps for nudge in np.eye(2) / 8], axis=1) * 8
+            misses = (points - starts) / np.maximum(depths, 1e-9) - steps
+            squares = slopes @ slopes.swapaxes(1, 2) + 1e-14 * np.eye(2)
+            pixels = pixels + np.linalg.solve(squares, slopes @ misses[..., None])[..., 0].clip(
+                -self.size[0], self.size[0]
+            )
+        return pixels
 
     def zoomed(self, end: "Projection", part: float) -> Self:
         """Return this projection, `part` of the way to the zoom of `end`. Without a zoom, return `self`."""

@@ -29,6 +29,14 @@ class PlanarCamera(Camera, Projection):
         places, forward = np.stack(np.broadcast_arrays(x, y, 0.0), axis=-1), np.array([0, 0, 1.0])
         return (places, forward) if self.orthographic else (np.zeros(3), places + forward)
 
+    def through(self, pinhole: Doubles, focus: float) -> Self:
+        shear = np.eye(4)
+        shear[:2, 2], shear[:2, 3] = pinhole / focus, -pinhole
+        return replace(self, view=shear @ self.view)
+
+    def locate(self, points: Doubles, pixels: Doubles) -> Doubles:
+        return self.project(points)[0]
+
     def zoomed(self, end: Projection, part: float) -> Self:
         if not isinstance(end, PlanarCamera) or end.focal == self.focal:
             return self

@@ -83,7 +83,7 @@ class MakeStandIns(Job[StandIns]):
     def _surfels(self, lighting: "Lighting") -> list[Surfels]:
         listed = []
         for made, _, members in lighting.groups:
-            name, corners, light = hash((made.key, self.lit.light.colour_table.tobytes())), None, None
+            name, corners, light = hash((made.key, self.lit.light.colour_table.key)), None, None
             if name not in self.held:
                 steps = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
                 corners = made.surfels["corner"][:, None] + steps @ made.surfels["edges"]

@@ -5,9 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ...offline.deep_image import DeepImage, Plane
+from ...colour.table import ColourTable
+from ...offline import deep_image as layout
+from ...offline.deep_image import DeepImage
 from ...offline.render_border import RenderBorder
-from ...offline.shot import Shot
+from ...offline.sheets.plan import SheetPlan, SheetSet
+from ...offline.shot import Shot, SurfacePasses
 from ...options import Options
 from ...splats import Floats
 from ..loaded_scans import LoadedScans
@@ -18,16 +21,15 @@ from .light import Lit
 
 
 @dataclass(frozen=True)
-class _ShotJob(Job[None]):
-    """A job that renders a shot into shared images."""
+class Picture:
+    """Some scans in a shot."""
 
     placements: tuple[Placed, ...]
     shot: Shot
     options: Options
-    out: SharedArray
-    lit: Lit | None  # None leaves the scans as captured
+    lit: Lit | None = None  # None leaves the scans as captured
 
-    def _accumulate(self, scans: LoadedScans, report: Report) -> tuple[DeepImage, Floats | None]:
+    def render(self, scans: LoadedScans, report: Report) -> tuple[DeepImage, Floats | None]:
         """Return the picture and its gain."""
         from ...offline.accumulate import accumulate
 
@@ -42,46 +44,91 @@ class _ShotJob(Job[None]):
 
 
 @dataclass(frozen=True)
-class RenderShot(_ShotJob):
-    """Fill `out` with the packed images that `offline.deep_image` lays out."""
+class RenderShot(Job[list[SheetSet]]):
+    """Fill `out` with some of the packed images that `offline.deep_image` lays out. It can make the sheets too."""
 
+    picture: Picture
+    out: SharedArray
+    names: tuple[str, ...]  # of the images
     border: RenderBorder
+    colour_table: ColourTable
     empty_depth: float
+    passes: SurfacePasses
+    plan: SheetPlan | None
+    makes_sheets: bool
+
+    def run(self, scans: LoadedScans, report: Report) -> list[SheetSet]:
+        from ...offline import deep_packing, passes, surface_passes
+        from ...offline.sheets.shares import SharedOut
+
+        (deep, gain), shot, threads = (
+            self.picture.render(scans, report),
+            self.picture.shot,
+            self.picture.options.threads,
+        )
+        with self.border.filling(self.out.array) as frames:
+            images = dict(zip(self.names, frames, strict=True))
+            if layout.GAIN in images:
+                images[layout.GAIN][..., :3] = 1 if gain is None else gain
+            if layout.SURFACE in images:
+                surface_passes.pack(deep, shot, self.passes, images, threads)
+            if layout.COLOUR in images:
+                passes.pack(deep, images)
+            deep_packing.encode(deep.layers, self.colour_table, threads)
+            deep_packing.pack(deep, self.empty_depth, images, threads)
+            if not self.plan:
+                return []
+            shared = SharedOut(deep, shot.middle.camera, self.plan, threads)
+            shared.pack([images[name] for name in layout.SHEETS])
+        return shared.sheet_sets() if self.makes_sheets else []
+
+
+@dataclass(frozen=True)
+class MakeSheets(Job[list[SheetSet]]):
+    """Return the sheets of a sharp picture."""
+
+    picture: Picture
+    plan: SheetPlan
+
+    def run(self, scans: LoadedScans, report: Report) -> list[SheetSet]:
+        from ...offline.sheets.shares import SharedOut
+
+        deep, _ = self.picture.render(scans, report)
+        return SharedOut(deep, self.picture.shot.middle.camera, self.plan, self.picture.options.threads).sheet_sets()
+
+
+@dataclass(frozen=True)
+class RenderEnvironment(Job[None]):
+    """Fill `out` with two opaque images, bottom row first: the scans' light, and how much they hide."""
+
+    picture: Picture
+    colour_table: ColourTable
+    out: SharedArray
 
     def run(self, scans: LoadedScans, report: Report) -> None:
-        from ...offline.deep_packing import pack
-
-        pack(*self._accumulate(scans, report), self.border, self.empty_depth, self.out.array, self.options.threads)
-
-
-class RenderEnvironment(_ShotJob):
-    """Fill `out` with two opaque images, bottom row first: the scans' straight colour, and how much they hide."""
-
-    def run(self, scans: LoadedScans, report: Report) -> None:
-        from ...light.colour_table import multiply_light
+        from ...colour.lookup import to_light
         from ...offline import passes
 
-        deep, gain = self._accumulate(scans, report)
+        deep, gain = self.picture.render(scans, report)
         rgba = passes.flatten(deep)
-        if self.lit and gain is not None:
-            multiply_light(self.lit.light.colour_table, rgba, gain, self.options.threads)
-        colour, coverage = self.out.array[:, ::-1]
-        colour[..., :3] = passes.unpremultiply(rgba).clip(0, 1)
+        light, coverage = self.out.array[:, ::-1]
+        light[..., :3] = to_light(self.colour_table, passes.unpremultiply(rgba)) * (1 if gain is None else gain)
         # A world is mixed in linear light, where the few per cent that a scanned wall lets through would glare.
         coverage[..., :3] = 1 - np.square(1 - rgba[..., 3:])
         self.out.array[..., 3] = 1
 
 
 @dataclass(frozen=True)
-class AddPasses(Job[None]):
-    """Copy a multilayer EXR, with planes that `RenderShot` left in shared arrays."""
+class ReplacePasses(Job[None]):
+    """Copy a multilayer EXR, as `exr.copy_with` does."""
 
     source: Path
     path: Path
-    channels: dict[str, tuple[SharedArray, Plane]]  # by their names in the file
+    view: str
+    channels: dict[Path, list[str]]
+    dropped: str
 
     def run(self, scans: LoadedScans, report: Report) -> None:
         from ...offline import exr
 
-        planes = {name: out.array[image, ::-1, :, channel] for name, (out, (image, channel)) in self.channels.items()}
-        exr.copy_with(self.source, self.path, planes)
+        exr.copy_with(self.source, self.path, self.view, self.channels, self.dropped)

@@ -52,7 +52,7 @@ class Draw(Job[Drawn]):
         limit = self.limit.array if self.limit else None
         frame = splatlod.render(placements, self.camera, replace(self.options, depth=True), limit=limit)
         if self.viewport in scans.gains:
-            from ...light.colour_table import multiply_light
+            from ...colour.lookup import multiply_light
 
             gains, table = scans.gains[self.viewport]
             gain = gains.seen_from([self.camera], cast(Floats, frame.depth), self.options.threads)

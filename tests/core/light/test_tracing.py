@@ -7,18 +7,18 @@ import numpy as np
 import pytest
 import splatlod
 from splatlod import Camera, Look, Placement
-from splatlod.light.colour_table import multiply_light, to_light
+from splatlod.colour.lookup import multiply_light, to_light
 from splatlod.light.gain_map import GainMap, gain_of_shot
 from splatlod.light.probes import atlas
 from splatlod.light.surroundings import Instances, Lamp, Material, Mesh, Rays, Role
 from splatlod.light.tracing import emitters, geometry
-from splatlod.light.tracing.surfaces import depths_of
 from splatlod.light.tracing.trace import FAR, STACK, WAITING, trace
 from splatlod.offline.accumulate import accumulate
 from splatlod.offline.lens import Lens
-from splatlod.offline.projections.equirectangular import Panorama
+from splatlod.offline.projections.panorama import Panorama
 from splatlod.offline.projections.planar import PlanarCamera
 from splatlod.offline.shot import Moment, Shot
+from splatlod.offline.surfaces import depths_of
 
 from tests.core.light.lit import CAMERA, SQUARES, at, balls, floor_points, gain_of, layers_of, lighting, square
 from tests.core.scenes import cloud, joined, make, wall

@@ -11,7 +11,7 @@ from splatlod.offline.accumulate import accumulate
 from splatlod.offline.holdouts import rasterise
 from splatlod.offline.lens import Lens
 from splatlod.offline.motion import interpolate
-from splatlod.offline.projections.equirectangular import Panorama
+from splatlod.offline.projections.panorama import Panorama
 from splatlod.offline.projections.planar import PlanarCamera
 from splatlod.offline.sample_count import samples_needed
 from splatlod.offline.shot import Moment, Shot
@@ -128,8 +128,6 @@ def test_a_zoom_alone_is_motion():
 
 
 def test_describing_a_shot_and_its_images_needs_no_compiler():
-    modules = (
-        "splatlod.worker.jobs.render, splatlod.offline.projections.equirectangular, splatlod.offline.projections.planar"
-    )
+    modules = "splatlod.worker.jobs.render, splatlod.offline.projections.panorama, splatlod.offline.projections.planar"
     program = f"import sys, {modules}; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ...maths.matrices import Triple
-from ...maths.vectors import cross, dot, plus, put, scaled, triple, unit
-from ...raster.cpu.deep_layers import ALPHA, DEPTH
-from ...runtime.jit import Array, Record, inline, kernel
-from ...runtime.threads import in_chunks
-from ...splats import Floats
+from ..maths.matrices import Triple
+from ..maths.vectors import cross, dot, plus, put, scaled, triple, unit
+from ..raster.cpu.deep_layers import ALPHA, DEPTH
+from ..runtime.jit import Array, Record, inline, kernel
+from ..runtime.threads import in_chunks
+from ..splats import Floats
 
 # A point of the grid that light is traced from. `footprint` is the distance to the next, or 0 where no scan shows.
 SURFACE = np.dtype(

@@ -1,0 +1,106 @@
+"""Share each pixel out, where the engine has put the scans in order with the CG by their sheets.
+
+The sheets hold out what is behind them, so the render has the CG as it should show, and the rest is transparent. That
+rest is divided among the sheets and the world. The engine says how much each sheet has, as exactly as it samples.
+"""
+
+from functools import reduce
+from typing import NamedTuple
+
+from splatlod.offline import deep_image as layout
+
+from ..merge_settings import MergeSettings
+from ..nodes import Value
+from ..sheet_passes import AOV, EMISSION, LIGHT_GROUP_PASSES
+from .blending import Shares
+from .packed_images import PackedImages
+
+CRYPTOMATTE = "CryptoObject00"
+TRACE_OF_CG = 0.05  # of a pixel. With less, it fades to the scans' exact picture
+BORROWED = 0.05  # the weight of the world round a pixel, for where no sample saw it
+REACH = 3  # pixels
+
+
+class Seen(NamedTuple):
+    """The parts of a pixel in which the engine met each sheet."""
+
+    sheets: list[Value]
+    surfaces: Value  # of all three, as Blender's passes of surfaces count it
+    open: Value  # what the Environment pass has of the world
+    tint: Value | None = None
+
+
+def share_without_cg(scan: PackedImages, inputs: dict[str, Value]) -> Shares:
+    """Return the shares of a scene that has only scans and its world."""
+    nothing, gap = inputs["Alpha"], scan.plane(layout.WORLD_SHARE)
+    world = inputs["Environment"] * scan.plane(layout.TRANSMITTANCE)
+    return Shares(scan.image(layout.WHOLE), scan.plane(layout.TOTAL_ALPHA), inputs["Image"], nothing, gap, world)
+
+
+def share(scan: PackedImages, settings: MergeSettings, inputs: dict[str, Value]) -> tuple[Shares, Value]:
+    """Return the shares, and the part of the pixel that Blender's passes already give to the sheets."""
+    cg, alpha = inputs["Alpha"].clamped(), scan.plane(layout.TOTAL_ALPHA)
+    clear, passed = 1 - cg, (1 - alpha).at_least(0)
+    seen = _seen_by_cycles(inputs, clear, settings) if settings.engine == "CYCLES" else _seen_by_eevee(inputs, clear)
+    parts, filled = _parts(seen.sheets, [scan.plane((name, 3)) * clear for name in layout.SHEETS], passed, cg)
+    colours = [scan.image(name) for name in layout.SHEETS]
+    colour = (colours[0] * parts[0]).plus(colours[1], parts[1]).plus(colours[2], parts[2])
+    shown, gap = _sum(parts), filled * scan.plane(layout.WORLD_SHARE)
+    world = inputs["Environment"] * gap
+    if not settings.catches_shadows:
+        weight = gap if settings.engine != "CYCLES" else filled * scan.plane(layout.TRANSMITTANCE)
+        world = _whole_world(inputs["Environment"], seen.open) * weight
+    # Where the scans show, so does all that they let through. What of that is not the world is CG behind them.
+    behind = (shown * passed / alpha - filled * passed).at_least(0).at_most(cg)
+    light = inputs["Image"] * (behind / cg)
+    front = inputs["Image"] - light, cg - behind
+    return Shares(colour, shown, light, behind, gap, world, front, seen.tint), seen.surfaces
+
+
+def _parts(seen: list[Value], due: list[Value], passed: Value, cg: Value) -> tuple[list[Value], Value]:
+    """Return the part of the pixel that each sheet has, and how much shows of what lies beyond them all.
+
+    What no sheet took goes to those that fall short of their `due`, as where the picture has no sheets, and beyond.
+    """
+    clear, exact = 1 - cg, (1 - cg * (1 / TRACE_OF_CG)).clamped()
+    scale = (clear / _sum(seen)).at_most(1)
+    seen = [part * scale for part in seen]
+    seen = [part.mixed(part.at_most(owed), exact) for part, owed in zip(seen, due, strict=True)]
+    short = [(owed - part).at_least(0) for part, owed in zip(seen, due, strict=True)]
+    filled = ((clear - _sum(seen)) / _sum(short).plus(passed, clear)).clamped()
+    return [part.plus(lacking, filled) for part, lacking in zip(seen, short, strict=True)], filled * clear
+
+
+def _seen_by_cycles(inputs: dict[str, Value], clear: Value, settings: MergeSettings) -> Seen:
+    """Read the light groups, which have the sheets' faint glow as whatever is before them has dimmed it."""
+    glows = [inputs[name] for name in LIGHT_GROUP_PASSES]
+    sums = [_sum(glow.channels()[:3]) for glow in glows]
+    sheets = [total * (1 / (3 * EMISSION * settings.exposure)) for total in sums]
+    tint = (_sum(glows) + 1e-4 * EMISSION) / (_sum(sums) * (1 / 3) + 1e-4 * EMISSION)
+    return Seen(sheets, met := _sum(sheets), (clear - met).at_least(0), tint)
+
+
+def _seen_by_eevee(inputs: dict[str, Value], clear: Value) -> Seen:
+    """Read the AOV. Like all passes but the picture, it ignores volumes and Blended surfaces.
+
+    How much of those is before the sheets is known where the scans are opaque, and taken to be the same close by.
+    """
+    sheets, (_, most, _, next_most) = inputs[AOV].channels()[:3], inputs[CRYPTOMATTE].channels()
+    met, bare = _sum(sheets), (1 - most - next_most).at_least(0)
+    passing = (clear / (met + bare)).clamped()
+    around = (clear / met).clamped().with_alpha(1.0).masked(met.each("POWER", 8)).blurred(REACH).channels()
+    passing = passing.at_least(around[0] / around[3])
+    return Seen([sheet * passing for sheet in sheets], met, bare)
+
+
+def _whole_world(environment: Value, part: Value) -> Value:
+    """Return the world's light, from a pass that has only a part of it."""
+    known = environment.with_alpha(part)
+    around = known.blurred(REACH)
+    return environment.plus(around, (lacking := (1 - part * 4).clamped() * BORROWED)) / part.plus(
+        around.channels()[3], lacking
+    )
+
+
+def _sum(values: list[Value]) -> Value:
+    return reduce(Value.__add__, values)

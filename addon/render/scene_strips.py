@@ -1,0 +1,53 @@
+"""Find the camera that the sequencer renders a scene through. Blender tells it to the engine alone."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+from . import nodes
+
+
+def cameras_of(edit: bpy.types.Scene, scene: bpy.types.Scene) -> list[bpy.types.Object | None]:
+    """Return the Camera of each strip that shows a scene's present frame, in the order that they are rendered in."""
+    shown = dict.fromkeys(_scene_strips(edit.sequence_editor, edit.frame_current))
+    return [
+        strip.scene_camera
+        for strip, frame in shown
+        if strip.scene == scene
+        and (frame is None or frame == scene.frame_current or len(getattr(strip, "retiming_keys", ())))
+    ]
+
+
+def _scene_strips(stack: Any, frame: int) -> Iterator[tuple[Any, int | None]]:
+    """Yield the scene strips of an editor or a meta strip, each with its scene's frame where that is known.
+
+    Blender renders down the channels as far as the strips are opaque, and then up through the others.
+    """
+    strips = (stack.strips if nodes.BLENDER_5 else stack.sequences) if stack else ()
+    live = [strip for strip in strips if strip.frame_final_start <= frame < strip.frame_final_end]
+    inputs = {source for strip in live for source in _inputs(strip) if source.channel < strip.channel}
+    live = [strip for strip in live if not (strip in inputs or strip.mute or stack.channels[strip.channel].mute)]
+    for strip in sorted(live, key=lambda strip: strip.channel * (-1 if _is_opaque(strip) else 1)):
+        yield from _rendered_for(strip, frame)
+
+
+def _rendered_for(strip: Any, frame: int) -> Iterator[tuple[Any, int | None]]:
+    if strip.type == "META":
+        yield from _scene_strips(strip, frame)
+    elif strip.type == "SCENE" and strip.scene:
+        own = int(frame - strip.frame_start + strip.animation_offset_start + strip.scene.frame_start)
+        if strip.scene_input == "SEQUENCER":
+            yield from _scene_strips(strip.scene.sequence_editor, own)
+        else:
+            yield strip, None if strip.use_reverse_frames or strip.strobe > 1 else own
+    for source in _inputs(strip):
+        yield from ((inner, None if strip.type == "SPEED" else own) for inner, own in _rendered_for(source, frame))
+
+
+def _inputs(strip: Any) -> list[Any]:
+    return [source for name in ("input_1", "input_2") if (source := getattr(strip, name, None))]
+
+
+def _is_opaque(strip: Any) -> bool:
+    return bool(strip.blend_type == "REPLACE" or (strip.blend_type == "ALPHA_OVER" and strip.blend_alpha == 1))

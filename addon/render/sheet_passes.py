@@ -1,0 +1,40 @@
+"""The temporary passes in which an engine says how much shows of each sheet."""
+
+from typing import Any
+
+import bpy
+
+from .overrides import override
+
+PREFIX = "splat_lod_sheet"
+AOV = PREFIX  # EEVEE's, with a sheet in each channel
+LIGHT_GROUPS = [f"{PREFIX}_{number}" for number in range(3)]  # Cycles'
+LIGHT_GROUP_PASSES = [f"Combined_{name}" for name in LIGHT_GROUPS]
+EMISSION = 1e-6  # of a sheet in Cycles, which is too faint to show in the picture
+
+
+def add(layer: bpy.types.ViewLayer, *, in_cycles: bool) -> None:
+    if in_cycles:
+        for name in LIGHT_GROUPS:
+            if name not in layer.lightgroups:
+                layer.lightgroups.add(name=name)
+    elif AOV not in layer.aovs:
+        layer.aovs.add().name = AOV
+
+
+def allow_bounces(scene: Any) -> None:
+    """Have Cycles pass through a few sets of sheets as well as all that it would, and not end a ray there by chance."""
+    bounces = scene.cycles.transparent_max_bounces + 8 * len(LIGHT_GROUPS)
+    least = max(scene.cycles.min_transparent_bounces, len(LIGHT_GROUPS) + 1)
+    override(scene, "cycles", transparent_max_bounces=bounces, min_transparent_bounces=least)
+
+
+def remove() -> None:
+    """Remove them from every view layer."""
+    for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers):
+        if AOV in layer.aovs:
+            layer.aovs.remove(layer.aovs[AOV])
+        for name in filter(layer.lightgroups.__contains__, LIGHT_GROUPS):
+            layer.active_lightgroup_index = layer.lightgroups.find(name)
+            with bpy.context.temp_override(scene=layer.id_data, view_layer=layer):  # Blender 4 has only the operator
+                bpy.ops.scene.view_layer_remove_lightgroup()

@@ -1,0 +1,112 @@
+"""Volumes and see-through surfaces, before and behind a scan and its twin."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pytest
+
+from tests.addon import sets, stage
+from tests.addon.pictures import grown, shrunk
+from tests.addon.stage import assign
+from tests.addon.twins import Twins, ball_file
+
+if TYPE_CHECKING:
+    import bpy
+
+BALL = np.hypot(*(np.indices((80, 120)) - np.array([39.5, 59.5])[:, None, None])) < 22.4
+HAZE = {"Density": 0.12, "Color": (0, 0, 0, 1), "Emission_Strength": 0.04, "Emission_Color": (0.3, 0.6, 1, 1)}
+
+
+@pytest.fixture(scope="module")
+def ball(tmp_path_factory):
+    return ball_file(tmp_path_factory.mktemp("twin"))
+
+
+def smoke(y, size, **inputs):
+    bpy.ops.mesh.primitive_cube_add(location=(0, y, 0), size=1, scale=(4, size, 4))
+    sets.shade_with("ShaderNodeVolumePrincipled", "Volume", **(HAZE | inputs))
+    assign(bpy.context.scene.eevee, volumetric_tile_size="4", volumetric_start=1, volumetric_end=12)
+
+
+def world_fog():
+    tree = bpy.context.scene.world.node_tree
+    fog = tree.nodes.new("ShaderNodeVolumeAbsorption")
+    fog.inputs["Density"].default_value, fog.inputs["Color"].default_value = 0.2, (0.5, 0.5, 0.5, 1)
+    tree.links.new(fog.outputs[0], tree.nodes["World Output"].inputs["Volume"])
+
+
+def veil(y, method="BLENDED"):
+    stage.add_card((0.5, y, 0), 2.5)
+    bpy.context.object.active_material.surface_render_method = method
+    bpy.context.object.active_material.node_tree.nodes["Principled BSDF"].inputs["Alpha"].default_value = 0.4
+
+
+def glass(colour):
+    bpy.ops.mesh.primitive_plane_add(size=2.5, location=(0.5, -1.5, 0), rotation=(1.5707963, 0, 0))
+    sets.shade_with("ShaderNodeBsdfTransparent", "Surface", Color=(*colour, 1))
+    bpy.context.object.active_material.surface_render_method = "BLENDED"
+
+
+def hidden_card():
+    stage.add_card((0, 2, 0), 5, (0, 3, 0))
+
+
+def wires():
+    for x in (-0.3, 0, 0.3):
+        stage.add_card((x, -1.5, 0), 1)
+        assign(bpy.context.object, scale=(0.02, 1, 1), rotation_euler=(1.5707963, 0.2, 0))
+
+
+def transparent_film():
+    bpy.context.scene.render.film_transparent = True
+
+
+def focus():
+    assign(bpy.context.scene.camera.data.dof, use_dof=True, aperture_fstop=0.3, focus_distance=3.5)
+
+
+def move():
+    assign(bpy.context.scene.render, use_motion_blur=True)
+    sets.move("Pair", "location", [(-0.15, 0, 0), (0.15, 0, 0)])
+
+
+def panorama():
+    assign(bpy.context.scene.camera.data, type="PANO", panorama_type="FISHEYE_EQUIDISTANT", fisheye_fov=0.7)
+
+
+CASES = {
+    "fog": [partial(smoke, 0, 8)],
+    "smoke before": [partial(smoke, -2, 1, Density=0.8)],
+    "smoke behind": [partial(smoke, 3, 2, Density=2)],
+    "veil before": [partial(veil, -1.5), hidden_card],
+    "veil through": [partial(veil, -0.7)],
+    "veil behind": [partial(veil, 1.5)],
+    "thin glass": [partial(glass, (0.7, 0.7, 0.7)), hidden_card],
+    "tinted glass": [partial(glass, (0.3, 0.8, 0.9))],
+    "wires": [wires, hidden_card],
+    "transparent film": [partial(smoke, 0, 8), transparent_film],
+    "world fog": [world_fog],
+}
+ONLY_CYCLES = {
+    "depth of field": [partial(smoke, 0, 8), hidden_card, focus],
+    "motion blur": [partial(smoke, 0, 8), hidden_card, move],
+    "panorama": [partial(smoke, 0, 8), hidden_card, panorama],
+}
+
+
+@pytest.mark.parametrize(("engine", "name"), [*(("CYCLES", name) for name in CASES | ONLY_CYCLES), *(("EEVEE", name) for name in CASES)])
+def test_a_scan_is_put_in_order_as_its_twin_is(blender, ball, tmp_path, engine, name):
+    twins = Twins(blender, engine, ball)
+    blender.run(stage.share_light, False)
+    blender.run(sets.colour_world, (0.2, 0.2, 0.2))
+    for step in (CASES | ONLY_CYCLES)[name]:
+        blender.run(step)
+    before = blender.snapshot()
+    scan, mesh = twins.each(partial(blender.picture, tmp_path))
+    assert blender.snapshot() == before
+    np.save(f"/tmp/w/tw/{engine}_{name}.npy", [scan, mesh])
+    apart = np.abs(scan - mesh).max(axis=2)
+    inside, outside = apart[shrunk(BALL, 3)], apart[~grown(BALL, 15 if name == "panorama" else 4)]
+    print("inside, outside and whole:", inside.mean(), outside.mean(), apart.mean(), np.percentile(inside, 99))
+    assert max(inside.mean(), outside.mean(), apart.mean()) < 3
