@@ -65,7 +65,7 @@ def _cancel_render() -> None:
     """Cancel the render that is under way. Python has no call for that, but when any render fails, all stop."""
     global _temporary
     _temporary = Path(bpy.app.tempdir)
-    if not _FailingEngine.is_registered:
+    if not _FailingEngine.is_registered:  # type: ignore[attr-defined]
         bpy.utils.register_class(_FailingEngine)
     scene = bpy.data.scenes.new(temporary_data.NAME)
     scene.camera = bpy.data.objects.new(temporary_data.NAME, None)
@@ -77,7 +77,7 @@ def _cancel_render() -> None:
 
 
 def _remove_engine() -> None:
-    if _FailingEngine.is_registered:
+    if _FailingEngine.is_registered:  # type: ignore[attr-defined]
         bpy.utils.unregister_class(_FailingEngine)
 
 

@@ -72,7 +72,8 @@ class LayerScans:
         if not sync.plan:
             return None
         if not is_sharp:
-            sets = cancel.wait_for(MakeSheets(Picture(sync.placements, sync.sharp, self._options), sync.plan))
+            table = colour_table(self.settings.view) if self.settings.sheets_glow else None
+            sets = cancel.wait_for(MakeSheets(Picture(sync.placements, sync.sharp, self._options), sync.plan, table))
         return partial(sheet_objects.show, depsgraph.scene.original, sets, sync.owners)
 
     def show_missing(self) -> None:
@@ -94,6 +95,7 @@ class LayerScans:
 def _image_names(settings: MergeSettings) -> tuple[str, ...]:
     """Return the packed images that a merge reads."""
     names = [*MERGED[settings.order], layout.MATTES, *([layout.GAIN] if settings.is_lit else [])]
+    names += [layout.GLOW] if settings.sheets_glow else []
     names += [image for name in settings.surface_passes for image in (layout.SURFACE, SURFACE_PASSES[name].image)]
     names += [image for planes in settings.scan_passes.values() for image, _ in (*planes, layout.ALPHA_PASS)]
     return tuple(dict.fromkeys(names))

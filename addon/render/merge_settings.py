@@ -40,6 +40,8 @@ class MergeSettings:
     surface_passes: list[str]
     scan_passes: dict[str, tuple[Plane, ...]]
     has_cryptomatte: bool
+    has_see_through: bool  # CG that may tint what is behind it, or add to that and hide none
+    traces_screen: bool  # EEVEE's Raytracing is on
 
     @classmethod
     def of(cls, layer: Any, contents: SceneContents, size: tuple[int, int], view: View) -> Self:
@@ -66,11 +68,23 @@ class MergeSettings:
             surface_passes=passes.surface_passes(layer),
             scan_passes=passes.scan_passes(layer),
             has_cryptomatte=has_cryptomatte,
+            has_see_through=has_fog or any(map(materials.may_tint, contents.materials)),
+            traces_screen=scene.eevee.use_raytracing,
         )
 
     @property
     def workbench(self) -> bool:
         return self.engine == cameras.WORKBENCH
+
+    @property
+    def keeps_film(self) -> bool:
+        """Whether the film stays opaque. EEVEE has no pass of the world as it is seen through tinted CG."""
+        return self.sheets_glow and self.has_see_through and not self.transparent
+
+    @property
+    def sheets_glow(self) -> bool:
+        """Whether the sheets give off the scans' light, for EEVEE to tint or to reflect."""
+        return self.order is Order.SHEETS and self.engine != "CYCLES" and (self.has_see_through or self.traces_screen)
 
 
 def _may_share_light(scene: bpy.types.Scene, contents: SceneContents) -> bool:

@@ -18,6 +18,7 @@ class SceneContents:
             self.data |= pending
             pending = {data for user in pending for data in uses[user] if _shows(user, data)} - self.data
         self.objects = [data for data in self.data if isinstance(data, bpy.types.Object)]
+        self.materials = [data for data in self.data if isinstance(data, bpy.types.Material)]
         self.scans = [data for data in self.data if isinstance(data, bpy.types.Mesh) and scans.file_of(data)]
 
     @property

@@ -9,14 +9,15 @@ from splatlod.light.surroundings import Rays
 from splatlod.offline.cryptomatte import alias
 from splatlod.offline.sheets.plan import Sheet, SheetSet
 
-from ..sync import meshes
+from ..sync import cameras, meshes
 from . import nodes, sheet_passes, temporary_data
 from .nodes import Value
 from .scene_objects import emptied_tree, show_to
 
 NAME = f"{temporary_data.LIGHT} sheet "
-PLACE = "Place"  # the attribute of the meshes
-GLOWING = 1e-4  # the part of a sheet that is no holdout. Cycles writes no pass for a whole one
+PLACE, GLOW = "Place", "Glow"  # the attributes of the meshes
+# The part of a sheet that is no holdout. A whole one gives no light, and Cycles writes no pass for it.
+GLOWING = {"CYCLES": 1e-4, "EEVEE": 1 / 2048}
 
 
 class Owner(NamedTuple):
@@ -36,7 +37,7 @@ def show(scene: bpy.types.Scene, sets: list[SheetSet], owners: list[Owner]) -> N
     temporary_data.set_aside([*collection.objects, *(obj.data for obj in collection.objects), *materials, *images])
     for number, sheets, opacities in sets:
         owner, start = owners[number], f"{NAME}{scene.session_uid} {number} "
-        material = _new_material(alias(owner.name, start), opacities)
+        material = _new_material(alias(owner.name, start), opacities, cameras.in_cycles(scene))
         for channel, sheet in enumerate(sheets):
             if len(sheet.quads):
                 obj = bpy.data.objects.new(alias(owner.name, f"{start}{channel}"), _new_mesh(sheet, material))
@@ -56,11 +57,13 @@ def _set_up(obj: Any, channel: int, owner: Owner) -> None:
 def _new_mesh(sheet: Sheet, material: bpy.types.Material) -> bpy.types.Mesh:
     mesh: Any = meshes.new_quads(NAME, sheet.vertices, sheet.quads)
     mesh.attributes.new(PLACE, "FLOAT_VECTOR", "POINT").data.foreach_set("vector", sheet.places.ravel())
+    if sheet.glow is not None:
+        mesh.attributes.new(GLOW, "FLOAT_VECTOR", "POINT").data.foreach_set("vector", sheet.glow.ravel())
     mesh.materials.append(material)
     return mesh  # type: ignore[no-any-return]
 
 
-def _new_material(name: str, opacities: Any) -> bpy.types.Material:
+def _new_material(name: str, opacities: Any, in_cycles: bool) -> bpy.types.Material:
     """Return a holdout that is as opaque as the channel of a texture that its object's colour picks."""
     image = bpy.data.images.new(NAME, *opacities.shape[1::-1], is_data=True)
     image.alpha_mode = "NONE"
@@ -70,9 +73,24 @@ def _new_material(name: str, opacities: Any) -> bpy.types.Material:
     place /= place.measured("DOT_PRODUCT", (0, 0, 1))
     texel = nodes.value(tree, "ShaderNodeTexImage", place, image=image, interpolation="Closest", extension="EXTEND")
     channel = Value(nodes.add(tree, "ShaderNodeObjectInfo").outputs["Color"])
-    glow = nodes.value(tree, "ShaderNodeEmission", (1, 1, 1, 1), sheet_passes.EMISSION / GLOWING)
-    solid = nodes.value(tree, "ShaderNodeMixShader", GLOWING, nodes.value(tree, "ShaderNodeHoldout"), glow)
-    opacity, clear = texel.measured("DOT_PRODUCT", channel), nodes.value(tree, "ShaderNodeBsdfTransparent")
-    nodes.add(tree, "ShaderNodeOutputMaterial", nodes.value(tree, "ShaderNodeMixShader", opacity, clear, solid))
+    opacity = texel.measured("DOT_PRODUCT", channel)
+    nodes.add(tree, "ShaderNodeOutputMaterial", (_for_cycles if in_cycles else _for_eevee)(tree, opacity))
     nodes.add(tree, "ShaderNodeOutputAOV", channel, aov_name=sheet_passes.AOV)
     return material
+
+
+def _for_cycles(tree: bpy.types.NodeTree, opacity: Value) -> Value:
+    solid = _holdout(tree, (1, 1, 1, 1), sheet_passes.EMISSION / GLOWING["CYCLES"], GLOWING["CYCLES"])
+    return nodes.value(tree, "ShaderNodeMixShader", opacity, nodes.value(tree, "ShaderNodeBsdfTransparent"), solid)
+
+
+def _for_eevee(tree: bpy.types.NodeTree, opacity: Value) -> Value:
+    """EEVEE dithers a surface, and then divides its light by its opacity, but not its holdout. That dims the light."""
+    glow, part = Value(nodes.add(tree, "ShaderNodeAttribute", attribute_name=GLOW).outputs["Vector"]), GLOWING["EEVEE"]
+    clear = nodes.value(tree, "ShaderNodeBsdfTransparent", 1 - opacity)
+    return nodes.value(tree, "ShaderNodeAddShader", clear, _holdout(tree, glow, opacity * (1 / part**2), part))
+
+
+def _holdout(tree: bpy.types.NodeTree, colour: Any, strength: Any, glowing: float) -> Value:
+    glow = nodes.value(tree, "ShaderNodeEmission", colour, strength)
+    return nodes.value(tree, "ShaderNodeMixShader", glowing, nodes.value(tree, "ShaderNodeHoldout"), glow)

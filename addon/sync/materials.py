@@ -2,7 +2,7 @@
 
 import bpy
 
-from .node_inputs import Source, output_of
+from .node_inputs import Source, live_nodes, output_of
 
 PATTERNED = -1.0  # in place of an opacity that varies over the surface, as where a texture cuts holes
 ENGINES = "CYCLES", "EEVEE"  # each may have an output node of its own
@@ -22,6 +22,14 @@ def is_volume(material: bpy.types.Material, engine: str) -> bool:
 
 def has_volume(owner: bpy.types.Material | bpy.types.World | None) -> bool:
     return any(volume.node for engine in ENGINES if (volume := output_of(owner, engine, "Volume")))
+
+
+def may_tint(material: bpy.types.Material) -> bool:
+    """Say whether it has a volume, or is Blended with a Transparent BSDF."""
+    is_blended = material.node_tree and material.surface_render_method == "BLENDED"
+    return has_volume(material) or bool(
+        is_blended and any(node.type == "BSDF_TRANSPARENT" for node in live_nodes(material.node_tree))
+    )
 
 
 def is_displaced(material: bpy.types.Material | None) -> bool:

@@ -25,6 +25,7 @@ LAYERS = "near layer", "middle layer", "far layer"  # each layer's share of them
 STARTS = "starts"  # channel n is the depth at which layer n starts
 SLOPES = "slopes"  # and how much of it lies in a unit of depth
 SHEETS = "near sheet", "middle sheet", "far sheet"  # each sheet's colour, not premultiplied, and its share
+GLOW = "glow"  # the light that the sheets give off, if they do
 MATTES = "mattes"
 GAIN = "gain"  # what the scene's shadows and lamps multiply the scans' light by
 COLOUR = "colour"  # as captured, linear and premultiplied

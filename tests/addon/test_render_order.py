@@ -87,15 +87,17 @@ CASES = {
     "wires": [wires, hidden_card],
     "transparent film": [partial(smoke, 0, 8), transparent_film],
     "world fog": [world_fog],
-}
-ONLY_CYCLES = {
     "depth of field": [partial(smoke, 0, 8), hidden_card, focus],
     "motion blur": [partial(smoke, 0, 8), hidden_card, move],
+}
+ONLY_CYCLES = {
     "panorama": [partial(smoke, 0, 8), hidden_card, panorama],
 }
 
 
-@pytest.mark.parametrize(("engine", "name"), [*(("CYCLES", name) for name in CASES | ONLY_CYCLES), *(("EEVEE", name) for name in CASES)])
+@pytest.mark.parametrize(
+    ("engine", "name"), [*(("CYCLES", name) for name in CASES | ONLY_CYCLES), *(("EEVEE", name) for name in CASES)]
+)
 def test_a_scan_is_put_in_order_as_its_twin_is(blender, ball, tmp_path, engine, name):
     twins = Twins(blender, engine, ball)
     blender.run(stage.share_light, False)
@@ -107,6 +109,13 @@ def test_a_scan_is_put_in_order_as_its_twin_is(blender, ball, tmp_path, engine, 
     assert blender.snapshot() == before
     np.save(f"/tmp/w/tw/{engine}_{name}.npy", [scan, mesh])
     apart = np.abs(scan - mesh).max(axis=2)
-    inside, outside = apart[shrunk(BALL, 3)], apart[~grown(BALL, 15 if name == "panorama" else 4)]
-    print("inside, outside and whole:", inside.mean(), outside.mean(), apart.mean(), np.percentile(inside, 99))
-    assert max(inside.mean(), outside.mean(), apart.mean()) < 3
+    inside, outside = shrunk(BALL, 3), ~grown(BALL, 15 if name == "panorama" else 4)
+    # A splat is at least a pixel wide, so the outline lies further out. It may have no colour from neither side.
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(mesh, ((3, 3), (3, 3), (0, 0)), "edge"), (7, 7), (0, 1))
+    fringe = np.abs(scan - scan.clip(around.min(axis=(3, 4)), around.max(axis=(3, 4)))).max(axis=2)
+    print(
+        "inside, outside and fringe:",
+        *(errors := [apart[inside].mean(), apart[outside].mean(), fringe[~inside & ~outside].mean()]),
+        fringe.max(),
+    )
+    assert max(errors) < 3

@@ -18,6 +18,7 @@ from .packed_images import PackedImages
 CRYPTOMATTE = "CryptoObject00"
 TRACE_OF_CG = 0.05  # of a pixel. With less, it fades to the scans' exact picture
 BORROWED = 0.05  # the weight of the world round a pixel, for where no sample saw it
+TRACE = 0.01  # of a pixel
 REACH = 3  # pixels
 
 
@@ -39,6 +40,7 @@ def share_without_cg(scan: PackedImages, inputs: dict[str, Value]) -> Shares:
 
 def share(scan: PackedImages, settings: MergeSettings, inputs: dict[str, Value]) -> tuple[Shares, Value]:
     """Return the shares, and the part of the pixel that Blender's passes already give to the sheets."""
+    inputs = _without_world(inputs) if settings.keeps_film else inputs
     cg, alpha = inputs["Alpha"].clamped(), scan.plane(layout.TOTAL_ALPHA)
     clear, passed = 1 - cg, (1 - alpha).at_least(0)
     seen = _seen_by_cycles(inputs, clear, settings) if settings.engine == "CYCLES" else _seen_by_eevee(inputs, clear)
@@ -52,8 +54,12 @@ def share(scan: PackedImages, settings: MergeSettings, inputs: dict[str, Value])
         world = _whole_world(inputs["Environment"], seen.open) * weight
     # Where the scans show, so does all that they let through. What of that is not the world is CG behind them.
     behind = (shown * passed / alpha - filled * passed).at_least(0).at_most(cg)
-    light = inputs["Image"] * (behind / cg)
-    front = inputs["Image"] - light, cg - behind
+    own = inputs["Image"]
+    if settings.sheets_glow:  # what is left of the glow is how the CG has tinted it
+        own = own.plus(scan.image(layout.GLOW), (shown if settings.blur else _sum(seen.sheets)) * -1.0)
+        own = own if settings.has_see_through else own * (cg * (1 / TRACE_OF_CG)).clamped()
+    light = own * (behind / cg)
+    front = own - light, cg - behind
     return Shares(colour, shown, light, behind, gap, world, front, seen.tint), seen.surfaces
 
 
@@ -85,12 +91,30 @@ def _seen_by_eevee(inputs: dict[str, Value], clear: Value) -> Seen:
 
     How much of those is before the sheets is known where the scans are opaque, and taken to be the same close by.
     """
-    sheets, (_, most, _, next_most) = inputs[AOV].channels()[:3], inputs[CRYPTOMATTE].channels()
-    met, bare = _sum(sheets), (1 - most - next_most).at_least(0)
+    sheets, met, bare = _eevee_surfaces(inputs)
     passing = (clear / (met + bare)).clamped()
     around = (clear / met).clamped().with_alpha(1.0).masked(met.each("POWER", 8)).blurred(REACH).channels()
     passing = passing.at_least(around[0] / around[3])
     return Seen([sheet * passing for sheet in sheets], met, bare)
+
+
+def _without_world(inputs: dict[str, Value]) -> dict[str, Value]:
+    """Make EEVEE's render on opaque film look like one on transparent film, but for how the CG has tinted the world."""
+    _, met, bare = _eevee_surfaces(inputs)
+    passing = ((1 - inputs["Alpha"] + TRACE) / (met + TRACE)).clamped()
+    image = inputs["Image"].plus(inputs["Environment"], passing * -1.0)
+    return inputs | {"Image": image, "Alpha": inputs["Alpha"] - bare * passing}
+
+
+def _eevee_surfaces(inputs: dict[str, Value]) -> tuple[list[Value], Value, Value]:
+    """Return the part of a pixel in which the nearest opaque thing is each sheet, any of them, and the world."""
+    sheets, (first, most, second, next_most) = inputs[AOV].channels()[:3], inputs[CRYPTOMATTE].channels()
+    return sheets, _sum(sheets), (most * _is_world(first)).plus(next_most, _is_world(second))
+
+
+def _is_world(identity: Value) -> Value:
+    """Return 1 where a Cryptomatte's identity is 0. Others may be very small."""
+    return 1 - identity.each("SIGN").each("ABSOLUTE")
 
 
 def _whole_world(environment: Value, part: Value) -> Value:

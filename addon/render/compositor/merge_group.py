@@ -54,6 +54,7 @@ def _merged(scan: PackedImages, settings: MergeSettings, inputs: dict[str, Value
     shares = _with_world(shares._replace(scan_alpha=shown), settings, inputs["Shadow Catcher"])
     gain = scan.image(layout.GAIN) if settings.is_lit else None
     colour, alpha = blend(shares, gain, colour_table(settings.view).encoding)
+    colour = colour.at_least(0.0) if settings.sheets_glow else colour
     results = {"Image": colour.with_alpha(alpha), "Alpha": alpha}
     if settings.surface_passes:
         results |= passes.merged(scan, inputs, settings.surface_passes, shown, met)

@@ -125,6 +125,6 @@ def _shown_layer(scene: bpy.types.Scene, asked: str) -> bpy.types.ViewLayer:
     active = [window.view_layer.name for window in bpy.context.window_manager.windows if window.scene == scene]
     if not asked and active and scene.render.use_single_layer and not bpy.app.background:
         asked = active[0]
-    if (layer := scene.view_layers.get(asked)) and (layer.use or not bpy.app.background):
-        return layer
+    if asked in scene.view_layers and (scene.view_layers[asked].use or not bpy.app.background):
+        return scene.view_layers[asked]
     return next((layer for layer in scene.view_layers if layer.use), scene.view_layers[0])

@@ -59,7 +59,7 @@ def add_source(tree: bpy.types.NodeTree, layer: bpy.types.ViewLayer) -> Source:
 def switch_on_passes(layer: Any, settings: MergeSettings) -> None:
     """Switch on the transparent film and the passes that a view layer's merge reads."""
     scene, in_cycles = layer.id_data, settings.engine == "CYCLES"
-    override(scene.render, film_transparent=True)
+    override(scene.render, film_transparent=not settings.keeps_film)
     if settings.order is Order.SHEETS:
         sheet_passes.add(layer, in_cycles=in_cycles)
         if in_cycles:
@@ -68,7 +68,7 @@ def switch_on_passes(layer: Any, settings: MergeSettings) -> None:
         override(layer, use_pass_z=True)
     if settings.order is Order.DEPTH or (settings.order is Order.SHEETS and not in_cycles):
         if not any(getattr(layer, name) for name in passes.CRYPTOMATTES):
-            override(layer, pass_cryptomatte_depth=2)  # the fewest
+            override(layer, pass_cryptomatte_depth=2 if settings.order is Order.DEPTH else 4)
         override(layer, use_pass_cryptomatte_object=True)
     override(layer, use_pass_environment=True)
     if in_cycles and not settings.transparent:

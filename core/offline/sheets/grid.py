@@ -39,10 +39,23 @@ def lay(layers: Floats, camera: Projection, plan: SheetPlan, threads: int | None
     in_chunks(lambda start, stop: _find_ends(layers, step, cells, start, stop, ends), len(cells), 8, threads)
     near, far = _at_vertices(ends[0], np.fmin), _at_vertices(ends[1], np.fmax)
     if plan.has_parallax:
-        far = _spread(far, np.fmax, math.ceil(_PARALLAX * len(across)))
-    middle = np.pad(depths_of(layers[:, ::step, ::step].copy(), threads), (0, 1), "edge")
+        far = spread(far, np.fmax, math.ceil(_PARALLAX * len(across)))
+    middle = _middle_depths(layers, step, threads)
     depths = np.dstack([near, np.fmin(np.fmax(middle, near), far), far]).clip(max=plan.furthest)
     return Grid(step, np.isfinite(ends[0]), depths)
+
+
+def _middle_depths(layers: Floats, step: int, threads: int | None) -> Floats:
+    """Return the depth of the surface at each vertex, between the two pixels on its diagonal."""
+    vertices = [np.arange(0, side + step, step) for side in layers.shape[1:3]]
+    beside = (
+        [(at + offset).clip(0, side - 1) for at, side in zip(vertices, layers.shape[1:3], strict=True)]
+        for offset in (-1, 0)
+    )
+    before, after = (
+        depths_of(np.ascontiguousarray(layers[:, rows[:, None], columns]), threads) for rows, columns in beside
+    )
+    return np.asarray((before + after) / 2)
 
 
 def _blocks_with_cg(camera: Projection, plan: SheetPlan) -> Mask:
@@ -61,7 +74,7 @@ def _blocks_with_cg(camera: Projection, plan: SheetPlan) -> Mask:
         margin = spacing + turning * nearest + blur  # so that it cannot lie between two rays
         low, high = (box[0] - margin - starts) * slowness, (box[1] + margin - starts) * slowness
         met |= np.minimum(low, high).max(axis=2).clip(0) <= np.maximum(low, high).min(axis=2)
-    return _spread(met, np.logical_or, 1)
+    return spread(met, np.logical_or, 1)
 
 
 def _fewer(boxes: Doubles) -> list[Doubles]:
@@ -83,7 +96,7 @@ def _at_vertices(cells: Floats, pick: np.ufunc) -> Floats:
     return np.asarray(pick(pick(cells[1:, 1:], cells[1:, :-1]), pick(cells[:-1, 1:], cells[:-1, :-1])))
 
 
-def _spread(values: Array, pick: np.ufunc, reach: int) -> Array:
+def spread(values: Array, pick: np.ufunc, reach: int) -> Array:
     """Pick among the values within reach of each."""
     for _ in range(2 * reach):
         values = _at_vertices(values, pick)

@@ -11,6 +11,7 @@ from ...runtime.threads import in_chunks
 from ...splats import Floats, Mask
 from ..deep_image import FIRST_MASK, DeepImage
 from ..projections.base import Projection
+from .glow import Glow
 from .grid import Grid
 from .plan import Sheet, SheetPlan, SheetSet
 
@@ -20,7 +21,13 @@ _NEARLY_OPAQUE = 0.12  # a transmittance
 
 
 def sheet_sets(
-    deep: DeepImage, shares: Floats, grid: Grid, camera: Projection, plan: SheetPlan, threads: int | None
+    deep: DeepImage,
+    shares: Floats,
+    grid: Grid,
+    camera: Projection,
+    plan: SheetPlan,
+    glow: Glow | None,
+    threads: int | None,
 ) -> Iterator[SheetSet]:
     """Yield a set for each of the plan's masks that shows in the grid, or without masks, one for all the scans."""
     alphas, masks = shares[..., 3], deep.mattes[..., FIRST_MASK:][..., plan.masks.start : plan.masks.stop]
@@ -36,12 +43,18 @@ def sheet_sets(
             texture = opacities[top:bottom, left:right][::-1]
             corner, size = (left, top + len(texture)), (texture.shape[1], -len(texture))
             depths = grid.depths * (1 + _APART * (number + max(len(plan.masks), 1) * np.arange(len(shares))))
-            sheets = [_mesh(camera, grid.step, depths[..., n], used[n], corner, size) for n in range(len(shares))]
+            sheets = [_mesh(camera, grid.step, depths[..., n], used[n], corner, size, glow) for n in range(len(shares))]
             yield SheetSet(number, sheets, np.ascontiguousarray(texture))
 
 
 def _mesh(
-    camera: Projection, step: int, depths: Array, cells: Mask, corner: tuple[int, int], size: tuple[int, int]
+    camera: Projection,
+    step: int,
+    depths: Array,
+    cells: Mask,
+    corner: tuple[int, int],
+    size: tuple[int, int],
+    glow: Glow | None,
 ) -> Sheet:
     """Return a quad for each cell, and for a ring round the picture. The texture has `size` pixels from `corner`."""
     is_flat = isinstance(camera, Camera)
@@ -57,7 +70,12 @@ def _mesh(
     vertices = (starts + steps * depths) @ to_world[:3, :3].T + to_world[:3, 3]
     places = np.column_stack([(x - corner[0]) / size[0], (y - corner[1]) / size[1], np.ones(len(x))])
     places *= 1 if getattr(camera, "orthographic", False) else depths
-    return Sheet(vertices.astype(np.float32), places.astype(np.float32), quads.reshape(-1, 4).astype(np.int32))
+    return Sheet(
+        vertices.astype(np.float32),
+        places.astype(np.float32),
+        quads.reshape(-1, 4).astype(np.int32),
+        glow.at(x, y) if glow else None,
+    )
 
 
 @kernel

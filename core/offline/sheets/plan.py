@@ -27,6 +27,7 @@ class Sheet(NamedTuple):
     vertices: Floats  # (V, 3), in the world
     places: Floats  # (V, 3), in the opacities from 0 to 1, as homogeneous coordinates
     quads: NDArray[np.int32]
+    glow: Floats | None  # (V, 3)
 
 
 class SheetSet(NamedTuple):

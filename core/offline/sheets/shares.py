@@ -5,18 +5,21 @@ from functools import partial
 
 import numpy as np
 
+from ...maths.matrices import Triple
+from ...maths.vectors import plus, put, scaled, triple
 from ...raster.cpu.deep_layers import ALPHA, DEPTH
 from ...runtime.jit import Array, inline, kernel
 from ...runtime.threads import in_chunks
 from ...splats import Floats
 from ..deep_image import DeepImage
 from ..projections.base import Projection
-from .grid import Grid, lay
+from .glow import Glow
+from .grid import Grid, lay, spread
 from .meshes import sheet_sets
 from .plan import SheetPlan, SheetSet
 
 _STEEPNESS = 0.25  # of the depths that a sheet spans in a cell, by which it may miss a pixel's
-_BORROWED = 0.01  # the weight of other sheets in a borrowed colour
+_SCANT, _BORROWED = 0.05, 0.02  # a share under which a pixel borrows colour, and the weight of each neighbour
 
 
 class SharedOut:
@@ -30,10 +33,11 @@ class SharedOut:
 
     def pack(self, images: Sequence[Floats]) -> None:
         """Fill an image for each sheet with its straight colour and its share."""
-        in_chunks(partial(_pack_rows, self._shares, self._grid, tuple(images)), len(images[0]), 32, self._threads)
+        grid = self._grid._replace(cells=spread(self._grid.cells, np.logical_or, 1))
+        in_chunks(partial(_pack_rows, self._shares, grid, tuple(images)), len(images[0]), 32, self._threads)
 
-    def sheet_sets(self) -> list[SheetSet]:
-        return list(sheet_sets(self._deep, self._shares, self._grid, self._camera, self._plan, self._threads))
+    def sheet_sets(self, glow: Glow | None) -> list[SheetSet]:
+        return list(sheet_sets(self._deep, self._shares, self._grid, self._camera, self._plan, glow, self._threads))
 
 
 @kernel
@@ -64,31 +68,24 @@ def _closest(grid: Grid, y: int, x: int, depth: float) -> int:
 
 @kernel
 def _pack_rows(shares: Array, grid: Grid, images: tuple[Array, ...], start: int, stop: int) -> None:
-    """The engine's filter shows a sheet in pixels next to its own, so those borrow their neighbours' colour."""
-    _, height, width, _ = shares.shape
+    """The engine's filter shows a sheet in pixels that have little of it, so those borrow their neighbours' colour."""
     for y in range(start, stop):
-        for x in range(width):
-            has_sheets = grid.cells[y // grid.step, x // grid.step]
+        for x in range(shares.shape[2]):
             for sheet in range(len(images)):
                 own, pixel = shares[sheet, y, x], images[sheet][y, x]
-                red, green, blue, alpha = own[0], own[1], own[2], own[3]
-                if alpha == 0 and has_sheets:
-                    red, green, blue, alpha = _borrowed(
-                        shares, sheet, max(y - 1, 0), min(y + 2, height), max(x - 1, 0), min(x + 2, width)
-                    )
-                scale = 1 / max(alpha, np.float32(1e-30))
-                pixel[0], pixel[1], pixel[2], pixel[3] = red * scale, green * scale, blue * scale, own[3]
+                colour, alpha = triple(own), own[3] + 0.0
+                if alpha < _SCANT and grid.cells[y // grid.step, x // grid.step]:
+                    for other in range(len(images)):  # its own sheet, unless that has nothing
+                        colour, alpha = _with_neighbours(shares[(sheet + other) % len(images)], y, x, colour, alpha)
+                        if alpha:
+                            break
+                put(pixel, 0, scaled(colour, 1 / max(alpha, 1e-30)))
+                pixel[3] = own[3]
 
 
 @inline
-def _borrowed(shares: Array, sheet: int, top: int, bottom: int, left: int, right: int) -> tuple[np.float32, ...]:
-    """Return the sum of a sheet's colours in a rectangle, with a little of the other sheets' in case it has none."""
-    red = green = blue = alpha = np.float32(0)
-    for other in range(len(shares)):
-        weight = np.float32(1 if other == sheet else _BORROWED)
-        for y in range(top, bottom):
-            for x in range(left, right):
-                colour = shares[other, y, x]
-                red, green = red + weight * colour[0], green + weight * colour[1]
-                blue, alpha = blue + weight * colour[2], alpha + weight * colour[3]
-    return red, green, blue, alpha
+def _with_neighbours(sheet: Array, y: int, x: int, colour: Triple, alpha: float) -> tuple[Triple, float]:
+    for row in range(max(y - 1, 0), min(y + 2, sheet.shape[0])):
+        for column in range(max(x - 1, 0), min(x + 2, sheet.shape[1])):
+            colour, alpha = plus(colour, sheet[row, column], _BORROWED), alpha + _BORROWED * sheet[row, column, 3]
+    return colour, alpha

@@ -59,6 +59,7 @@ class RenderShot(Job[list[SheetSet]]):
 
     def run(self, scans: LoadedScans, report: Report) -> list[SheetSet]:
         from ...offline import deep_packing, passes, surface_passes
+        from ...offline.sheets.glow import Glow
         from ...offline.sheets.shares import SharedOut
 
         (deep, gain), shot, threads = (
@@ -74,13 +75,17 @@ class RenderShot(Job[list[SheetSet]]):
                 surface_passes.pack(deep, shot, self.passes, images, threads)
             if layout.COLOUR in images:
                 passes.pack(deep, images)
+            if glow := Glow(deep.layers, self.colour_table) if layout.GLOW in images else None:
+                images[layout.GLOW][..., :3] = glow.at(
+                    np.arange(0.5, shot.size[0]), np.arange(0.5, shot.size[1])[:, None]
+                )
             deep_packing.encode(deep.layers, self.colour_table, threads)
             deep_packing.pack(deep, self.empty_depth, images, threads)
             if not self.plan:
                 return []
             shared = SharedOut(deep, shot.middle.camera, self.plan, threads)
             shared.pack([images[name] for name in layout.SHEETS])
-        return shared.sheet_sets() if self.makes_sheets else []
+        return shared.sheet_sets(glow) if self.makes_sheets else []
 
 
 @dataclass(frozen=True)
@@ -89,12 +94,17 @@ class MakeSheets(Job[list[SheetSet]]):
 
     picture: Picture
     plan: SheetPlan
+    glows_by: ColourTable | None
 
     def run(self, scans: LoadedScans, report: Report) -> list[SheetSet]:
+        from ...offline.sheets.glow import Glow
         from ...offline.sheets.shares import SharedOut
 
         deep, _ = self.picture.render(scans, report)
-        return SharedOut(deep, self.picture.shot.middle.camera, self.plan, self.picture.options.threads).sheet_sets()
+        glow = Glow(deep.layers, self.glows_by) if self.glows_by else None
+        return SharedOut(deep, self.picture.shot.middle.camera, self.plan, self.picture.options.threads).sheet_sets(
+            glow
+        )
 
 
 @dataclass(frozen=True)
