@@ -1,25 +1,19 @@
 """Stop a render whose frame fails. Blender ignores a handler's exception, and would write it without its scans."""
 
-import atexit
-import gc
-import io
 import logging
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import bpy
 from splatlod.worker import Cancelled, WorkerError
 
-from .. import hooks, session, windows
+from .. import hooks, windows
 from . import main_thread, temporary_data
 
 TITLE = "Splat LOD cannot render this frame"
 
 _unraised: list["FrameFailed"] = []
-_temporary = Path()  # Blender's temporary folder
 
 
 class FrameFailed(RuntimeError):
@@ -62,9 +56,10 @@ class _FailingEngine(bpy.types.RenderEngine):
 
 
 def _cancel_render() -> None:
-    """Cancel the render that is under way. Python has no call for that, but when any render fails, all stop."""
-    global _temporary
-    _temporary = Path(bpy.app.tempdir)
+    """Cancel the render that is under way. Python has no call for that, but when any render fails, all stop.
+
+    Blender then closes a video, removes a placeholder, and ends a job with status 1.
+    """
     if not _FailingEngine.is_registered:  # type: ignore[attr-defined]
         bpy.utils.register_class(_FailingEngine)
     scene = bpy.data.scenes.new(temporary_data.NAME)
@@ -79,21 +74,6 @@ def _cancel_render() -> None:
 def _remove_engine() -> None:
     if _FailingEngine.is_registered:  # type: ignore[attr-defined]
         bpy.utils.unregister_class(_FailingEngine)
-
-
-@atexit.register  # so early that it follows a script's own
-def _exit_with_failure() -> None:
-    """End a job with status 1 if a frame has failed, and no script has caught that. Blender's own would be 0."""
-    if (_unraised or isinstance(getattr(sys, "last_value", None), FrameFailed)) and bpy.app.background:
-        session.close()
-        for stream in gc.get_objects():
-            if issubclass(type(stream), io.IOBase):
-                with suppress(OSError, ValueError):
-                    stream.flush()
-        with suppress(OSError):
-            if _temporary.name.startswith("blender_"):
-                _temporary.rmdir()  # as Blender would next
-        os._exit(1)
 
 
 def register(undo: hooks.UndoStack) -> None:

@@ -112,3 +112,22 @@ def shade_with(kind, socket, **inputs):
     tree.links.new(shader.outputs[0], tree.nodes["Material Output"].inputs[socket])
     for name, value in inputs.items():
         shader.inputs[name.replace("_", " ")].default_value = value
+
+
+def add_effects(count):
+    """A stack of compositor effects, each of which inverts what the last one gave."""
+    for _ in range(count):
+        tree = bpy.data.node_groups.new("Invert", "CompositorNodeTree")
+        for side in ("INPUT", "OUTPUT"):
+            tree.interface.new_socket("Image", in_out=side, socket_type="NodeSocketColor")
+        source, invert, output = map(tree.nodes.new, ("NodeGroupInput", "CompositorNodeInvert", "NodeGroupOutput"))
+        tree.links.new(source.outputs[0], invert.inputs["Color"])
+        tree.links.new(invert.outputs[0], output.inputs[0])
+        bpy.context.scene.compositor_effects.new("Invert").node_group = tree
+
+
+def effects():
+    stack = bpy.context.scene.compositor_effects
+    return [
+        (effect.enable_for_render, effect.node_group.nodes.keys(), len(effect.node_group.links)) for effect in stack
+    ]

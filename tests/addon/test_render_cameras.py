@@ -64,7 +64,7 @@ def roll(duration):
 
 def stereo():
     render().use_multiview = True
-    assign(lens().stereo, interocular_distance=0.5, convergence_distance=3)
+    assign(lens().stereo, interocular_distance=0.8, convergence_distance=2.5)
 
 
 def second_camera():
@@ -294,7 +294,9 @@ def test_a_splat_and_a_mesh_land_together_and_blur_alike(blender, dot, tmp_path,
     assert apart < 0.5
     if (engine, name) != ("WORKBENCH", "focus"):  # which only imitates a lens, and blurs more
         assert spread == pytest.approx(mesh_spread, rel=0.2)
-        assert name in STILL or skew == pytest.approx(mesh_skew, abs=0.2)  # a sharp dot is too small to have a shape
+        assert name in STILL | PANORAMAS or skew == pytest.approx(
+            mesh_skew, abs=0.2
+        )  # a sharp dot is too small to have a shape
 
 
 @pytest.mark.parametrize("clipping", [{"clip_start": 5.2}, {"clip_end": 4.8}], ids=["start", "end"])

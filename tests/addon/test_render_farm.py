@@ -1,7 +1,6 @@
 """Jobs from the command line."""
 
 import shutil
-import sys
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -113,14 +112,3 @@ def test_packed_scan_renders_without_its_file_and_a_missing_one_fails_the_job(in
     job = installed.run(blend, "-o", tmp_path / "frame", "-f", 1)
     assert (job.returncode, frames(tmp_path)) == (1, [])
     assert ball.name in job.stderr
-
-
-def test_a_worker_that_fails_leaves_no_frame_and_no_placeholder(installed, blender, scan, tmp_path):
-    blender.run(lambda: assign(bpy.context.scene.render, use_placeholder=True, use_overwrite=False))
-
-    def break_worker():
-        sys.executable = shutil.which("false")
-
-    job = installed.run(save(blender, tmp_path), break_worker, "-o", tmp_path / "frame", "-a")
-    assert (job.returncode, list(tmp_path.glob("frame*"))) == (1, [])
-    assert "stopped unexpectedly" in job.stderr

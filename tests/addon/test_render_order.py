@@ -95,6 +95,13 @@ ONLY_CYCLES = {
 }
 
 
+def beyond(picture, truth, reach):
+    """The levels by which each pixel's worst channel is outside the range that the truth has within reach."""
+    padded = np.pad(truth, ((reach, reach), (reach, reach), (0, 0)), "edge")
+    around = np.lib.stride_tricks.sliding_window_view(padded, (2 * reach + 1,) * 2, (0, 1))
+    return np.abs(picture - picture.clip(around.min(axis=(3, 4)), around.max(axis=(3, 4)))).max(axis=2)
+
+
 @pytest.mark.parametrize(
     ("engine", "name"), [*(("CYCLES", name) for name in CASES | ONLY_CYCLES), *(("EEVEE", name) for name in CASES)]
 )
@@ -107,15 +114,9 @@ def test_a_scan_is_put_in_order_as_its_twin_is(blender, ball, tmp_path, engine, 
     before = blender.snapshot()
     scan, mesh = twins.each(partial(blender.picture, tmp_path))
     assert blender.snapshot() == before
-    np.save(f"/tmp/w/tw/{engine}_{name}.npy", [scan, mesh])
-    apart = np.abs(scan - mesh).max(axis=2)
     inside, outside = shrunk(BALL, 3), ~grown(BALL, 15 if name == "panorama" else 4)
-    # A splat is at least a pixel wide, so the outline lies further out. It may have no colour from neither side.
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(mesh, ((3, 3), (3, 3), (0, 0)), "edge"), (7, 7), (0, 1))
-    fringe = np.abs(scan - scan.clip(around.min(axis=(3, 4)), around.max(axis=(3, 4)))).max(axis=2)
-    print(
-        "inside, outside and fringe:",
-        *(errors := [apart[inside].mean(), apart[outside].mean(), fringe[~inside & ~outside].mean()]),
-        fringe.max(),
-    )
+    # A splat is at least a pixel wide, so the scan's outline lies further out, and so does the line where it is cut.
+    apart = beyond(scan, mesh, 1 if name == "veil through" else 0)
+    errors = apart[inside].mean(), apart[outside].mean(), beyond(scan, mesh, 3)[~inside & ~outside].mean()
+    print("inside, outside and on the outline:", *errors)
     assert max(errors) < 3

@@ -1,5 +1,6 @@
 """Renders in a window, where handlers run on the render's thread and the compositor runs again after it."""
 
+import shutil
 import time
 from typing import TYPE_CHECKING
 
@@ -114,13 +115,13 @@ def test_an_animation_in_a_window_has_the_scans_light_in_every_frame(screen, roo
 
 def test_a_frame_that_lacks_its_scan_is_magenta(screen, ball, tmp_path):
     blender = screen.blender
-    shoot(blender, "CYCLES", ball)
+    shoot(blender, "CYCLES", lost := shutil.copy(ball, tmp_path))
     blender.add_card((0, -1.5, 0), 1)
+    (tmp_path / lost).unlink()
 
     @blender.run
     def _():
         bpy.context.preferences.view.render_display_type = "NONE"
-        bpy.context.scene.camera.data.type = "PANO"
         bpy.ops.render.render("INVOKE_DEFAULT")
 
     assert until(lambda: not blender.is_rendering())

@@ -18,10 +18,10 @@ SIZE, COLOUR = (120, 80), (0.8, 0.5, 0.3)
 
 def ball_file(folder):
     """A smooth ball of radius 1, whose splats are small enough for a sharp outline."""
-    numbers = np.arange(120_000)
+    numbers = np.arange(60_000)
     z, turns = (2 * numbers + 1) / len(numbers) - 1, 2.39996323 * numbers
     points = np.column_stack([np.sqrt(1 - z * z) * np.cos(turns), np.sqrt(1 - z * z) * np.sin(turns), z])
-    return written(make(points, 0.007, COLOUR, 1.0), folder)
+    return written(make(points, 0.008, COLOUR, 1.0), folder)
 
 
 class Twins:
@@ -40,6 +40,7 @@ class Twins:
             scene.collection.objects.link(pair := objects.new("Pair", None))
             for name in names:
                 objects[name].parent = pair
+            objects[names[1]].hide_render = True
             assign(scene.cycles, samples=64, use_adaptive_sampling=False)
             scene.eevee.taa_render_samples = 16
 
@@ -62,4 +63,4 @@ def channels(path):
     """The planes of a multilayer EXR, and its header."""
     parts = OpenEXR.File(str(path), separate_channels=True).parts
     planes = {name.removeprefix("ViewLayer."): one.pixels for part in parts for name, one in part.channels.items()}
-    return planes, parts[0].header
+    return planes, {key: value for part in parts for key, value in part.header.items()}

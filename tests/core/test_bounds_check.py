@@ -12,7 +12,10 @@ import pytest
 import splatlod
 from splatlod.runtime import jit, simd
 
-FOLDERS = [Path(__file__).with_name(name) for name in ("lod", "raster", "query", "offline", "edit", "export", "light")]
+FOLDERS = [
+    Path(__file__).with_name(name)
+    for name in ("lod", "raster", "query", "offline", "edit", "colour", "export", "light")
+]
 
 
 @pytest.mark.slow

@@ -3,13 +3,14 @@
 import numpy as np
 import splatlod
 from splatlod import Camera, Options, Placement
+from splatlod.colour.fitting import of_texture
 from splatlod.light.lighting import Lighting
 from splatlod.light.surroundings import Instances, Light, Material, Mesh, Role, Surroundings
 from splatlod.offline.projections.planar import PlanarCamera
 from splatlod.runtime.memo import Memo
 
 CAMERA = PlanarCamera.of(Camera.look_at((0, -2.2, 2), (0, 0, 0), (0, 0, 1), 0.7, (120, 80)))
-SQUARES = (np.moveaxis(np.indices((9, 9, 9)), 0, -1) / 8).astype(np.float32) ** 2  # a colour table
+SQUARES = of_texture(np.square)  # a colour table
 BLACK = Material((0, 0, 0))
 
 

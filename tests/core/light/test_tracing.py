@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import splatlod
 from splatlod import Camera, Look, Placement
-from splatlod.colour.lookup import multiply_light, to_light
 from splatlod.light.gain_map import GainMap, gain_of_shot
 from splatlod.light.probes import atlas
 from splatlod.light.surroundings import Instances, Lamp, Material, Mesh, Rays, Role
@@ -15,12 +14,13 @@ from splatlod.light.tracing import emitters, geometry
 from splatlod.light.tracing.trace import FAR, STACK, WAITING, trace
 from splatlod.offline.accumulate import accumulate
 from splatlod.offline.lens import Lens
+from splatlod.offline.projections.mappings import Equirectangular
 from splatlod.offline.projections.panorama import Panorama
 from splatlod.offline.projections.planar import PlanarCamera
 from splatlod.offline.shot import Moment, Shot
 from splatlod.offline.surfaces import depths_of
 
-from tests.core.light.lit import CAMERA, SQUARES, at, balls, floor_points, gain_of, layers_of, lighting, square
+from tests.core.light.lit import CAMERA, at, balls, floor_points, gain_of, layers_of, lighting, square
 from tests.core.scenes import cloud, joined, make, wall
 
 SUN = Lamp("SUN", np.eye(4), (30.0, 30.0, 30.0))
@@ -123,7 +123,7 @@ def test_other_cameras_find_the_shadow_in_the_same_place():
     warped = GainMap(CAMERA, gain_of(lit)).seen_from([above], depths_of(layers_of(lit, above), None), None)
     for gain in (gain_of(lit, above), warped):
         assert np.argwhere(gain[..., 0] < 0.5).mean(axis=0) == pytest.approx((29.5, 41.5), abs=1)
-    panorama = Panorama(above.view, (60, 60), (-0.32, 0.32), (0.32, -0.32))
+    panorama = Panorama(above.view, (60, 60), Equirectangular((-0.32, 0.32), (-0.32, 0.32)))
     shot = Shot((Moment(panorama, np.eye(4)[None]),))
     gain = gain_of_shot(lit, [0], shot, accumulate(lit.placements, shot).layers)
     assert np.argwhere(gain[..., 0] < 0.5).mean(axis=0) == pytest.approx((29.5, 42), abs=1)
@@ -133,15 +133,6 @@ def test_a_lens_blurs_a_shadow_as_it_does_the_scan():
     lit, moments = lighting(wall(), balls((0, 0, 9), 0.4), lamps=[SUN]), (Moment(CAMERA, np.eye(4)[None]),)
     sharp, blurred = (gain_of_shot(lit, [0], Shot(moments, lens=lens), layers_of(lit)) for lens in (None, Lens(0.1, 1)))
     assert np.abs(np.diff(blurred[40, 30:90, 0])).max() < 0.4 * np.abs(np.diff(sharp[40, 30:90, 0])).max()
-
-
-def test_the_colour_table_is_interpolated_and_a_gain_multiplies_light():
-    assert to_light(SQUARES, np.float32([(0.25, 1, 2), (-1, np.nan, 0.0625)])) == pytest.approx(
-        np.array([(0.0625, 1, 1), (0, 0, 1 / 128)])
-    )
-    rgba = np.float32([[(0.4, 0.4, 0.4, 0.5)]])
-    multiply_light(SQUARES, rgba, np.float32([[(0.25, 1, 9)]]), None)
-    assert rgba[0, 0] == pytest.approx((0.2, 0.4, 0.5, 0.5), abs=1e-3)
 
 
 @pytest.mark.slow

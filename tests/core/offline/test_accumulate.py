@@ -11,8 +11,10 @@ from splatlod.offline.accumulate import accumulate
 from splatlod.offline.holdouts import rasterise
 from splatlod.offline.lens import Lens
 from splatlod.offline.motion import interpolate
+from splatlod.offline.projections.mappings import CubemapFace, Equirectangular, Equisolid
 from splatlod.offline.projections.panorama import Panorama
 from splatlod.offline.projections.planar import PlanarCamera
+from splatlod.offline.projections.spherical_stereo import SphericalStereo
 from splatlod.offline.sample_count import samples_needed
 from splatlod.offline.shot import Moment, Shot
 
@@ -95,6 +97,24 @@ def test_a_panorama_has_no_seams_and_gives_distances():
     assert apart.mean() < 2
     assert apart.max() < 8
     assert passes.pass_planes(deep)[deep_image.DEPTH_PASS] == pytest.approx(5, rel=0.03)
+
+
+@pytest.mark.parametrize("stereo", [None, SphericalStereo(0.1, 4.0, (0.5, 1.2))])
+@pytest.mark.parametrize("mapping", [Equirectangular(), Equisolid((36, 36), 3.5, 10.5), CubemapFace()])
+def test_a_panorama_draws_a_splat_where_its_ray_points(mapping, stereo):
+    camera, pixel = Panorama(np.eye(4), (128, 128), mapping, stereo=stereo), np.array([[90.5, 45.5]])
+    starts, steps = camera.camera_rays(*pixel.T)
+    assert camera.locate(starts + 2 * steps, pixel + 6) == pytest.approx(pixel, abs=0.1)
+    alpha = passes.flatten(accumulate(placed(make(starts + 2 * steps, 0.05)), Shot((Moment(camera, STILL),))))[..., 3]
+    assert (np.indices(alpha.shape) * alpha).sum(axis=(1, 2)) / alpha.sum() == pytest.approx((45, 90), abs=0.3)
+
+
+def test_a_rolling_shutter_sees_each_row_at_its_own_time():
+    scene = placed(make([(0, -0.9, 0), (0, 0.9, 0)], 0.03))
+    alpha = passes.flatten(accumulate(scene, sliding(0.8, rolling=0.0)))[..., 3]
+    for half in np.split(np.dstack([alpha, *np.indices(alpha.shape)]), 2):
+        row, column = np.average(half[..., 1:], axis=(0, 1), weights=half[..., 0])
+        assert column - 31.5 == pytest.approx((row + 1) / 64 * 0.8 / 3 * front().focal[0], abs=0.3)
 
 
 @pytest.mark.parametrize("lens", [{}, {"ortho_height": 3}])
