@@ -31,7 +31,15 @@ SURFACE_PASSES = {
     "Vector": SurfacePass("use_pass_vector", "XYZW", layout.VECTOR),
     INDEX: SurfacePass("use_pass_object_index", "X"),
 }
-CRYPTOMATTES = [f"use_pass_cryptomatte_{kind}" for kind in ("object", "material", "asset")]
+
+
+def has_cryptomatte(layer: bpy.types.ViewLayer) -> bool:
+    return layer.use_pass_cryptomatte_object or layer.use_pass_cryptomatte_material or layer.use_pass_cryptomatte_asset
+
+
+def are_saved(scene: bpy.types.Scene) -> bool:
+    """Say whether a scene's frames are written with their passes."""
+    return scene.render.image_settings.file_format == "OPEN_EXR_MULTILAYER"
 
 
 def surface_passes(layer: bpy.types.ViewLayer) -> list[str]:

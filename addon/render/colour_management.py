@@ -10,7 +10,7 @@ from splatlod.colour.table import ColourTable
 from splatlod.splats import Doubles
 
 from ..data import render_settings, temp_folder
-from . import temporary_data
+from . import nodes, temporary_data
 
 PLAIN_VIEWS = "Standard", "Un-tone-mapped"  # in Blender's configuration, and in those of ACES
 NOT_PICTURES = re.compile(r"Raw|False Colou?r|\bLog\b")  # views that are for measuring light, and not for showing it
@@ -22,6 +22,7 @@ class View(NamedTuple):
 
     display: str
     name: str | None  # None takes them for sRGB textures
+    working_space: str  # the file's, which a colour table's light is in
 
     @classmethod
     def of(cls, scene: bpy.types.Scene) -> Self:
@@ -29,7 +30,8 @@ class View(NamedTuple):
         owner = output if output.color_management == "OVERRIDE" else scene
         name = owner.view_settings.view_transform
         is_texture = render_settings.of(scene).use_view_transform or name in PLAIN_VIEWS or NOT_PICTURES.search(name)
-        return cls(owner.display_settings.display_device, None if is_texture else name)
+        space = bpy.data.colorspace.working_space if nodes.BLENDER_5 else ""
+        return cls(owner.display_settings.display_device, None if is_texture else name, space)
 
 
 @cache

@@ -13,7 +13,7 @@ import bpy
 
 from .. import hooks
 from ..data import scans
-from . import cancel, failure, main_thread, missing_notice, nodes, output_files, overrides, script_calls, temporary_data
+from . import cancel, failure, local_camera, main_thread, nodes, output_files, overrides, script_calls, temporary_data
 
 if TYPE_CHECKING:
     from .compositor.setup import CompositorSetup
@@ -91,12 +91,12 @@ class Renders:
         """Set a render up, on the main thread, if there is any scan or anything left from an earlier render."""
         if not scene.name.startswith(temporary_data.NAME):
             self._stack = [*(render for render in self._stack if render.has_begun), Render(scene.session_uid)]
-            layer = script_calls.take_layer()
+            layer, camera = script_calls.take_layer(), local_camera.take()
             with self._reporting_failure():
                 if scans.meshes() or temporary_data.present():
-                    main_thread.call(lambda: self._set_up(scene, layer))
+                    main_thread.call(lambda: self._set_up(scene, layer, camera))
 
-    def _set_up(self, scene: bpy.types.Scene, layer: str) -> None:
+    def _set_up(self, scene: bpy.types.Scene, layer: str, camera: str) -> None:
         """Put the merge among the compositor's nodes, if the render shows any scan."""
         from .compositor import setup  # and with it most of this folder, which enabling the add-on does without
 
@@ -104,16 +104,17 @@ class Renders:
         if contents := setup.scenes_with_scans(scene):
             hooks.start_timer(self._watch)
             cancel.listen()
-            request = setup.Request(_scene(self._stack[0]), self._camera_override(scene), layer)
+            request = setup.Request(
+                _scene(self._stack[0]), self._strip_camera(scene) or bpy.data.objects.get(camera), layer
+            )
             self._stack[-1].setup = setup.CompositorSetup(scene, contents, request)
 
-    def _camera_override(self, scene: bpy.types.Scene) -> bpy.types.Object | None:
-        """Return the camera of the strip that this render is for, or the Local Camera of the viewport that began it."""
+    def _strip_camera(self, scene: bpy.types.Scene) -> bpy.types.Object | None:
+        """Return the Camera of the scene strip that this render is for, if any."""
         from . import scene_strips
 
         if len(self._stack) == 1:
-            space = bpy.context.space_data
-            return space.camera if isinstance(space, bpy.types.SpaceView3D) and space.use_local_camera else None
+            return None
         edit, strip = self._stack[-2], (scene.name, scene.frame_current)
         cameras = scene_strips.cameras_of(_scene(edit), scene) or [None]
         edit.strips.append(strip)
@@ -182,7 +183,7 @@ class Renders:
         if needed and not setup.wired:
             try:
                 setup.wire()
-            except KeyError:  # the user has since renamed or removed a scene or a view layer
+            except LookupError:  # the user has since renamed or removed a scene, a view layer or a tree
                 self._clean_up()
             overrides.restore(keeping=WIRING)
         elif setup.wired and not needed:
@@ -197,7 +198,9 @@ class Renders:
 
     def _prepare_to_save(self, *_: object) -> None:
         self._clean_up()
-        if not self._rendering:
+        if scans.meshes() and not self._rendering:
+            from . import missing_notice
+
             missing_notice.add()
 
     def _clean_up(self, *_: object) -> None:

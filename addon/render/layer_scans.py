@@ -10,7 +10,7 @@ from splatlod.offline.sheets.plan import SheetSet
 from splatlod.worker.jobs.light import Lit
 from splatlod.worker.jobs.render import MakeSheets, Picture, RenderShot
 
-from ..data.passes import SURFACE_PASSES
+from ..data import passes
 from ..sync import stereo
 from . import cancel, memory_check, sheet_objects
 from .colour_management import colour_table
@@ -34,12 +34,11 @@ class LayerScans:
         """`output` is the scene that renders, whose compositor may show a layer of another."""
         self.settings, self._border, names = settings, render_border(output.render), _image_names(settings)
         self._options, views = Options(exact=True, threads=render_threads(output.render)), stereo.view_names(output)
-        memory_check.check(*self._border.shape[1::-1], len(views))
+        memory_check.check(self._border, len(views))
         colour_table(settings.view)  # now, on the main thread
         self._views = {view: ScanImages(self._border, names) for view in views}
         self._sync: ShotSync | None = None  # None until this frame is drawn
-        is_saved = layer.id_data == output and output.render.image_settings.file_format == "OPEN_EXR_MULTILAYER"
-        self.pass_file = PassFile(layer) if is_saved else None
+        self.pass_file = PassFile(layer) if layer.id_data == output and passes.are_saved(output) else None
 
     @property
     def images(self) -> dict[str, dict[str, bpy.types.Image]]:
@@ -67,14 +66,13 @@ class LayerScans:
                 self._render(self._sync, lit)
             return None
         sync = self._sync = ShotSync(depsgraph, camera, self._border.frame_size, list(self._views), self.settings)
-        is_sharp = sync.shots.keys() == {""} and not sync.shots[""].lens
-        sets = self._render(sync, lit, makes_sheets=is_sharp)
+        sets, scene = self._render(sync, lit, makes_sheets=sync.is_sharp), depsgraph.scene.original
         if not sync.plan:
-            return None
-        if not is_sharp:
-            table = colour_table(self.settings.view) if self.settings.sheets_glow else None
-            sets = cancel.wait_for(MakeSheets(Picture(sync.placements, sync.sharp, self._options), sync.plan, table))
-        return partial(sheet_objects.show, depsgraph.scene.original, sets, sync.owners)
+            return sheet_objects.removal(scene)
+        table = colour_table(self.settings.view) if self.settings.sheets_glow else None
+        jobs = (MakeSheets(Picture(sync.placements, shot, self._options), sync.plan, table) for shot in sync.sharp)
+        views = [sets] if sync.is_sharp else list(map(cancel.wait_for, jobs))
+        return partial(sheet_objects.show, scene, views, [shot.middle.camera.view for shot in sync.sharp], sync.owners)
 
     def show_missing(self) -> None:
         for images in self._views.values():
@@ -96,6 +94,8 @@ def _image_names(settings: MergeSettings) -> tuple[str, ...]:
     """Return the packed images that a merge reads."""
     names = [*MERGED[settings.order], layout.MATTES, *([layout.GAIN] if settings.is_lit else [])]
     names += [layout.GLOW] if settings.sheets_glow else []
-    names += [image for name in settings.surface_passes for image in (layout.SURFACE, SURFACE_PASSES[name].image)]
+    names += [
+        image for name in settings.surface_passes for image in (layout.SURFACE, passes.SURFACE_PASSES[name].image)
+    ]
     names += [image for planes in settings.scan_passes.values() for image, _ in (*planes, layout.ALPHA_PASS)]
     return tuple(dict.fromkeys(names))

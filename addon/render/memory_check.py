@@ -3,23 +3,31 @@
 Linux ends a program that runs out, with its unsaved work. Other systems enlarge their swap.
 """
 
+import math
 import re
 import sys
 from pathlib import Path
+
+from splatlod.offline.render_border import RenderBorder
 
 from ..sync.cameras import Unsupported
 from . import nodes
 
 PIXEL_BYTES = 400 if nodes.BLENDER_5 else 300  # measured at Blender's peak, for one view layer in Cycles
+WORKER_BYTES = 240  # of the whole frame, at another time
 VIEW_BYTES = 200  # for the images and the passes of each further view
 
 
-def check(width: int, height: int, views: int) -> None:
+def check(border: RenderBorder, views: int) -> None:
     """Raise Unsupported if compositing this many pixels needs more memory and swap than are free."""
     if sys.platform != "linux":
         return
     kilobytes = re.findall(r"(?:MemAvailable|SwapFree): *(\d+)", Path("/proc/meminfo").read_text())
-    free, needed = 1024 * sum(map(int, kilobytes)), (PIXEL_BYTES + VIEW_BYTES * (views - 1)) * width * height
+    (height, width, _), whole = border.shape, WORKER_BYTES * math.prod(border.frame_size)
+    free, needed = (
+        1024 * sum(map(int, kilobytes)),
+        max((PIXEL_BYTES + VIEW_BYTES * (views - 1)) * width * height, whole),
+    )
     if 0 < free < needed:
         raise Unsupported(
             f"With scans, {width} x {height} pixels need about {needed / 1e9:.0f} GB of memory, and "

@@ -41,6 +41,8 @@ class MergeSettings:
     scan_passes: dict[str, tuple[Plane, ...]]
     has_cryptomatte: bool
     has_see_through: bool  # CG that may tint what is behind it, or add to that and hide none
+    keeps_film: bool  # it stays opaque, as EEVEE has no pass of the world as that CG tints it
+    denoises: bool  # Cycles does, and see-through CG makes its alpha noisy
     traces_screen: bool  # EEVEE's Raytracing is on
 
     @classmethod
@@ -48,11 +50,12 @@ class MergeSettings:
         scene = layer.id_data
         in_cycles, is_workbench = cameras.in_cycles(scene), scene.render.engine == cameras.WORKBENCH
         catches, shades = in_cycles and bool(contents.shadow_catchers), render_settings.of(scene).use_shadows
-        has_cryptomatte = not is_workbench and any(getattr(layer, name) for name in passes.CRYPTOMATTES)
-        has_fog = any(materials.has_volume(world) for world in (scene.world, layer.world_override))
+        has_cryptomatte = not is_workbench and passes.has_cryptomatte(layer)
+        has_fog = any(map(materials.has_volume, (scene.world, *(other.world_override for other in scene.view_layers))))
         order = Order.SHEETS if contents.has_cg or has_fog or has_cryptomatte else Order.NO_CG
-        # Sheets would be drawn solid, outlined, or given the override's material. They would hide a catcher.
-        spoils_sheets = scene.render.use_freestyle or layer.material_override or (catches and not shades)
+        spoils_sheets = _spoils_sheets(layer) or (catches and not shades)  # they would hide a catcher
+        has_see_through = has_fog or any(map(materials.may_tint, contents.materials))
+        may_stay_opaque = not (in_cycles or is_workbench or scene.render.film_transparent)
         blurred = scene.render.use_motion_blur or any(map(_may_defocus, contents.objects))
         return cls(
             engine=scene.render.engine,
@@ -68,7 +71,12 @@ class MergeSettings:
             surface_passes=passes.surface_passes(layer),
             scan_passes=passes.scan_passes(layer),
             has_cryptomatte=has_cryptomatte,
-            has_see_through=has_fog or any(map(materials.may_tint, contents.materials)),
+            has_see_through=has_see_through,
+            keeps_film=may_stay_opaque and has_see_through and not any(map(_spoils_sheets, scene.view_layers)),
+            denoises=in_cycles
+            and scene.cycles.use_denoising
+            and layer.cycles.use_denoising
+            and (has_see_through or any(map(materials.is_see_through, contents.materials))),
             traces_screen=scene.eevee.use_raytracing,
         )
 
@@ -77,14 +85,18 @@ class MergeSettings:
         return self.engine == cameras.WORKBENCH
 
     @property
-    def keeps_film(self) -> bool:
-        """Whether the film stays opaque. EEVEE has no pass of the world as it is seen through tinted CG."""
-        return self.sheets_glow and self.has_see_through and not self.transparent
+    def in_cycles(self) -> bool:
+        return self.engine == "CYCLES"
 
     @property
     def sheets_glow(self) -> bool:
         """Whether the sheets give off the scans' light, for EEVEE to tint or to reflect."""
-        return self.order is Order.SHEETS and self.engine != "CYCLES" and (self.has_see_through or self.traces_screen)
+        return self.order is Order.SHEETS and not self.in_cycles and (self.has_see_through or self.traces_screen)
+
+
+def _spoils_sheets(layer: bpy.types.ViewLayer) -> bool:
+    """Say whether a view layer would outline sheets, or give them another material."""
+    return bool(layer.material_override or (layer.use_freestyle and layer.id_data.render.use_freestyle))  # type: ignore[attr-defined]
 
 
 def _may_share_light(scene: bpy.types.Scene, contents: SceneContents) -> bool:

@@ -51,7 +51,7 @@ class Value:
             return self._mix("ADD", times, self, other)
         return self._operate("MULTIPLY_ADD", other, times, self)
 
-    def mixed(self, other: "Value | float", part: "Value") -> "Value":
+    def mixed(self, other: "Value | float | tuple[float, ...]", part: "Value") -> "Value":
         """Return the value `part` of the way from this one to `other`."""
         if self._mixes and _is_colour(self):
             return self._mix("MIX", part, self, other)
@@ -117,6 +117,9 @@ class Value:
             return self._value("CompositorNodeBlur", self, (size, size), "Fast Gaussian" if wide else "Tent")
         return self._value("CompositorNodeFilter", self.blurred(1) if pixels > 1 else self, 1.0)
 
+    def denoised(self) -> "Value":
+        return self._value("CompositorNodeDenoise", self).luminance()
+
     def luminance(self) -> "Value":
         return self._value("CompositorNodeRGBToBW", self)
 
@@ -137,7 +140,7 @@ class Value:
         kind = "CompositorNodeSetAlpha"
         return self._value(kind, self, alpha, mode) if BLENDER_5 else self._value(kind, self, alpha, mode=mode)
 
-    def _operate(self, operation: str, *operands: "Value | float", **settings: bool) -> "Value":
+    def _operate(self, operation: str, *operands: "Value | float | tuple[float, ...]", **settings: bool) -> "Value":
         """Add the quickest node that does a Math node's operation on these operands."""
         if not any(map(_is_colour, operands)):
             kind = "CompositorNodeMath" if self._mixes else "ShaderNodeMath"
@@ -161,7 +164,9 @@ class Value:
 
 
 def _as_vector(operand: Any) -> Any:
-    return (operand,) * 3 if isinstance(operand, float | int) else operand
+    return (
+        (operand,) * 3 if isinstance(operand, float | int) else operand[:3] if isinstance(operand, tuple) else operand
+    )
 
 
 def _is_colour(operand: object) -> bool:

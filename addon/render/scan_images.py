@@ -13,13 +13,7 @@ from ..data import preferences
 from ..sync import cameras
 from .temporary_data import new_image
 
-MAGENTA = (1.0, 0.0, 1.0, 1.0)  # Blender's colour for a picture that it cannot find
-# The colours of the images that cover the whole frame in it. The others are white.
-MISSING = dict.fromkeys((layout.WHOLE, layout.LAYERS[0], layout.SHEETS[0]), MAGENTA) | {
-    **dict.fromkeys((*layout.LAYERS[1:], *layout.SHEETS[1:]), (0, 0, 0, 0)),
-    layout.STARTS: (-1, 0, 0, 0),
-    layout.MATTES: (0, 0, 1, 1),
-}
+FAILED = 100.0  # in place of the mattes of a frame that has failed
 
 
 class ScanImages:
@@ -40,9 +34,8 @@ class ScanImages:
         return session.worker().share("deep", (len(self._images), *self._shape))
 
     def show_missing(self) -> None:
-        """Cover the frame in magenta, since a window's render goes on and must not pass for a good one."""
-        for name, image in self.images.items():
-            image.pixels.foreach_set(np.full(self._shape, MISSING.get(name, 1), np.float32).ravel())
+        """Have the merge show that the frame has failed, since a window's render goes on."""
+        self.images[layout.MATTES].pixels.foreach_set(np.full(self._shape, FAILED, np.float32).ravel())
 
 
 def render_threads(render: bpy.types.RenderSettings) -> int:

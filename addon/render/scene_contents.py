@@ -5,7 +5,7 @@ from collections import defaultdict
 import bpy
 
 from ..data import scans
-from ..sync.instances import NOT_SHOWN
+from ..sync.instances import is_seen
 
 
 class SceneContents:
@@ -23,7 +23,7 @@ class SceneContents:
 
     @property
     def has_cg(self) -> bool:
-        return any(obj.type not in NOT_SHOWN and (obj.modifiers or not scans.file_of(obj.data)) for obj in self.objects)
+        return any(is_seen(obj) and (obj.modifiers or not scans.file_of(obj.data)) for obj in self.objects)
 
     @property
     def shadow_catchers(self) -> list[bpy.types.Object]:

@@ -1,5 +1,6 @@
 """Find the camera that the sequencer renders a scene through. Blender tells it to the engine alone."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,16 +20,21 @@ def cameras_of(edit: bpy.types.Scene, scene: bpy.types.Scene) -> list[bpy.types.
     ]
 
 
-def _scene_strips(stack: Any, frame: int) -> Iterator[tuple[Any, int | None]]:
+def _scene_strips(stack: Any, frame: int, highest: float = math.inf) -> Iterator[tuple[Any, int | None]]:
     """Yield the scene strips of an editor or a meta strip, each with its scene's frame where that is known.
 
     Blender renders down the channels as far as the strips are opaque, and then up through the others.
     """
     strips = (stack.strips if nodes.BLENDER_5 else stack.sequences) if stack else ()
     live = [strip for strip in strips if strip.frame_final_start <= frame < strip.frame_final_end]
+    live = [strip for strip in live if strip.channel <= highest]
     inputs = {source for strip in live for source in _inputs(strip) if source.channel < strip.channel}
     live = [strip for strip in live if not (strip in inputs or strip.mute or stack.channels[strip.channel].mute)]
     for strip in sorted(live, key=lambda strip: strip.channel * (-1 if _is_opaque(strip) else 1)):
+        if strip.type == "MULTICAM":  # which shows the channels up to its source
+            yield from _scene_strips(stack, frame, min(strip.multicam_source, strip.channel - 1))
+            if _is_opaque(strip):
+                return
         yield from _rendered_for(strip, frame)
 
 
@@ -36,7 +42,8 @@ def _rendered_for(strip: Any, frame: int) -> Iterator[tuple[Any, int | None]]:
     if strip.type == "META":
         yield from _scene_strips(strip, frame)
     elif strip.type == "SCENE" and strip.scene:
-        own = int(frame - strip.frame_start + strip.animation_offset_start + strip.scene.frame_start)
+        held = min(max(frame - strip.frame_start, 0), strip.frame_duration - 1)
+        own = int(held + strip.animation_offset_start + strip.scene.frame_start)
         if strip.scene_input == "SEQUENCER":
             yield from _scene_strips(strip.scene.sequence_editor, own)
         else:

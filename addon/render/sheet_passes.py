@@ -1,10 +1,6 @@
 """The temporary passes in which an engine says how much shows of each sheet."""
 
-from typing import Any
-
 import bpy
-
-from .overrides import override
 
 PREFIX = "splat_lod_sheet"
 AOV = PREFIX  # EEVEE's, with a sheet in each channel
@@ -22,19 +18,15 @@ def add(layer: bpy.types.ViewLayer, *, in_cycles: bool) -> None:
         layer.aovs.add().name = AOV
 
 
-def allow_bounces(scene: Any) -> None:
-    """Have Cycles pass through a few sets of sheets as well as all that it would, and not end a ray there by chance."""
-    bounces = scene.cycles.transparent_max_bounces + 8 * len(LIGHT_GROUPS)
-    least = max(scene.cycles.min_transparent_bounces, len(LIGHT_GROUPS) + 1)
-    override(scene, "cycles", transparent_max_bounces=bounces, min_transparent_bounces=least)
-
-
 def remove() -> None:
     """Remove them from every view layer."""
     for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers):
         if AOV in layer.aovs:
             layer.aovs.remove(layer.aovs[AOV])
         for name in filter(layer.lightgroups.__contains__, LIGHT_GROUPS):
-            layer.active_lightgroup_index = layer.lightgroups.find(name)
-            with bpy.context.temp_override(scene=layer.id_data, view_layer=layer):  # Blender 4 has only the operator
-                bpy.ops.scene.view_layer_remove_lightgroup()
+            if hasattr(layer.lightgroups, "remove"):
+                layer.lightgroups.remove(layer.lightgroups[name])
+            else:  # Blender 4 has only the operator
+                layer.active_lightgroup_index = layer.lightgroups.find(name)
+                with bpy.context.temp_override(scene=layer.id_data, view_layer=layer):
+                    bpy.ops.scene.view_layer_remove_lightgroup()

@@ -34,7 +34,8 @@ class ShotSync:
     """A frame's scans, holdouts and cameras, and where they were at each moment so far.
 
     `shots` has each view's. With motion blur they are at first only quick drafts, so that no turn of events leaves the
-    frame without its scans. `sharp` is the still shot through the camera itself.
+    frame without its scans. `sharp` has the still shots that sheets are made from: one, or in Multi-View each camera's.
+    If it `is_sharp`, the first draft is that one.
     """
 
     def __init__(
@@ -65,23 +66,30 @@ class ShotSync:
         is_apart = len(found.owners) > 1 and (settings.has_cryptomatte or self._shutter_time)
         groups, self.owners = list(found.members.values()) if is_apart else [], list(found.owners.values())
         curve = cameras.shutter_curve(scene) if self._shutter_time else Shot.shutter
-        self.sharp = Shot(
+        self._still = Shot(
             (self._moments[self._time][""],),
             curve,
             samples=render_settings.of(scene).blur_samples,
             holdouts=tuple(found.holdouts),
             held_out=frozenset(found.held_out),
-            masks=tuple(map(frozenset, masks + groups)),
+            masks=tuple(map(frozenset, masks)),
             rolling=cameras.rolling_shutter(scene),
         )
         self._lenses = {view: cameras.lens(scene, self._cameras[view].evaluated_get(depsgraph)) for view in views}
         self.shots = {view: self._shot(view, [self._time], is_draft=bool(self._shutter_time)) for view in views}
-        self.plan = None
+        apart = views if scene.render.views_format == "MULTIVIEW" else [""]
+        with_groups = self._still.masks + tuple(map(frozenset, groups))
+        self.sharp = [
+            replace(self._still, moments=(self._moments[self._time][view],), masks=with_groups) for view in apart
+        ]
+        self.is_sharp, self.plan = views == [""] and not self.shots[""].lens, None
+        self.shots |= {"": self.sharp[0]} if self.is_sharp else {}
         if settings.order is Order.SHEETS:
             is_moved, lens = bool(self._shutter_time or views != [""]), self._lenses[views[0]]
             boxes = None if is_moved or settings.has_cryptomatte else cg_boxes.read(depsgraph, temporary_data.is_users)
-            apart = range(len(masks), len(masks) + len(groups))
-            self.plan = SheetPlan(boxes, FURTHEST * self.clip_end, lens, is_moved or bool(lens), apart)
+            self.plan = SheetPlan(
+                boxes, FURTHEST * self.clip_end, lens, is_moved or bool(lens), range(len(masks), len(with_groups))
+            )
 
     def passes(self, view: str) -> SurfacePasses:
         """Return what Blender's own passes of a view depend on."""
@@ -101,15 +109,13 @@ class ShotSync:
             return False
         self._span, now = 0.0, self._moments[self._time]
         is_still = all(moments[view].same_as(now[view]) for moments in self._moments.values() for view in now)
-        if self._shutter_time:
-            self.shots = {
-                view: self._shot(view, [self._time] if is_still else sorted(self._moments)) for view in self.shots
-            }
+        times = sorted(self._moments) if self._shutter_time and not is_still else [self._time]
+        self.shots = {view: self._shot(view, times) for view in self.shots}
         return not is_still or bool(self._shutter_time and any(self._lenses.values()))
 
     def _shot(self, view: str, times: list[float], *, is_draft: bool = False) -> Shot:
         moments = tuple(self._moments[time][view] for time in times)
-        return replace(self.sharp, moments=moments, lens=None if is_draft else self._lenses[view])
+        return replace(self._still, moments=moments, lens=None if is_draft else self._lenses[view])
 
     def _moves(self, depsgraph: bpy.types.Depsgraph, *objects: bpy.types.Object) -> bool:
         """Say whether the engine follows these objects. One without motion blur stays where the frame has it."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import Any
 
 import bpy
 
@@ -24,9 +23,9 @@ def present() -> bool:
     return bool(_named(NAME))
 
 
-def is_users(instance: Any) -> bool:
-    """Say whether a depsgraph's instance is shown, and is no temporary one."""
-    return bool(instance.show_self and not instance.object.name.startswith(NAME))
+def is_users(data: bpy.types.ID) -> bool:
+    """Say whether some data is the user's own, and not temporary."""
+    return not data.name.startswith(NAME)
 
 
 def background_of(scene: bpy.types.Scene) -> bpy.types.Scene:

@@ -1,37 +1,49 @@
 """Find the boxes that hold all the CG that a camera may see."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
 
 import bpy
 import numpy as np
-from splatlod.light.clusters import box_of, moved
+from splatlod.light.clusters import box_of, corners_of, moved
 from splatlod.splats import Doubles
 
 from ..data import scans
 from . import materials, visibility
-from .instances import NOT_SHOWN, Filter
+from .instances import is_seen
 
 
-def read(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Doubles | None:
+def read(depsgraph: bpy.types.Depsgraph, is_users: Callable[[bpy.types.Object], bool]) -> Doubles | None:
     """Return their (N, 2, 3) least and greatest corners, or None if CG may be anywhere."""
     layer, matrices, corners = depsgraph.view_layer, defaultdict(list), {}
     if materials.has_volume(layer.world_override or depsgraph.scene.world):
         return None
     for instance in depsgraph.object_instances:
         obj = instance.object
-        if obj.type in NOT_SHOWN or not (shown(instance) and visibility.is_camera_visible(instance, layer)):
+        if not (is_seen(obj) and visibility.is_camera_visible(instance, layer) and is_users(obj)):
             continue
         if (key := obj.data.as_pointer()) not in corners:
-            if _outgrows_its_box(obj):
-                return None
-            corners[key] = None if obj.type == "MESH" and scans.shown_by(obj) else np.array(obj.bound_box)
-        if corners[key] is not None and instance.show_self:
+            corners[key] = _corners(obj)
+        if (obj.particle_systems and _has_hair(obj)) or corners[key] is None:
+            return None
+        if len(corners[key]) and instance.show_self:
             matrices[key].append(np.array(instance.matrix_world))
     boxes = [box_of(moved(corners[key], np.array(found))) for key, found in matrices.items()]
     return np.asarray(np.nan_to_num(np.concatenate([np.empty((0, 2, 3)), *boxes]), posinf=0, neginf=0))
 
 
-def _outgrows_its_box(obj: bpy.types.Object) -> bool:
-    """Say whether an object has hair particles, or a material that moves its surface."""
-    has_hair = any(system.settings.render_type == "PATH" for system in obj.particle_systems)
-    return has_hair or any(materials.is_displaced(slot.material) for slot in obj.material_slots)
+def _corners(obj: Any) -> Doubles | None:
+    """Return the corners of an object's box: none for a scan, and None if its material may move it anywhere."""
+    if obj.type == "LIGHT":
+        size = max(getattr(obj.data, name, 0.0) for name in ("shadow_soft_size", "size", "size_y"))
+        return corners_of(np.outer((-size, size), (1, 1, 1)))
+    if obj.type == "MESH" and scans.shown_by(obj):
+        return np.empty((0, 3))
+    return (
+        None if any(materials.is_displaced(slot.material) for slot in obj.material_slots) else np.array(obj.bound_box)
+    )
+
+
+def _has_hair(obj: bpy.types.Object) -> bool:
+    return any(system.settings.render_type == "PATH" for system in obj.particle_systems)

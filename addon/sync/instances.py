@@ -8,7 +8,7 @@ import bpy
 from mathutils import Matrix
 
 T = TypeVar("T")
-NOT_SHOWN = "CAMERA", "EMPTY", "LIGHT", "LIGHT_PROBE", "ARMATURE", "LATTICE", "SPEAKER"  # in a render
+NOT_SHOWN = "CAMERA", "EMPTY", "LIGHT_PROBE", "ARMATURE", "LATTICE", "SPEAKER"  # in a render
 PLAIN = "MESH", "EMPTY", "ARMATURE", "LATTICE", "CAMERA", "LIGHT"  # these make instances only if set up to
 
 
@@ -72,6 +72,11 @@ def may_instance(obj: bpy.types.Object) -> bool:
     if obj.is_instancer or obj.type not in PLAIN:
         return True
     return any(modifier.type in ("NODES", "PARTICLE_SYSTEM") for modifier in obj.modifiers)
+
+
+def is_seen(obj: bpy.types.Object) -> bool:
+    """Say whether an object is of a kind that a render shows. Cycles can show a lamp."""
+    return obj.visible_camera if obj.type == "LIGHT" else obj.type not in NOT_SHOWN
 
 
 def is_solid(obj: bpy.types.Object) -> bool:

@@ -24,6 +24,11 @@ def has_volume(owner: bpy.types.Material | bpy.types.World | None) -> bool:
     return any(volume.node for engine in ENGINES if (volume := output_of(owner, engine, "Volume")))
 
 
+def is_see_through(material: bpy.types.Material) -> bool:
+    """Say whether Cycles' rays pass through all of it in part, and not only through a texture's holes."""
+    return 0 < opacity(material, "CYCLES") < 1
+
+
 def may_tint(material: bpy.types.Material) -> bool:
     """Say whether it has a volume, or is Blended with a Transparent BSDF."""
     is_blended = material.node_tree and material.surface_render_method == "BLENDED"

@@ -31,6 +31,8 @@ GAIN = "gain"  # what the scene's shadows and lamps multiply the scans' light by
 COLOUR = "colour"  # as captured, linear and premultiplied
 SURFACE, NORMAL, POSITION, VECTOR = "surface", "normal", "position", "vector"  # for Blender's own passes
 
+NO_DEPTH = 1e10  # where nothing shows, as in Blender's own Depth pass
+
 Plane = tuple[str, int]  # a packed image, and one of its channels
 
 EMPTY_DEPTH = STARTS, 3  # the depth from which Blender's pixel counts as empty

@@ -6,9 +6,17 @@ import numpy as np
 
 from ..raster.cpu.deep_layers import ALPHA, DEPTH
 from ..splats import Floats
-from .deep_image import ALPHA_PASS, COLOUR_PASS, DEPTH_PASS, FIRST_MASK, HELD_OUT_ALPHA, DeepImage, Plane, mask_pass
-
-BACKGROUND_DEPTH = 1e10  # where no scan shows, as in Blender's own Depth pass
+from .deep_image import (
+    ALPHA_PASS,
+    COLOUR_PASS,
+    DEPTH_PASS,
+    FIRST_MASK,
+    HELD_OUT_ALPHA,
+    NO_DEPTH,
+    DeepImage,
+    Plane,
+    mask_pass,
+)
 
 
 def flatten(deep: DeepImage) -> Floats:
@@ -36,7 +44,7 @@ def pass_planes(deep: DeepImage) -> dict[Plane, Floats]:
     encoded, alpha = unpremultiply(rgba), rgba[..., ALPHA]
     linear = np.where(encoded < 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4) * alpha[..., None]
     shares = deep.layers[..., ALPHA]
-    depth = np.full_like(alpha, BACKGROUND_DEPTH)
+    depth = np.full_like(alpha, NO_DEPTH)
     np.divide((shares * deep.layers[..., DEPTH]).sum(axis=0), shares.sum(axis=0), out=depth, where=shares.any(axis=0))
     colour = {COLOUR_PASS[channel]: linear[..., channel] for channel in range(3)}
     masks = {mask_pass(number): mask for number, mask in enumerate(np.moveaxis(deep.mattes[..., FIRST_MASK:], 2, 0))}

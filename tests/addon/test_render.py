@@ -9,6 +9,8 @@ from tests.addon.pictures import (
     EYE,
     FOV,
     TARGET,
+    decoded,
+    encoded,
     error,
     expected,
     frames,
@@ -113,7 +115,7 @@ def test_half_transparent_surfaces_show_the_scan_and_the_world_behind_them(blend
     card = np.zeros((160, 240), bool)
     card[45:115, 135:205] = True
     assert error(picture, plain, card & (scan[..., 3] == 0)) < 1
-    assert error(picture, (scan[..., :3] + (0, 0, 255)) / 2, card & (scan[..., 3] > 254)) < 3
+    assert error(picture, encoded(np.add(decoded(scan[..., :3]), (0, 0, 1)) / 2), card & (scan[..., 3] > 254)) < 3
 
 
 def test_a_linked_scan_renders(blender, scan, ball, tmp_path):

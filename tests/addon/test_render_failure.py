@@ -84,3 +84,10 @@ def test_a_machine_without_the_add_on_burns_a_notice_into_its_frames(installed, 
     blender.run(lambda: bpy.ops.wm.open_mainfile(filepath=str(blend)))
     assert blender.snapshot() == before
     assert blender.run(lambda: bpy.context.scene.render.stamp_background[:]) == (0, 1, 0, 1)
+
+
+def test_a_scan_that_was_only_there_to_model_by_needs_no_add_on(installed, blender, ball, tmp_path):
+    scan = shoot(blender, "CYCLES", ball)
+    blender.run(lambda: assign(bpy.data.objects[scan], hide_render=True))
+    installed.run("--factory-startup", save(blender, tmp_path), "-o", tmp_path / "frame", "-f", 1)
+    assert frames(tmp_path)[0][..., :3].max() == 0

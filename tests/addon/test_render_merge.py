@@ -7,7 +7,7 @@ import pytest
 import splatlod
 
 from tests.addon import sets
-from tests.addon.pictures import FOV, TARGET, UPRIGHT, encoded, error, expected, over, shoot, written
+from tests.addon.pictures import FOV, TARGET, UPRIGHT, decoded, encoded, error, expected, over, shoot, written
 from tests.addon.stage import assign
 from tests.core.scenes import make
 
@@ -58,17 +58,18 @@ def traced(camera, offset, ground):
 
 
 def exact_merge(path, ground):
-    """The mean of 256 exact merges for each pixel; where the spheres are; and where their outlines are."""
+    """The mean of 256 exact merges for each pixel, in levels and in light; the spheres; and their outlines."""
     camera = splatlod.Camera.look_at(ABOVE, TARGET, (0, 0, 1), FOV, SIZE)
     scan, steps = [splatlod.Placement(splatlod.load(path), UPRIGHT)], np.arange(256)
     turns = FILTER * np.sqrt(-2 * np.log((steps + 0.5) / 256)) * np.exp(2.39996j * steps)
-    total, cover = np.zeros((*SIZE[::-1], 3)), np.zeros(SIZE[::-1])
+    (levels, light), cover = np.zeros((2, *SIZE[::-1], 3)), np.zeros(SIZE[::-1])
     for turn in turns:
         depth, colour, number = traced(camera, (turn.real, turn.imag), ground)
         drawn = splatlod.render(scan, camera, splatlod.Options(exact=True), limit=depth).rgba
-        total += over(255 * drawn, encoded(colour)) / len(turns)
+        merged = over(255 * drawn, encoded(colour))
+        levels, light = levels + merged / len(turns), light + decoded(merged) / len(turns)
         cover += (number > 0) / len(turns)
-    return total, cover > 0.05, (cover > 0.05) & (cover < 0.95)
+    return levels, encoded(light), cover > 0.05, (cover > 0.05) & (cover < 0.95)
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["alone", "ground"])
@@ -78,7 +79,8 @@ def truth(request, lawn):
 
 @pytest.mark.parametrize("engine", ["CYCLES", "EEVEE", "WORKBENCH"])
 def test_half_sunk_spheres_match_a_supersampled_exact_merge(request, blender, lawn, truth, tmp_path, engine):
-    ground, exact, spheres, edges = truth
+    ground, in_levels, in_light, spheres, edges = truth
+    exact = in_levels if engine == "WORKBENCH" else in_light  # as each antialiases a mesh
     shoot(blender, engine, lawn, SIZE, ABOVE)
 
     @blender.run

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.addon import sets, stage
-from tests.addon.pictures import grown, shrunk
+from tests.addon.pictures import frames, grown, shrunk
 from tests.addon.stage import assign
 from tests.addon.twins import Twins, ball_file
 
@@ -58,6 +58,19 @@ def wires():
         assign(bpy.context.object, scale=(0.02, 1, 1), rotation_euler=(1.5707963, 0.2, 0))
 
 
+def hair():
+    stage.add_card((0, 3, 0), 1.2, (0, 1, 0))
+    emitter = bpy.context.object
+    emitter.rotation_euler.x, emitter.show_instancer_for_render = -1.5707963, False
+    settings = emitter.modifiers.new("Hair", "PARTICLE_SYSTEM").particle_system.settings
+    assign(settings, type="HAIR", hair_length=0.5, count=3000, root_radius=5)
+
+
+def lamp():
+    sets.add_lamp("POINT", (0, 2, 0), shadow_soft_size=0.4)
+    bpy.context.object.visible_camera = True
+
+
 def transparent_film():
     bpy.context.scene.render.film_transparent = True
 
@@ -91,6 +104,8 @@ CASES = {
     "motion blur": [partial(smoke, 0, 8), hidden_card, move],
 }
 ONLY_CYCLES = {
+    "hair": [hair],
+    "lamp": [lamp],
     "panorama": [partial(smoke, 0, 8), hidden_card, panorama],
 }
 
@@ -120,3 +135,57 @@ def test_a_scan_is_put_in_order_as_its_twin_is(blender, ball, tmp_path, engine, 
     errors = apart[inside].mean(), apart[outside].mean(), beyond(scan, mesh, 3)[~inside & ~outside].mean()
     print("inside, outside and on the outline:", *errors)
     assert max(errors) < 3
+
+
+@pytest.mark.parametrize(
+    ("engine", "views"), [("CYCLES", "STEREO_3D"), ("CYCLES", "MULTIVIEW"), ("EEVEE", "MULTIVIEW")]
+)
+def test_each_view_has_its_own_order(blender, ball, tmp_path, engine, views):
+    twins = Twins(blender, engine, ball)
+    for step in (partial(stage.share_light, False), partial(smoke, 0, 8), hidden_card):
+        blender.run(step)
+
+    @blender.run
+    def _():
+        scene = bpy.context.scene
+        assign(scene.render, use_multiview=True, views_format=views)
+        scene.camera.name = "Camera_L"
+        scene.collection.objects.link(other := scene.camera.copy())
+        assign(other, name="Camera_R", location=(3.5, -3.5, 0), rotation_euler=(1.5707963, 0, 0.785))
+
+    scans, meshes = twins.each(lambda: blender.run(stage.render_frame, str(tmp_path / "frame")) or frames(tmp_path))
+    for scan, mesh in zip(scans, meshes, strict=True):
+        assert beyond(scan, mesh, 2).mean() < 0.5
+
+
+def test_one_view_layers_sheets_are_not_in_another(blender, ball, tmp_path):
+    Twins(blender, "CYCLES", ball)
+    blender.run(hidden_card)
+    blender.run(stage.add_inverting_compositor)
+    blender.run(lambda: assign(bpy.context.view_layer, material_override=bpy.data.materials["Material"]))
+    alone = blender.picture(tmp_path)
+
+    @blender.run
+    def _():
+        layers = bpy.context.scene.view_layers
+        layers.new("Beauty").use_pass_cryptomatte_object = True
+        layers.move(1, 0)
+        stage.compositor().nodes["Render Layers"].layer = "ViewLayer"
+
+    assert np.abs(blender.picture(tmp_path) - alone).max() <= 1
+
+
+def test_a_scan_on_vertices_hides_what_is_behind_each_copy(blender, ball, tmp_path):
+    twins = Twins(blender, "CYCLES", ball)
+    blender.run(hidden_card)
+    names = twins.scan, twins.mesh
+
+    @blender.run
+    def _():
+        stage.share_light(False)
+        stage.add_card((0, 0, 0), 2)
+        assign(bpy.context.object, instance_type="VERTS", show_instancer_for_render=False)
+        for name in names:
+            assign(bpy.data.objects[name], parent=bpy.context.object, scale=(0.5,) * 3)
+
+    assert beyond(*twins.each(partial(blender.picture, tmp_path)), 2).mean() < 0.5

@@ -233,3 +233,31 @@ def test_each_eye_has_its_own_depth(blender, twin, tmp_path, views_format):
     scan, mesh = twins.each(centres)
     assert np.abs(mesh[0] - mesh[1]).max() > 5
     assert scan == pytest.approx(mesh, abs=0.5)
+
+
+@pytest.mark.parametrize("name", ["Normal", "Vector"])
+def test_a_file_output_node_gets_a_scans_vectors(blender, twin, tmp_path, name):
+    twins = Twins(blender, "CYCLES", twin)
+    blender.run(switch_on, "normal", "vector")
+    blender.run(sets.move, "Pair", "location", [(-0.3, 0, -0.2), (0.3, 0, 0.2)])
+    blender.run(stage.add_inverting_compositor)
+
+    @blender.run
+    def _():
+        tree = stage.compositor()
+        writer, socket = tree.nodes.new("CompositorNodeOutputFile"), tree.nodes["Render Layers"].outputs[name]
+        if bpy.app.version >= (5, 0):
+            writer.directory, writer.file_name = str(tmp_path), "passes"
+            writer.file_output_items.new("VECTOR", "Pass").vector_socket_dimensions = 3 if name == "Normal" else 4
+        else:
+            writer.base_path, writer.format.file_format = str(tmp_path / "passes"), "OPEN_EXR_MULTILAYER"
+        tree.links.new(socket, writer.inputs[0])
+
+    def middle():
+        blender.picture(tmp_path)
+        return {key[-1]: plane[40, 60] for key, plane in channels(next(tmp_path.glob("passes*")))[0].items()}
+
+    scan, mesh = twins.each(middle)
+    if name == "Vector" and blender.run(lambda: bpy.app.version < (5, 0)):  # only its Render Layers node gives XYZW
+        scan = dict(zip("XYZW", map(scan.get, "RGBA"), strict=True))
+    assert scan == pytest.approx(mesh, abs=0.2)

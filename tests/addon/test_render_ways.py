@@ -59,6 +59,21 @@ def test_two_strips_of_one_frame_keep_their_cameras_apart(blender, scan, ball, t
     assert error(frames(tmp_path)[0], 0.75 * expected(ball) + 0.25 * expected(ball, eye=FURTHER), EVERYWHERE) < 2
 
 
+def test_a_multicam_strip_chooses_the_camera(blender, scan, ball, tmp_path):
+    @blender.run
+    def _():
+        strips, second = edit_scene()
+        strips.new_scene("far", bpy.context.scene, 1, 1).scene_camera = second
+        strips.new_scene("wide", bpy.context.scene, 2, 1)
+        strips.new_effect(
+            "cut", "MULTICAM", 3, 1, **{"length" if bpy.app.version >= (5, 0) else "frame_end": 9}
+        ).multicam_source = 1
+        bpy.data.scenes["Edit"].render.filepath = str(tmp_path / "frame")
+        bpy.ops.render.render(scene="Edit", write_still=True)
+
+    assert error(frames(tmp_path)[0], expected(ball, eye=FURTHER), EVERYWHERE) < 0.5
+
+
 @pytest.mark.parametrize("way", ["argument", "single layer"])
 def test_a_script_gets_the_view_layer_that_it_asks_for(blender, scan, ball, tmp_path, way):
     @blender.run

@@ -220,3 +220,24 @@ def test_editing_nodes_after_f12_keeps_the_scan_and_saving_leaves_only_the_users
         blender.run(lambda: bpy.ops.render.render("INVOKE_DEFAULT"))
         assert until(lambda: not blender.is_rendering())
     assert render_result(blender, tmp_path)[..., :3].min() > 250
+
+
+def test_f12_looks_through_the_viewports_local_camera(screen, ball, tmp_path):
+    blender = screen.blender
+    blender.import_scan(str(ball))
+    blender.aim(EYE, TARGET, FOV)
+
+    @blender.run
+    def _():
+        bpy.context.preferences.view.render_display_type = "NONE"
+        bpy.context.scene.collection.objects.link(local := bpy.context.scene.camera.copy())
+        local.location.y = -8
+        assign(stage.viewport()["area"].spaces.active, use_local_camera=True, camera=local)
+        bpy.app.handlers.render_complete.append(lambda *_: bpy.app.driver_namespace.update(rendered=True))
+
+    screen.point(*screen.middle)
+    screen.press("96")  # F12
+    assert until(lambda: blender.run(lambda: bpy.app.driver_namespace.pop("rendered", False)))
+    assert until(lambda: not blender.is_rendering())
+    blender.run(lambda: assign(stage.viewport()["area"].spaces.active, use_local_camera=False))
+    assert error(render_result(blender, tmp_path), expected(ball, eye=(0, -8, 0))) < 0.5

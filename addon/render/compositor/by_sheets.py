@@ -43,14 +43,18 @@ def share(scan: PackedImages, settings: MergeSettings, inputs: dict[str, Value])
     inputs = _without_world(inputs) if settings.keeps_film else inputs
     cg, alpha = inputs["Alpha"].clamped(), scan.plane(layout.TOTAL_ALPHA)
     clear, passed = 1 - cg, (1 - alpha).at_least(0)
-    seen = _seen_by_cycles(inputs, clear, settings) if settings.engine == "CYCLES" else _seen_by_eevee(inputs, clear)
+    seen = _seen_by_cycles(inputs, clear, settings) if settings.in_cycles else _seen_by_eevee(inputs, clear)
+    if settings.denoises:  # which Cycles does to the CG's light, and not to its alpha
+        cg = cg.mixed(cg.denoised().clamped(), (cg * clear).dilated(1).above(0))
+        clear = 1 - cg
     parts, filled = _parts(seen.sheets, [scan.plane((name, 3)) * clear for name in layout.SHEETS], passed, cg)
     colours = [scan.image(name) for name in layout.SHEETS]
     colour = (colours[0] * parts[0]).plus(colours[1], parts[1]).plus(colours[2], parts[2])
     shown, gap = _sum(parts), filled * scan.plane(layout.WORLD_SHARE)
-    world = inputs["Environment"] * gap
-    if not settings.catches_shadows:
-        weight = gap if settings.engine != "CYCLES" else filled * scan.plane(layout.TRANSMITTANCE)
+    if settings.catches_shadows:
+        world = inputs["Environment"] * gap
+    else:  # EEVEE knows where holdout meshes have cut the pass
+        weight = filled * scan.plane(layout.TRANSMITTANCE) if settings.in_cycles else gap
         world = _whole_world(inputs["Environment"], seen.open) * weight
     # Where the scans show, so does all that they let through. What of that is not the world is CG behind them.
     behind = (shown * passed / alpha - filled * passed).at_least(0).at_most(cg)
@@ -119,11 +123,8 @@ def _is_world(identity: Value) -> Value:
 
 def _whole_world(environment: Value, part: Value) -> Value:
     """Return the world's light, from a pass that has only a part of it."""
-    known = environment.with_alpha(part)
-    around = known.blurred(REACH)
-    return environment.plus(around, (lacking := (1 - part * 4).clamped() * BORROWED)) / part.plus(
-        around.channels()[3], lacking
-    )
+    around, lacking = environment.with_alpha(part).blurred(REACH), (1 - part * 4).clamped() * BORROWED
+    return environment.plus(around, lacking) / part.plus(around.channels()[3], lacking)
 
 
 def _sum(values: list[Value]) -> Value:

@@ -39,7 +39,7 @@ class MeshPasses(NamedTuple):
 
 def unmix(passes: MeshPasses, settings: MergeSettings) -> UnmixedPixel:
     """Split each pixel into its near and far surfaces, in the way that suits the engine's depth pass."""
-    scattered = settings.blur and settings.engine == "CYCLES"
+    scattered = settings.blur and settings.in_cycles
     return _unmix_scattered(passes, settings) if scattered else _unmix_centred(passes, settings)
 
 

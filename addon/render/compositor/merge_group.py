@@ -1,5 +1,7 @@
 """Build the node group that merges a view layer's picture and passes with its scans."""
 
+from typing import Any
+
 import bpy
 from splatlod.offline import deep_image as layout
 
@@ -9,12 +11,14 @@ from ..colour_management import colour_table
 from ..layer_scans import LayerScans
 from ..merge_settings import MergeSettings, Order
 from ..nodes import Value
+from ..scan_images import FAILED
 from ..temporary_data import NAME
 from . import by_depth, by_sheets, passes
 from .blending import Shares, blend
 from .packed_images import PackedImages
 
-COLOUR, NUMBER = "NodeSocketColor", "NodeSocketFloat"
+COLOUR, NUMBER, VECTOR = "NodeSocketColor", "NodeSocketFloat", "NodeSocketVector"
+MAGENTA = (1.0, 0.0, 1.0, 1.0)  # Blender's colour for a picture that it cannot find
 PICTURE = {"Image": COLOUR, "Alpha": NUMBER}
 READ = {"Depth": NUMBER} | dict.fromkeys(
     ("Environment", "Shadow Catcher", by_sheets.CRYPTOMATTE, sheet_passes.AOV, *sheet_passes.LIGHT_GROUP_PASSES), COLOUR
@@ -30,9 +34,17 @@ def new_group(scans: LayerScans, scene: bpy.types.Scene) -> bpy.types.NodeTree:
     tree, settings = bpy.data.node_groups.new(NAME, "CompositorNodeTree"), scans.settings
     letters = {name: pass_names.letters(name) for name in (*settings.surface_passes, *settings.scan_passes)}
     written = PICTURE | {name: COLOUR if len(channels) > 1 else NUMBER for name, channels in letters.items()}
-    for side, sockets in (("INPUT", READ | written), ("OUTPUT", written)):
+    # A File Output node names its channels after the kind of socket.
+    given = written | {
+        name: VECTOR
+        for name, channels in letters.items()
+        if channels.startswith("XYZ") and (nodes.BLENDER_5 or len(channels) == 3)
+    }
+    for side, sockets in (("INPUT", READ | written), ("OUTPUT", given)):
         for name, kind in sockets.items():
-            tree.interface.new_socket(name, in_out=side, socket_type=kind)
+            socket: Any = tree.interface.new_socket(name, in_out=side, socket_type=kind)
+            if kind == VECTOR and len(letters[name]) > 3:
+                socket.dimensions = len(letters[name])
     inputs = {socket.name: Value(socket) for socket in nodes.add(tree, "NodeGroupInput").outputs}
     results = _merged(PackedImages(tree, scans.images, scene), settings, inputs)
     nodes.add(tree, "NodeGroupOutput", *(results[name] for name in written))
@@ -55,9 +67,12 @@ def _merged(scan: PackedImages, settings: MergeSettings, inputs: dict[str, Value
     gain = scan.image(layout.GAIN) if settings.is_lit else None
     colour, alpha = blend(shares, gain, colour_table(settings.view).encoding)
     colour = colour.at_least(0.0) if settings.sheets_glow else colour
+    if bpy.app.is_job_running("RENDER"):  # which goes on after a failure
+        has_failed = scan.plane(layout.TOTAL_ALPHA).above(FAILED - 1)
+        colour, alpha = colour.mixed(MAGENTA, has_failed), alpha.at_least(has_failed)
     results = {"Image": colour.with_alpha(alpha), "Alpha": alpha}
     if settings.surface_passes:
-        results |= passes.merged(scan, inputs, settings.surface_passes, shown, met)
+        results |= passes.merged(scan, settings, inputs, shown, met)
     for name, planes in settings.scan_passes.items():
         results[name] = scan.image(planes[0][0]) if len(planes) > 1 else scan.plane(planes[0])
     return results

@@ -3,37 +3,40 @@
 from splatlod.offline import deep_image as layout
 
 from ...data.passes import INDEX, SURFACE_PASSES
+from ..merge_settings import MergeSettings
 from ..nodes import Value
+from .by_sheets import TRACE
 from .packed_images import PackedImages
-
-NO_DEPTH = 1e10
-TRACE = 0.01  # of a pixel
 
 
 def merged(
-    scan: PackedImages, inputs: dict[str, Value], wanted: list[str], shown: Value, met: Value | None
+    scan: PackedImages, settings: MergeSettings, inputs: dict[str, Value], shown: Value, met: Value | None
 ) -> dict[str, Value]:
-    """Return some of SURFACE_PASSES, given the parts of a pixel that the scans have and that any sheets had."""
-    depth, results = scan.plane(layout.SURFACE_DEPTH), {}
-    is_scan = depth.below(inputs["Depth"])
-    is_scan = (is_scan.at_least(met.above(0.5)) if met else is_scan) * scan.plane(layout.IS_SURFACE)
-    # Where there is no CG, all that the engine can have written is a see-through part of a sheet.
-    is_kept = (1 - is_scan) * inputs["Alpha"].above(TRACE).at_least(met.below(TRACE)) if met else 1 - is_scan
-    for name in wanted:
-        own = inputs[name]
-        if name == "Mist":  # which is antialiased
-            unmet = shown - met if met else shown
-            results[name] = (
-                (own - unmet * (1 - scan.plane(layout.MIST))).clamped()
-                if met
-                else own.mixed(own.at_most(scan.plane(layout.MIST)), shown)
-            )
+    """Return the passes that are wanted, given the parts of a pixel that the scans have and that any sheets had."""
+    is_nearer = scan.plane(layout.SURFACE_DEPTH).below(inputs["Depth"])
+    is_scan = (is_nearer.at_least(met.above(0.5)) if met else is_nearer) * scan.plane(layout.IS_SURFACE)
+    is_kept = 1 - is_scan
+    if met and settings.in_cycles and not settings.catches_shadows:
+        is_kept *= inputs["Alpha"].above(TRACE)  # without CG, it can have written only a clear part of a sheet
+
+    def picked(own: Value, plane: Value) -> Value:
+        return (own * is_kept).plus(plane, is_scan)
+
+    results = {}
+    for name in settings.surface_passes:
+        own, image = inputs[name], SURFACE_PASSES[name].image
+        if name == "Mist":
+            results[name] = _mist(own, scan.plane(layout.MIST), shown, met)
         elif name == "Depth":
-            results[name] = (own * is_kept).plus(depth, is_scan).plus(1 - is_scan - is_kept, NO_DEPTH)
+            results[name] = picked(own, scan.plane(layout.SURFACE_DEPTH)).plus(1 - is_scan - is_kept, layout.NO_DEPTH)
         elif name == INDEX:
-            results[name] = (own * is_kept).plus(scan.plane(layout.PASS_INDEX), is_scan)
+            results[name] = picked(own, scan.plane(layout.PASS_INDEX))
         else:
-            image = SURFACE_PASSES[name].image
-            fourth = (own.channels()[3] * is_kept).plus(scan.plane((image, 3)), is_scan)
-            results[name] = (own * is_kept).plus(scan.image(image), is_scan).with_alpha(fourth)
+            fourth = picked(own.channels()[3], scan.plane((image, 3))) if image == layout.VECTOR else 1.0
+            results[name] = picked(own, scan.image(image)).with_alpha(fourth)
     return results
+
+
+def _mist(own: Value, scans: Value, shown: Value, met: Value | None) -> Value:
+    """Return the mist, which is antialiased. The engine's has any sheets, but is full where it met nothing."""
+    return (own - (shown - met) * (1 - scans)).clamped() if met else own.mixed(own.at_most(scans), shown)

@@ -6,7 +6,7 @@ import bpy
 
 from ...data import passes
 from ...sync import cameras
-from .. import main_thread, nodes, scene_contents, temporary_data
+from .. import main_thread, nodes, scene_contents, sheet_objects, temporary_data
 from ..colour_management import View
 from ..layer_scans import LayerScans
 from ..light.render_light import RenderLight
@@ -56,6 +56,8 @@ class CompositorSetup:
                 self._world_scenes[name, layer_name] = world_scene.new_scene(layer, own).name
         lit = {name for (name, _), scans in self.layers.items() if scans.settings.is_lit}
         self._lights = {name: RenderLight(bpy.data.scenes[name], contents[name], view) for name in lit}
+        for name in {name for (name, _), scans in self.layers.items() if scans.settings.in_cycles}:
+            wiring.allow_bounces(bpy.data.scenes[name])
         self.wire()
 
     @property
@@ -78,7 +80,8 @@ class CompositorSetup:
             camera = bpy.data.objects[self._camera]
         try:
             lit, change = light.update(depsgraph, camera) if light else (None, None)
-            changes = list(filter(None, (change, scans and scans.draw(depsgraph, camera, lit))))
+            sheets = scans.draw(depsgraph, camera, lit) if scans else sheet_objects.removal(scene)
+            changes = list(filter(None, (change, sheets)))
             if changes:  # after which the depsgraph cannot be read
                 main_thread.call(lambda: temporary_data.change(*changes))
         except Exception:
@@ -113,9 +116,8 @@ class CompositorSetup:
         shown = {(source.scene.name, source.layer) for source in wiring.render_layers(scene)}
         if wiring.picture_inputs(scene):
             shown.add((scene.name, self._layer))
-        is_multilayer = scene.render.image_settings.file_format == "OPEN_EXR_MULTILAYER"
         for layer in scene.view_layers:
-            if layer.use and (is_multilayer or any(getattr(layer, name) for name in passes.CRYPTOMATTES)):
+            if layer.use and (passes.are_saved(scene) or passes.has_cryptomatte(layer)):
                 shown.add((scene.name, layer.name))
         return shown
 

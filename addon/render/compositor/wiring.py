@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import bpy
 from mathutils import Vector
 
-from ...data import passes
 from ...sync.node_inputs import live_nodes
 from .. import nodes, sheet_passes, temporary_data
 from ..merge_settings import MergeSettings, Order
 from ..overrides import override
 from ..temporary_data import NAME
 
+BOUNCES, SURE_BOUNCES = 24, 4  # transparent ones: for several sets of sheets, and for one
 RENAMED_PASSES = {"Env": "Environment"}  # Blender 4's name for a pass
 
 
@@ -58,16 +58,14 @@ def add_source(tree: bpy.types.NodeTree, layer: bpy.types.ViewLayer) -> Source:
 
 def switch_on_passes(layer: Any, settings: MergeSettings) -> None:
     """Switch on the transparent film and the passes that a view layer's merge reads."""
-    scene, in_cycles = layer.id_data, settings.engine == "CYCLES"
+    scene, in_cycles = layer.id_data, settings.in_cycles
     override(scene.render, film_transparent=not settings.keeps_film)
     if settings.order is Order.SHEETS:
         sheet_passes.add(layer, in_cycles=in_cycles)
-        if in_cycles:
-            sheet_passes.allow_bounces(scene)
     if settings.order is Order.DEPTH or settings.surface_passes:
         override(layer, use_pass_z=True)
     if settings.order is Order.DEPTH or (settings.order is Order.SHEETS and not in_cycles):
-        if not any(getattr(layer, name) for name in passes.CRYPTOMATTES):
+        if not settings.has_cryptomatte:
             override(layer, pass_cryptomatte_depth=2 if settings.order is Order.DEPTH else 4)
         override(layer, use_pass_cryptomatte_object=True)
     override(layer, use_pass_environment=True)
@@ -76,6 +74,12 @@ def switch_on_passes(layer: Any, settings: MergeSettings) -> None:
     if settings.catches_shadows:
         override(layer, "cycles", use_pass_shadow_catcher=True)
     layer.update_render_passes()
+
+
+def allow_bounces(scene: Any) -> None:
+    """Let Cycles' rays pass the sheets and the stand-ins as well as the user's surfaces, and not end there."""
+    most, least = scene.cycles.transparent_max_bounces, scene.cycles.min_transparent_bounces
+    override(scene, "cycles", transparent_max_bounces=most + BOUNCES, min_transparent_bounces=max(least, SURE_BOUNCES))
 
 
 def merge_after(source: Source, group: bpy.types.NodeTree, world: bpy.types.Scene | None) -> None:

@@ -43,7 +43,9 @@ def read(
         roles.append(surroundings.role_of(instance, depsgraph))
         seen += [number] if visibility.is_camera_visible(instance, depsgraph.view_layer) else []
     others = (
-        instance for instance in depsgraph.object_instances if placements and is_users(instance) and shown(instance)
+        instance
+        for instance in depsgraph.object_instances
+        if placements and instance.show_self and is_users(instance.object) and shown(instance)
     )
     around = Surroundings(*surroundings.read(others, shaders, shaders.engine == "CYCLES"), BLACK)
     table, receives_shadows = (

@@ -18,8 +18,6 @@ from ..scene_contents import SceneContents
 from . import light_sync, world_light
 from .scene_light import SceneLight
 
-TRANSPARENT_BOUNCES = 8  # Cycles' default. The dome takes one, and surfels may take more
-
 
 class RenderLight:
     """Follows the engine through each view layer of each frame."""
@@ -30,8 +28,6 @@ class RenderLight:
         self._lit: dict[str, Lit] = {}  # by the view layers that this frame has reached
         world_light.switch_off_scan_light(scene)
         if in_cycles and rays:
-            bounces = max(scene.cycles.transparent_max_bounces, TRANSPARENT_BOUNCES)  # type: ignore[attr-defined]
-            override(scene, "cycles", transparent_max_bounces=bounces)
             for catcher in contents.shadow_catchers:  # it would cover the scan's floor, and a proxy all of it
                 hidden = rays if catcher.get(PROXY) else rays & (Rays.GLOSSY | Rays.TRANSMISSION)
                 override(catcher, **{visibility_setting(kind): False for kind in hidden})

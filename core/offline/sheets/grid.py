@@ -14,6 +14,7 @@ from ..surfaces import depths_of
 from .plan import SheetPlan
 
 _MOST_CELLS = 50_000
+_LEAST_AREA = 0.1  # of the picture. The grid's arrays cover it all, so less CG makes it no finer
 _BLOCK = 16  # pixels. One ray of each block is tested against the CG
 _MOST_BOXES = 128
 _FAINT = 0.03  # of a pixel's alpha. A layer with less does not draw a sheet to its depth
@@ -32,7 +33,7 @@ class Grid(NamedTuple):
 def lay(layers: Floats, camera: Projection, plan: SheetPlan, threads: int | None) -> Grid:
     """Return the grid for a picture's `Frame.layers`, which is as fine as its area allows."""
     blocks = _blocks_with_cg(camera, plan)
-    step = max(math.ceil(_BLOCK * math.sqrt(blocks.sum() / _MOST_CELLS)), 1)
+    step = max(math.ceil(_BLOCK * math.sqrt(max(blocks.sum(), _LEAST_AREA * blocks.size) / _MOST_CELLS)), 1)
     down, across = (np.arange(0, side, step) for side in camera.size[::-1])
     cells = blocks[down // _BLOCK][:, across // _BLOCK]
     ends = np.full((2, *cells.shape), np.nan, np.float32)
@@ -68,12 +69,14 @@ def _blocks_with_cg(camera: Projection, plan: SheetPlan) -> Mask:
     )
     met, slowness = np.zeros(starts.shape[:2], bool), 1 / np.where(steps == 0, 1e-30, steps)
     for box in _fewer(plan.boxes):
-        offsets = box - starts[0, 0]
-        nearest, furthest = np.linalg.norm([np.clip(0, *offsets), np.abs(offsets).max(axis=0)], axis=1)
-        blur = plan.lens.radius * max(furthest / plan.lens.focus, 1) if plan.lens else 0
-        margin = spacing + turning * nearest + blur  # so that it cannot lie between two rays
-        low, high = (box[0] - margin - starts) * slowness, (box[1] + margin - starts) * slowness
-        met |= np.minimum(low, high).max(axis=2).clip(0) <= np.maximum(low, high).min(axis=2)
+        reach = np.linalg.norm(np.abs(box - starts[0, 0]).max(axis=0))
+        for _ in range(2):  # first as if all of it were at its furthest, and then where each ray leaves that
+            blur = plan.lens.radius * np.maximum(reach / plan.lens.focus, 1) if plan.lens else 0
+            margin = spacing + turning * reach + blur  # so that it cannot lie between two rays
+            low, high = (box[0] - margin - starts) * slowness, (box[1] + margin - starts) * slowness
+            enters, leaves = np.minimum(low, high).max(axis=2).clip(0), np.maximum(low, high).min(axis=2)
+            reach = np.minimum(reach, leaves[..., None].clip(0))
+        met |= enters <= leaves
     return spread(met, np.logical_or, 1)
 
 
