@@ -54,7 +54,7 @@ class MergeSettings:
         has_fog = any(map(materials.has_volume, (scene.world, *(other.world_override for other in scene.view_layers))))
         order = Order.SHEETS if contents.has_cg or has_fog or has_cryptomatte else Order.NO_CG
         spoils_sheets = _spoils_sheets(layer) or (catches and not shades)  # they would hide a catcher
-        has_see_through = has_fog or any(map(materials.may_tint, contents.materials))
+        has_see_through = has_fog or any(materials.may_tint(material, in_cycles) for material in contents.materials)
         may_stay_opaque = not (in_cycles or is_workbench or scene.render.film_transparent)
         blurred = scene.render.use_motion_blur or any(map(_may_defocus, contents.objects))
         return cls(

@@ -86,9 +86,13 @@ class ShotSync:
         self.shots |= {"": self.sharp[0]} if self.is_sharp else {}
         if settings.order is Order.SHEETS:
             is_moved, lens = bool(self._shutter_time or views != [""]), self._lenses[views[0]]
-            boxes = None if is_moved or settings.has_cryptomatte else cg_boxes.read(depsgraph, temporary_data.is_users)
+            boxes, strays = cg_boxes.read(depsgraph, temporary_data.is_users)
+            covers_all, apart_masks = (
+                strays or is_moved or settings.has_cryptomatte,
+                range(len(masks), len(with_groups)),
+            )
             self.plan = SheetPlan(
-                boxes, FURTHEST * self.clip_end, lens, is_moved or bool(lens), range(len(masks), len(with_groups))
+                boxes, FURTHEST * self.clip_end, covers_all, lens, is_moved or bool(lens), apart_masks
             )
 
     def passes(self, view: str) -> SurfacePasses:

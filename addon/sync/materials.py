@@ -29,12 +29,11 @@ def is_see_through(material: bpy.types.Material) -> bool:
     return 0 < opacity(material, "CYCLES") < 1
 
 
-def may_tint(material: bpy.types.Material) -> bool:
-    """Say whether it has a volume, or is Blended with a Transparent BSDF."""
-    is_blended = material.node_tree and material.surface_render_method == "BLENDED"
-    return has_volume(material) or bool(
-        is_blended and any(node.type == "BSDF_TRANSPARENT" for node in live_nodes(material.node_tree))
-    )
+def may_tint(material: bpy.types.Material, in_cycles: bool) -> bool:
+    """Say whether it has a volume or a Transparent BSDF. In EEVEE, that has a colour only if it is Blended."""
+    may_pass = material.node_tree and (in_cycles or material.surface_render_method == "BLENDED")
+    passes = may_pass and any(node.type == "BSDF_TRANSPARENT" for node in live_nodes(material.node_tree))
+    return bool(passes) or has_volume(material)
 
 
 def is_displaced(material: bpy.types.Material | None) -> bool:

@@ -235,7 +235,7 @@ def test_f12_looks_through_the_viewports_local_camera(screen, ball, tmp_path):
         assign(stage.viewport()["area"].spaces.active, use_local_camera=True, camera=local)
         bpy.app.handlers.render_complete.append(lambda *_: bpy.app.driver_namespace.update(rendered=True))
 
-    screen.point(*screen.middle)
+    screen.point_at(100, 100)
     screen.press("96")  # F12
     assert until(lambda: blender.run(lambda: bpy.app.driver_namespace.pop("rendered", False)))
     assert until(lambda: not blender.is_rendering())

@@ -84,9 +84,10 @@ def _parts(seen: list[Value], due: list[Value], passed: Value, cg: Value) -> tup
 def _seen_by_cycles(inputs: dict[str, Value], clear: Value, settings: MergeSettings) -> Seen:
     """Read the light groups, which have the sheets' faint glow as whatever is before them has dimmed it."""
     glows = [inputs[name] for name in LIGHT_GROUP_PASSES]
-    sums = [_sum(glow.channels()[:3]) for glow in glows]
-    sheets = [total * (1 / (3 * EMISSION * settings.exposure)) for total in sums]
-    tint = (_sum(glows) + 1e-4 * EMISSION) / (_sum(sums) * (1 / 3) + 1e-4 * EMISSION)
+    # The alpha has the mean of what passes, which for grey is also its luminance.
+    means = [_sum(glow.channels()[:3]) * (1 / 3) if settings.has_see_through else glow.luminance() for glow in glows]
+    sheets = [mean * (1 / (EMISSION * settings.exposure)) for mean in means]
+    tint = (_sum(glows) + 1e-4 * EMISSION) / (_sum(means) + 1e-4 * EMISSION) if settings.has_see_through else None
     return Seen(sheets, met := _sum(sheets), (clear - met).at_least(0), tint)
 
 

@@ -8,15 +8,16 @@ import numpy as np
 from ...raster.cpu.deep_layers import ALPHA, DEPTH
 from ...runtime.jit import Array, kernel
 from ...runtime.threads import in_chunks
-from ...splats import Doubles, Floats, Mask
+from ...splats import Floats, Mask
 from ..projections.base import Projection
 from ..surfaces import depths_of
+from .boxes import meets_cg
 from .plan import SheetPlan
 
 _MOST_CELLS = 50_000
 _LEAST_AREA = 0.1  # of the picture. The grid's arrays cover it all, so less CG makes it no finer
-_BLOCK = 16  # pixels. One ray of each block is tested against the CG
-_MOST_BOXES = 128
+_BLOCK = 16  # pixels, by which the area is first found
+_THIN = 0.02  # of their depth, within which layers are one surface to fog
 _FAINT = 0.03  # of a pixel's alpha. A layer with less does not draw a sheet to its depth
 _LEAST_ALPHA = 0.002
 _PARALLAX = 0.02  # of the picture's width, by which the far sheet runs on behind nearer things
@@ -27,23 +28,29 @@ class Grid(NamedTuple):
 
     step: int  # pixels
     cells: Mask  # (R, C), those that have sheets
+    is_deep: Mask  # those that need more than one, as CG may lie among their layers. Each costs the engine time
     depths: Floats  # (R + 1, C + 1, 3), of each sheet. The first and last enclose the cells' layers
 
 
 def lay(layers: Floats, camera: Projection, plan: SheetPlan, threads: int | None) -> Grid:
     """Return the grid for a picture's `Frame.layers`, which is as fine as its area allows."""
-    blocks = _blocks_with_cg(camera, plan)
+    shape = [math.ceil(side / _BLOCK) for side in camera.size[::-1]]
+    blocks = np.ones(shape, bool) if plan.covers_all else meets_cg(camera, plan, _BLOCK, None, threads)
     step = max(math.ceil(_BLOCK * math.sqrt(max(blocks.sum(), _LEAST_AREA * blocks.size) / _MOST_CELLS)), 1)
     down, across = (np.arange(0, side, step) for side in camera.size[::-1])
     cells = blocks[down // _BLOCK][:, across // _BLOCK]
     ends = np.full((2, *cells.shape), np.nan, np.float32)
     in_chunks(lambda start, stop: _find_ends(layers, step, cells, start, stop, ends), len(cells), 8, threads)
     near, far = _at_vertices(ends[0], np.fmin), _at_vertices(ends[1], np.fmax)
+    ranges = np.array([_at_vertices(near, np.fmin), _at_vertices(far, np.fmax)])[:, 1:-1, 1:-1].copy()
     if plan.has_parallax:
         far = spread(far, np.fmax, math.ceil(_PARALLAX * len(across)))
     middle = _middle_depths(layers, step, threads)
     depths = np.dstack([near, np.fmin(np.fmax(middle, near), far), far]).clip(max=plan.furthest)
-    return Grid(step, np.isfinite(ends[0]), depths)
+    is_deep = meets_cg(camera, plan, step, ranges, threads)
+    if plan.covers_all:
+        is_deep |= ends[1] > (1 + _THIN) * ends[0]
+    return Grid(step, np.isfinite(ends[0]), is_deep, depths)
 
 
 def _middle_depths(layers: Floats, step: int, threads: int | None) -> Floats:
@@ -57,40 +64,6 @@ def _middle_depths(layers: Floats, step: int, threads: int | None) -> Floats:
         depths_of(np.ascontiguousarray(layers[:, rows[:, None], columns]), threads) for rows, columns in beside
     )
     return np.asarray((before + after) / 2)
-
-
-def _blocks_with_cg(camera: Projection, plan: SheetPlan) -> Mask:
-    """Say which blocks of pixels may show any CG."""
-    starts, steps = camera.rays(*(np.arange(0, side + _BLOCK, _BLOCK, dtype=float) for side in camera.size))
-    if plan.boxes is None:
-        return np.ones(starts.shape[:2], bool)
-    spacing, turning = (
-        max(np.linalg.norm(np.diff(rays, axis=axis), axis=2).max() for axis in (0, 1)) for rays in (starts, steps)
-    )
-    met, slowness = np.zeros(starts.shape[:2], bool), 1 / np.where(steps == 0, 1e-30, steps)
-    for box in _fewer(plan.boxes):
-        reach = np.linalg.norm(np.abs(box - starts[0, 0]).max(axis=0))
-        for _ in range(2):  # first as if all of it were at its furthest, and then where each ray leaves that
-            blur = plan.lens.radius * np.maximum(reach / plan.lens.focus, 1) if plan.lens else 0
-            margin = spacing + turning * reach + blur  # so that it cannot lie between two rays
-            low, high = (box[0] - margin - starts) * slowness, (box[1] + margin - starts) * slowness
-            enters, leaves = np.minimum(low, high).max(axis=2).clip(0), np.maximum(low, high).min(axis=2)
-            reach = np.minimum(reach, leaves[..., None].clip(0))
-        met |= enters <= leaves
-    return spread(met, np.logical_or, 1)
-
-
-def _fewer(boxes: Doubles) -> list[Doubles]:
-    """Return at most _MOST_BOXES boxes that hold all of these."""
-    groups = [boxes] if len(boxes) else []
-    while len(groups) < min(len(boxes), _MOST_BOXES):
-        groups = [half for group in groups for half in _halves(group) if len(half)]
-    return [np.array([group[:, 0].min(axis=0), group[:, 1].max(axis=0)]) for group in groups]
-
-
-def _halves(boxes: Doubles) -> list[Doubles]:
-    centres = boxes.mean(axis=1)
-    return np.array_split(boxes[centres[:, np.ptp(centres, axis=0).argmax()].argsort()], 2)
 
 
 def _at_vertices(cells: Floats, pick: np.ufunc) -> Floats:

@@ -17,6 +17,7 @@ from .plan import Sheet, SheetPlan, SheetSet
 
 _APART = 2e-5  # of their depth, between any two sheets, so that no ray meets both at once
 _SKIRT = 0.25  # of the picture's longer side, by which the sheets run on past its edges for a blur or another eye
+_PEEPING = 4  # pixels between those at which a nearly opaque sheet lets the world be seen. Rays end at the rest
 _NEARLY_OPAQUE = 0.12  # a transmittance
 
 
@@ -35,7 +36,12 @@ def sheet_sets(
     for number in range(max(len(plan.masks), 1)):
         after = before + (masks[..., number] / total if plan.masks else np.float32(1))
         opacities, used = np.zeros((*before.shape, 4), np.uint8), np.zeros((len(shares), *grid.cells.shape), bool)
-        in_chunks(partial(_find_opacities, alphas, before, after, grid, opacities, used), len(before), 32, threads)
+        in_chunks(
+            partial(_find_opacities, alphas, before, after, grid, plan.has_parallax, opacities, used),
+            len(before),
+            32,
+            threads,
+        )
         before = after
         if used.any():
             rows, columns = (np.flatnonzero(used.any(axis=(0, axis)))[[0, -1]] + (0, 1) for axis in (2, 1))
@@ -80,9 +86,20 @@ def _mesh(
 
 @kernel
 def _find_opacities(
-    alphas: Array, before: Array, after: Array, grid: Grid, opacities: Array, used: Array, start: int, stop: int
+    alphas: Array,
+    before: Array,
+    after: Array,
+    grid: Grid,
+    closes: bool,
+    opacities: Array,
+    used: Array,
+    start: int,
+    stop: int,
 ) -> None:
-    """Fill some rows of the texture of the set that has the part of each sheet from `before` to `after`."""
+    """Fill some rows of the texture of the set that has the part of each sheet from `before` to `after`.
+
+    If it `closes` the gaps that another eye would see through, the far sheet goes on behind what is opaque.
+    """
     for y in range(start, stop):
         for x in range(opacities.shape[1]):
             if grid.cells[y // grid.step, x // grid.step] and after[y, x] > before[y, x]:
@@ -91,9 +108,12 @@ def _find_opacities(
                     share = alphas[sheet, y, x]
                     reaching, passing = _passed(left - share * before[y, x]), _passed(left - share * after[y, x])
                     left -= share
-                    # Behind what is opaque, the far sheet closes the gaps that another eye would see through.
-                    level = round(255 * (1 - passing / reaching)) if reaching else 255 * (sheet == len(alphas) - 1)
-                    opacities[y, x, sheet] = min(level, 254) if passing else level
+                    level = round(255 * (1 - passing / reaching)) if reaching else 0
+                    if passing and y % _PEEPING == x % _PEEPING == 0:
+                        level = min(level, 254)
+                    elif closes and not reaching and sheet == len(alphas) - 1:
+                        level = 255
+                    opacities[y, x, sheet] = level
                     if level:
                         used[sheet, y // grid.step, x // grid.step] = True
 

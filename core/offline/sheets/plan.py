@@ -14,8 +14,9 @@ from ..lens import Lens
 class SheetPlan:
     """Where a shot needs sheets."""
 
-    boxes: Doubles | None  # (N, 2, 3), the least and greatest corners of the CG. None is everywhere
+    boxes: Doubles  # (N, 2, 3), the least and greatest corners of the CG
     furthest: float  # the greatest depth that the engine renders
+    covers_all: bool = False  # they are wanted away from the boxes too
     lens: Lens | None = None  # which blurs the CG beyond its boxes
     has_parallax: bool = False  # the engine sees the sheets from other places too
     masks: range = range(0)  # of `Shot.masks`, those that share the scans out among several sets of sheets

@@ -18,6 +18,7 @@ from .grid import Grid, lay, spread
 from .meshes import sheet_sets
 from .plan import SheetPlan, SheetSet
 
+_MIDDLE = 1
 _STEEPNESS = 0.25  # of the depths that a sheet spans in a cell, by which it may miss a pixel's
 _SCANT, _BORROWED = 0.05, 0.02  # a share under which a pixel borrows colour, and the weight of each neighbour
 
@@ -46,7 +47,9 @@ def _share_rows(layers: Array, grid: Grid, shares: Array, start: int, stop: int)
         for x in range(layers.shape[2]):
             for layer in layers[:, y, x]:
                 if layer[ALPHA] > 0:
-                    sheet = _closest(grid, y, x, layer[DEPTH]) if grid.cells[y // grid.step, x // grid.step] else 0
+                    sheet = (
+                        _closest(grid, y, x, layer[DEPTH]) if grid.is_deep[y // grid.step, x // grid.step] else _MIDDLE
+                    )
                     for channel in range(4):
                         shares[sheet, y, x, channel] += layer[channel]
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import splatlod
@@ -16,7 +18,8 @@ from splatlod.offline.shot import Moment, Shot, SurfacePasses
 
 from tests.core.scenes import cloud, front, make, wall
 
-CAMERA, EVERYWHERE = PlanarCamera.of(front()), SheetPlan(None, 100.0)
+CAMERA, NO_BOXES = PlanarCamera.of(front()), np.empty((0, 2, 3))
+EVERYWHERE = SheetPlan(NO_BOXES, 100.0, covers_all=True)
 
 
 def shot_of(*parts, camera=CAMERA, masks=()):
@@ -38,11 +41,18 @@ def test_a_faint_thing_and_the_wall_behind_it_get_a_sheet_each():
     assert far.vertices[:, 2] == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.parametrize(("z", "count"), [(-2, 1), (0, 2), (2, 1)])
+def test_one_sheet_is_enough_unless_cg_lies_among_the_layers(z, count):
+    (deep, _), plane = before_a_wall(), np.array([[(-9, -9, z), (9, 9, z)]], float)
+    [found] = SharedOut(deep, CAMERA, SheetPlan(plane, 100.0), None).sheet_sets(None)
+    assert np.count_nonzero(found.opacities[len(found.opacities) // 2, found.opacities.shape[1] // 2]) == count
+
+
 @pytest.mark.parametrize("camera", [CAMERA, PlanarCamera.of(front(ortho_height=2)), Panorama(front().view, (90, 45))])
 @pytest.mark.parametrize("seed", range(2))
 def test_sheets_add_up_to_the_picture(camera, seed):
     deep, _ = shot_of(cloud(seed), camera=camera)
-    shared = SharedOut(deep, camera, SheetPlan(None, 100.0, has_parallax=bool(seed)), None)
+    shared = SharedOut(deep, camera, replace(EVERYWHERE, has_parallax=bool(seed)), None)
     shared.pack(list(images := np.zeros((3, *camera.size[::-1], 4), np.float32)))
     whole = deep.layers[..., :4].sum(axis=0)
     assert images[..., 3].sum(axis=0) == pytest.approx(whole[..., 3], abs=1e-5)
@@ -58,16 +68,16 @@ def test_sheets_lie_only_near_cg():
     places = np.concatenate([sheet.vertices[:, :2] for sheet in found.sheets])
     assert np.hypot(*(places - 0.7).T).min() < 0.02
     assert places.min() > 0
-    assert not SharedOut(deep, camera, SheetPlan(np.empty((0, 2, 3)), 100.0), None).sheet_sets(None)
+    assert not SharedOut(deep, camera, SheetPlan(NO_BOXES, 100.0), None).sheet_sets(None)
 
 
 def test_each_mask_has_sheets_of_its_own_which_may_glow():
     deep, _ = before_a_wall(masks=[[0], [1]])
     glow = Glow(deep.layers, of_texture(np.square))
-    behind, before = SharedOut(deep, CAMERA, SheetPlan(None, 100.0, masks=range(2)), None).sheet_sets(glow)
+    behind, before = SharedOut(deep, CAMERA, replace(EVERYWHERE, masks=range(2)), None).sheet_sets(glow)
     assert (behind.number, before.number) == (0, 1)
     assert before.opacities.size < behind.opacities.size / 2
-    assert behind.sheets[2].glow.min() == pytest.approx(0.04, abs=0.005)
+    assert behind.sheets[1].glow.min() == pytest.approx(0.04, abs=0.005)
 
 
 def test_the_passes_of_a_surface_follow_its_own_placement():
