@@ -11,6 +11,7 @@ from ..data import edit_settings, passes, render_settings
 from ..sync import cameras, materials
 from .colour_management import View
 from .scene_contents import SceneContents
+from .scene_objects import takes_nodes
 
 BLUR_REACH = (0.01, 0.03, 0.1)  # of the frame's longer side
 
@@ -95,7 +96,9 @@ class MergeSettings:
 
 
 def _spoils_sheets(layer: bpy.types.ViewLayer) -> bool:
-    """Say whether a view layer would outline sheets, or give them another material."""
+    """Say whether a view layer would outline sheets or give them another material, or has a world that is locked."""
+    if layer.world_override and not (takes_nodes(layer.world_override) or cameras.in_cycles(layer.id_data)):
+        return True
     return bool(layer.material_override or (layer.use_freestyle and layer.id_data.render.use_freestyle))  # type: ignore[attr-defined]
 
 

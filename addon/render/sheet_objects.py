@@ -14,7 +14,7 @@ from splatlod.splats import Doubles
 
 from ..sync import cameras, meshes
 from . import sheet_passes, sheet_shader, temporary_data
-from .scene_objects import show_to
+from .scene_objects import editable_worlds, show_to
 
 NAME = f"{temporary_data.LIGHT} sheet "
 
@@ -40,6 +40,9 @@ def show(scene: bpy.types.Scene, sets: list[list[SheetSet]], views: list[Doubles
     materials: set[Any] = {obj.active_material for obj in collection.objects}
     images = [node.image for material in materials for node in material.node_tree.nodes if node.type == "TEX_IMAGE"]
     temporary_data.set_aside([*collection.objects, *(obj.data for obj in collection.objects), *materials, *images])
+    if sets and not cameras.in_cycles(scene):
+        for tree in editable_worlds(scene, may_replace=True):
+            sheet_shader.mark_world(tree)
     for view, own in enumerate(sets):
         for number, sheets, opacities in own:
             owner, start = owners[number], f"{NAME}{scene.session_uid} {view} {number} "

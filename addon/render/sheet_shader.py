@@ -39,6 +39,12 @@ def new_material(name: str, opacities: Any, in_cycles: bool, views: list[Doubles
     return material
 
 
+def mark_world(tree: bpy.types.NodeTree) -> None:
+    """Have a world write its AOV."""
+    if (name := f"{LIGHT} AOV") not in tree.nodes:
+        nodes.add(tree, "ShaderNodeOutputAOV", (0, 0, 0, 1), 1.0, name=name, aov_name=sheet_passes.WORLD_AOV)
+
+
 def _miss(tree: bpy.types.NodeTree, view: Doubles) -> Value:
     """Return how far the engine's camera is from one with this matrix, by where two points on their axes lie."""
     to_world, spaces = np.linalg.inv(view), {"vector_type": "POINT", "convert_from": "CAMERA", "convert_to": "WORLD"}

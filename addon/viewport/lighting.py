@@ -18,8 +18,8 @@ from .. import session, windows
 from ..data import preferences, render_settings, scans
 from ..render import colour_management, overrides, temporary_data
 from ..render.light import world_light
-from ..render.light.environment_map import takes_nodes
 from ..render.light.scene_light import SceneLight
+from ..render.scene_objects import takes_nodes
 from ..sync.change_log import changes
 from ..sync.instances import Instance, owners, root_of
 from .occluders.face_opacity import Shading

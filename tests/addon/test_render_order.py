@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from tests.addon import sets, stage
-from tests.addon.pictures import frames, grown, shrunk
+from tests.addon.pictures import frames, grown, shoot, shrunk, written
 from tests.addon.stage import assign
 from tests.addon.twins import Twins, ball_file
+from tests.core.scenes import make
 
 if TYPE_CHECKING:
     import bpy
@@ -189,3 +190,29 @@ def test_a_scan_on_vertices_hides_what_is_behind_each_copy(blender, ball, tmp_pa
             assign(bpy.data.objects[name], parent=bpy.context.object, scale=(0.5,) * 3)
 
     assert beyond(*twins.each(partial(blender.picture, tmp_path)), 2).mean() < 0.5
+
+
+@pytest.mark.parametrize(
+    ("engine", "way"), [("CYCLES", "plain"), ("EEVEE", "plain"), ("EEVEE", "traced"), ("EEVEE", "tinted")]
+)
+def test_a_soft_scan_is_unchanged_where_it_has_sheets_but_no_cg_shows(blender, tmp_path, engine, way):
+    random = np.random.default_rng(0)
+    shoot(blender, engine, written(make(random.normal(0, 0.6, (900, 3)), 0.1, random.random((900, 3)), 0.4), tmp_path))
+    blender.run(stage.share_light, False)
+    blender.run(sets.colour_world, (0.6, 0.6, 0.8))
+    alone = blender.picture(tmp_path)
+
+    @blender.run
+    def _():
+        bpy.context.scene.eevee.use_raytracing = way == "traced"
+        bpy.ops.mesh.primitive_cube_add(size=6)
+        bpy.ops.object.mode_set(mode="EDIT")
+        bpy.ops.mesh.delete(type="ONLY_FACE")
+        bpy.ops.object.mode_set(mode="OBJECT")
+        if way == "tinted":
+            sets.shade_with("ShaderNodeVolumeAbsorption", "Volume")
+
+    apart = np.abs(blender.picture(tmp_path) - alone).max(axis=2)
+    print("inside", apart.mean(), np.percentile(apart, 99))
+    assert apart.mean() < 0.5
+    assert np.percentile(apart, 99) < 3

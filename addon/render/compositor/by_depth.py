@@ -8,10 +8,10 @@ from .. import nodes
 from ..merge_settings import MergeSettings
 from ..nodes import Value
 from .blending import Shares
-from .by_sheets import CRYPTOMATTE
 from .edge_unmixing import MeshPasses, UnmixedPixel, unmix
 from .packed_images import PackedImages
 
+CRYPTOMATTE = "CryptoObject00"
 CATCHER_MARGIN = 0.1  # of a shadow catcher's depth: a scanned floor is thick, and may lie this far before it
 FAINT = 0.02  # a denoiser may leave a trace of light where there is no mesh
 # Workbench antialiases in log(colour + offset), and in Blender 4 does so with alpha too.

@@ -11,15 +11,15 @@ from splatlod.offline import deep_image as layout
 
 from ..merge_settings import MergeSettings
 from ..nodes import Value
-from ..sheet_passes import AOV, EMISSION, LIGHT_GROUP_PASSES
+from ..sheet_passes import AOV, EMISSION, LIGHT_GROUP_PASSES, WORLD_AOV
 from .blending import Shares
 from .packed_images import PackedImages
 
-CRYPTOMATTE = "CryptoObject00"
 TRACE_OF_CG = 0.05  # of a pixel. With less, it fades to the scans' exact picture
 BORROWED = 0.05  # the weight of the world round a pixel, for where no sample saw it
 TRACE = 0.01  # of a pixel
-REACH = 3  # pixels
+ENOUGH = 0.25  # of a pixel, to tell the world by
+REACH, FAR = 3, 40  # pixels. EEVEE dithers, and so may need to look far
 
 
 class Seen(NamedTuple):
@@ -55,16 +55,18 @@ def share(scan: PackedImages, settings: MergeSettings, inputs: dict[str, Value])
         world = inputs["Environment"] * gap
     else:  # EEVEE knows where holdout meshes have cut the pass
         weight = filled * scan.plane(layout.TRANSMITTANCE) if settings.in_cycles else gap
-        world = _whole_world(inputs["Environment"], seen.open) * weight
+        world = (
+            _whole_world(inputs["Environment"], seen.open, (REACH,) if settings.in_cycles else (REACH, FAR)) * weight
+        )
     # Where the scans show, so does all that they let through. What of that is not the world is CG behind them.
     behind = (shown * passed / alpha - filled * passed).at_least(0).at_most(cg)
-    own = inputs["Image"]
-    if settings.sheets_glow:  # what is left of the glow is how the CG has tinted it
-        own = own.plus(scan.image(layout.GLOW), (shown if settings.blur else _sum(seen.sheets)) * -1.0)
-        own = own if settings.has_see_through else own * (cg * (1 / TRACE_OF_CG)).clamped()
+    own, tint = inputs["Image"], seen.tint
+    if settings.sheets_glow:
+        glow = scan.image(layout.GLOW) * (shown if settings.blur else _sum(seen.sheets))
+        own, tint = _tint_in(own - glow, glow) if settings.has_see_through else ((own - glow) * _not_exact(cg), None)
     light = own * (behind / cg)
     front = own - light, cg - behind
-    return Shares(colour, shown, light, behind, gap, world, front, seen.tint), seen.surfaces
+    return Shares(colour, shown, light, behind, gap, world, front, tint), seen.surfaces
 
 
 def _parts(seen: list[Value], due: list[Value], passed: Value, cg: Value) -> tuple[list[Value], Value]:
@@ -72,13 +74,28 @@ def _parts(seen: list[Value], due: list[Value], passed: Value, cg: Value) -> tup
 
     What no sheet took goes to those that fall short of their `due`, as where the picture has no sheets, and beyond.
     """
-    clear, exact = 1 - cg, (1 - cg * (1 / TRACE_OF_CG)).clamped()
+    clear, exact = 1 - cg, 1 - _not_exact(cg)
     scale = (clear / _sum(seen)).at_most(1)
     seen = [part * scale for part in seen]
     seen = [part.mixed(part.at_most(owed), exact) for part, owed in zip(seen, due, strict=True)]
     short = [(owed - part).at_least(0) for part, owed in zip(seen, due, strict=True)]
     filled = ((clear - _sum(seen)) / _sum(short).plus(passed, clear)).clamped()
     return [part.plus(lacking, filled) for part, lacking in zip(seen, short, strict=True)], filled * clear
+
+
+def _not_exact(cg: Value) -> Value:
+    return (cg * (1 / TRACE_OF_CG)).clamped()
+
+
+def _tint_in(rest: Value, glow: Value) -> tuple[Value, Value]:
+    """Split what is left of a render without the sheets' glow into the CG's own light and its tint.
+
+    Light is never negative, so that much was absorbed. The alpha is a mean, so other channels have gained as much.
+    """
+    change = rest / glow
+    gained, lost = change.at_least(0.0), (change * -1.0).at_least(0.0).at_most(1.0)
+    shift = gained * (_sum(lost.channels()[:3]) / _sum(gained.channels()[:3])).at_most(1) - lost
+    return rest - shift * glow, shift + 1.0
 
 
 def _seen_by_cycles(inputs: dict[str, Value], clear: Value, settings: MergeSettings) -> Seen:
@@ -92,11 +109,12 @@ def _seen_by_cycles(inputs: dict[str, Value], clear: Value, settings: MergeSetti
 
 
 def _seen_by_eevee(inputs: dict[str, Value], clear: Value) -> Seen:
-    """Read the AOV. Like all passes but the picture, it ignores volumes and Blended surfaces.
+    """Read the AOVs. Like all passes but the picture, they ignore volumes and Blended surfaces.
 
     How much of those is before the sheets is known where the scans are opaque, and taken to be the same close by.
     """
-    sheets, met, bare = _eevee_surfaces(inputs)
+    sheets = inputs[AOV].channels()[:3]
+    met, bare = _sum(sheets), inputs[WORLD_AOV]
     passing = (clear / (met + bare)).clamped()
     around = (clear / met).clamped().with_alpha(1.0).masked(met.each("POWER", 8)).blurred(REACH).channels()
     passing = passing.at_least(around[0] / around[3])
@@ -105,27 +123,19 @@ def _seen_by_eevee(inputs: dict[str, Value], clear: Value) -> Seen:
 
 def _without_world(inputs: dict[str, Value]) -> dict[str, Value]:
     """Make EEVEE's render on opaque film look like one on transparent film, but for how the CG has tinted the world."""
-    _, met, bare = _eevee_surfaces(inputs)
+    met, bare = _sum(inputs[AOV].channels()[:3]), inputs[WORLD_AOV]
     passing = ((1 - inputs["Alpha"] + TRACE) / (met + TRACE)).clamped()
     image = inputs["Image"].plus(inputs["Environment"], passing * -1.0)
     return inputs | {"Image": image, "Alpha": inputs["Alpha"] - bare * passing}
 
 
-def _eevee_surfaces(inputs: dict[str, Value]) -> tuple[list[Value], Value, Value]:
-    """Return the part of a pixel in which the nearest opaque thing is each sheet, any of them, and the world."""
-    sheets, (first, most, second, next_most) = inputs[AOV].channels()[:3], inputs[CRYPTOMATTE].channels()
-    return sheets, _sum(sheets), (most * _is_world(first)).plus(next_most, _is_world(second))
-
-
-def _is_world(identity: Value) -> Value:
-    """Return 1 where a Cryptomatte's identity is 0. Others may be very small."""
-    return 1 - identity.each("SIGN").each("ABSOLUTE")
-
-
-def _whole_world(environment: Value, part: Value) -> Value:
-    """Return the world's light, from a pass that has only a part of it."""
-    around, lacking = environment.with_alpha(part).blurred(REACH), (1 - part * 4).clamped() * BORROWED
-    return environment.plus(around, lacking) / part.plus(around.channels()[3], lacking)
+def _whole_world(environment: Value, part: Value, reaches: tuple[int, ...]) -> Value:
+    """Return the world's light, from a pass that has only a part of it. Where that is too little, look round."""
+    known = environment.with_alpha(part)
+    for reach in reaches:
+        around, lacking = known.blurred(reach), (1 - part * (1 / ENOUGH)).clamped() * BORROWED
+        environment, part = environment.plus(around, lacking), part.plus(around.channels()[3], lacking)
+    return environment / part
 
 
 def _sum(values: list[Value]) -> Value:

@@ -20,8 +20,9 @@ from .packed_images import PackedImages
 COLOUR, NUMBER, VECTOR = "NodeSocketColor", "NodeSocketFloat", "NodeSocketVector"
 MAGENTA = (1.0, 0.0, 1.0, 1.0)  # Blender's colour for a picture that it cannot find
 PICTURE = {"Image": COLOUR, "Alpha": NUMBER}
-READ = {"Depth": NUMBER} | dict.fromkeys(
-    ("Environment", "Shadow Catcher", by_sheets.CRYPTOMATTE, sheet_passes.AOV, *sheet_passes.LIGHT_GROUP_PASSES), COLOUR
+READ = {"Depth": NUMBER, sheet_passes.WORLD_AOV: NUMBER} | dict.fromkeys(
+    ("Environment", "Shadow Catcher", by_depth.CRYPTOMATTE, sheet_passes.AOV, *sheet_passes.LIGHT_GROUP_PASSES),
+    COLOUR,
 )
 
 

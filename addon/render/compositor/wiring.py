@@ -64,9 +64,9 @@ def switch_on_passes(layer: Any, settings: MergeSettings) -> None:
         sheet_passes.add(layer, in_cycles=in_cycles)
     if settings.order is Order.DEPTH or settings.surface_passes:
         override(layer, use_pass_z=True)
-    if settings.order is Order.DEPTH or (settings.order is Order.SHEETS and not in_cycles):
+    if settings.order is Order.DEPTH:
         if not settings.has_cryptomatte:
-            override(layer, pass_cryptomatte_depth=2 if settings.order is Order.DEPTH else 4)
+            override(layer, pass_cryptomatte_depth=2)  # the fewest
         override(layer, use_pass_cryptomatte_object=True)
     override(layer, use_pass_environment=True)
     if in_cycles and not settings.transparent:

@@ -17,12 +17,12 @@ from splatlod.worker.jobs.render import Picture, RenderEnvironment
 
 from ... import session
 from ...data import render_settings
-from ...sync.node_inputs import output_of
 from .. import nodes, temporary_data
 from ..nodes import Value
 from ..overrides import override, restore_in, world_trees
 from ..scan_images import copy_pixels
-from ..temporary_data import LIGHT, ORIGINAL
+from ..scene_objects import editable_worlds
+from ..temporary_data import LIGHT
 
 NEAR = 0.01
 
@@ -64,17 +64,9 @@ class EnvironmentMap:
         for tree in world_trees():
             temporary_data.remove_nodes_of(tree)
         restore_in(world_trees(), keeping=("mute",))
-        if rays and self._may_replace_world and not takes_nodes(scene.world):
-            _replace_world(scene)
-        worlds = {scene.world, *(layer.world_override for layer in scene.view_layers)} if rays else ()
-        for world in filter(takes_nodes, worlds):
+        for tree in editable_worlds(scene, may_replace=self._may_replace_world) if rays else ():
             images = [bpy.data.images[name, None] for name in self._names]
-            _add_panorama(world.node_tree, images, as_light=Rays.DIFFUSE in rays)
-
-
-def takes_nodes(world: Any) -> bool:
-    """Say whether the panorama can be added to a world."""
-    return bool(world and not world.library and (nodes.BLENDER_5 or world.use_nodes))
+            _add_panorama(tree, images, as_light=Rays.DIFFUSE in rays)
 
 
 def _add_panorama(tree: Any, images: list[bpy.types.Image], *, as_light: bool) -> None:
@@ -94,18 +86,6 @@ def _add_panorama(tree: Any, images: list[bpy.types.Image], *, as_light: bool) -
     for row, node in enumerate(node for node in tree.nodes if node not in own):
         node.name, node.location, node.hide, node.select = LIGHT, (300, -100 - 40 * row), True, False
     tree.nodes.active = active
-
-
-def _replace_world(scene: bpy.types.Scene) -> None:
-    """Give a scene a world of this file that has nodes, and looks the same."""
-    original: Any = scene.world
-    has_nodes = output_of(original, "EEVEE")
-    world = scene.world = original.copy() if has_nodes else bpy.data.worlds.new(LIGHT)
-    world.name, world[ORIGINAL] = LIGHT, original
-    if not has_nodes:
-        if not nodes.BLENDER_5:
-            world.use_nodes = True
-        output_of(world, "ALL").node.inputs["Color"].default_value = *(original.color if original else (0, 0, 0)), 1
 
 
 def _viewpoint(depsgraph: bpy.types.Depsgraph, lit: Lit) -> tuple[Vector, float]:

@@ -10,7 +10,7 @@ from ...colour.table import ColourTable
 from ...splats import Array, Doubles, Floats
 
 _BLOCK = 12  # pixels
-_BRIGHTEST = 2.0
+_DIMMEST, _BRIGHTEST = 0.05, 2.0  # a tint shows in every channel, and highlights do not spread
 
 
 class Glow:
@@ -24,7 +24,7 @@ class Glow:
         sums += 0.1 * np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (0, 1)).sum(
             axis=(3, 4)
         )  # for empty ones
-        self._blocks = to_light(table, sums[..., :3] / (sums[..., 3:] + 1e-30)).clip(max=_BRIGHTEST)
+        self._blocks = to_light(table, sums[..., :3] / (sums[..., 3:] + 1e-30)).clip(_DIMMEST, _BRIGHTEST)
 
     def at(self, x: Doubles, y: Doubles) -> Floats:
         """Return the light at pixel positions, which are broadcast together."""

@@ -28,7 +28,7 @@ def shot_of(*parts, camera=CAMERA, masks=()):
 
 
 def before_a_wall(**options):
-    return shot_of(wall(24, z=1, colours=0.2), make((0, 0, -1), 0.1, 1.0, 0.6), **options)
+    return shot_of(wall(24, z=1, colours=0.3), make((0, 0, -1), 0.1, 1.0, 0.6), **options)
 
 
 def test_a_faint_thing_and_the_wall_behind_it_get_a_sheet_each():
@@ -77,7 +77,7 @@ def test_each_mask_has_sheets_of_its_own_which_may_glow():
     behind, before = SharedOut(deep, CAMERA, replace(EVERYWHERE, masks=range(2)), None).sheet_sets(glow)
     assert (behind.number, before.number) == (0, 1)
     assert before.opacities.size < behind.opacities.size / 2
-    assert behind.sheets[1].glow.min() == pytest.approx(0.04, abs=0.005)
+    assert behind.sheets[1].glow.min() == pytest.approx(0.09, abs=0.01)
 
 
 def test_the_passes_of_a_surface_follow_its_own_placement():
