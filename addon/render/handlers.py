@@ -100,6 +100,7 @@ class Renders:
         """Put the merge among the compositor's nodes, if the render shows any scan."""
         from .compositor import setup  # and with it most of this folder, which enabling the add-on does without
 
+        kept = self._finished.pixels() if self._finished else {}
         self._clean_up()
         if contents := setup.scenes_with_scans(scene):
             hooks.start_timer(self._watch)
@@ -108,6 +109,7 @@ class Renders:
                 _scene(self._stack[0]), self._strip_camera(scene) or bpy.data.objects.get(camera), layer
             )
             self._stack[-1].setup = setup.CompositorSetup(scene, contents, request)
+            self._stack[-1].setup.restore(kept)
 
     def _strip_camera(self, scene: bpy.types.Scene) -> bpy.types.Object | None:
         """Return the Camera of the scene strip that this render is for, if any."""

@@ -36,14 +36,14 @@ class LayerScans:
         self._options, views = Options(exact=True, threads=render_threads(output.render)), stereo.view_names(output)
         memory_check.check(self._border, len(views))
         colour_table(settings.view)  # now, on the main thread
-        self._views = {view: ScanImages(self._border, names) for view in views}
+        self.views = {view: ScanImages(self._border, names) for view in views}
         self._sync: ShotSync | None = None  # None until this frame is drawn
         self.pass_file = PassFile(layer) if layer.id_data == output and passes.are_saved(output) else None
 
     @property
     def images(self) -> dict[str, dict[str, bpy.types.Image]]:
         """Each view's."""
-        return {view: images.images for view, images in self._views.items()}
+        return {view: images.images for view, images in self.views.items()}
 
     @property
     def is_drawn(self) -> bool:
@@ -65,7 +65,7 @@ class LayerScans:
             if self._sync.add_moment(depsgraph):
                 self._render(self._sync, lit)
             return None
-        sync = self._sync = ShotSync(depsgraph, camera, self._border.frame_size, list(self._views), self.settings)
+        sync = self._sync = ShotSync(depsgraph, camera, self._border.frame_size, list(self.views), self.settings)
         sets, scene = self._render(sync, lit, makes_sheets=sync.is_sharp), depsgraph.scene.original
         if not sync.plan:
             return sheet_objects.removal(scene)
@@ -75,12 +75,12 @@ class LayerScans:
         return partial(sheet_objects.show, scene, views, [shot.middle.camera.view for shot in sync.sharp], sync.owners)
 
     def show_missing(self) -> None:
-        for images in self._views.values():
+        for images in self.views.values():
             images.show_missing()
 
     def _render(self, sync: ShotSync, lit: Lit | None, *, makes_sheets: bool = False) -> list[SheetSet]:
         table = colour_table(self.settings.view)
-        for view, images in self._views.items():
+        for view, images in self.views.items():
             out, targets = images.share(), images.images
             picture = Picture(sync.placements, sync.shots[view], self._options, lit)
             packing = out, tuple(targets), self._border, table, EMPTY * sync.clip_end, sync.passes(view)

@@ -13,7 +13,7 @@ from splatlod.offline.render_border import RenderBorder
 from ..sync.cameras import Unsupported
 from . import nodes
 
-PIXEL_BYTES = 400 if nodes.BLENDER_5 else 300  # measured at Blender's peak, for one view layer in Cycles
+PIXEL_BYTES = 450 if nodes.BLENDER_5 else 360  # measured at Blender's peak, for one view layer in Cycles
 WORKER_BYTES = 240  # of the whole frame, at another time
 VIEW_BYTES = 200  # for the images and the passes of each further view
 

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 from splatlod.offline import deep_image as layout
 from splatlod.offline.render_border import RenderBorder
+from splatlod.splats import Floats
 from splatlod.worker import SharedArray
 
 from .. import session
@@ -32,6 +33,18 @@ class ScanImages:
     def share(self) -> SharedArray:
         """Return the memory that the worker renders them into."""
         return session.worker().share("deep", (len(self._images), *self._shape))
+
+    def pixels(self) -> dict[str, Floats]:
+        copies = {name: np.empty(self._shape, np.float32) for name in self._images}
+        for name, image in self.images.items():
+            image.pixels.foreach_get(copies[name].ravel())
+        return copies
+
+    def restore(self, pixels: dict[str, Floats]) -> None:
+        """Take the `pixels` of an earlier render, if they fit."""
+        for name, image in self.images.items():
+            if name in pixels and pixels[name].shape == self._shape:
+                image.pixels.foreach_set(pixels[name].ravel())
 
     def show_missing(self) -> None:
         """Have the merge show that the frame has failed, since a window's render goes on."""

@@ -241,3 +241,19 @@ def test_f12_looks_through_the_viewports_local_camera(screen, ball, tmp_path):
     assert until(lambda: not blender.is_rendering())
     blender.run(lambda: assign(stage.viewport()["area"].spaces.active, use_local_camera=False))
     assert error(render_result(blender, tmp_path), expected(ball, eye=(0, -8, 0))) < 0.5
+
+
+def test_rendering_one_view_layer_again_keeps_the_others_scans(screen, ball, tmp_path):
+    blender = screen.blender
+    shoot(blender, "CYCLES", ball)
+    blender.run(stage.add_inverting_compositor)
+
+    @blender.run
+    def _():
+        bpy.context.preferences.view.render_display_type = "NONE"
+        stage.compositor().nodes["Invert Color"].mute = True
+        bpy.context.scene.view_layers.new("Second").use_pass_cryptomatte_object = True
+        bpy.ops.render.render()
+        bpy.ops.render.render(layer="Second")
+
+    assert error(result(blender, tmp_path), expected(ball)) < 0.5

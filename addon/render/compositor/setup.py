@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import bpy
+from splatlod.splats import Floats
 
 from ...data import passes
 from ...sync import cameras
@@ -17,6 +18,7 @@ from . import merge_group, wiring, world_scene
 from .output import add_output
 
 Key = tuple[str, str]  # the names of a scene and its view layer
+Pixels = dict[tuple[Key, str], dict[str, Floats]]  # of each view of each view layer
 
 
 class Request(NamedTuple):
@@ -88,6 +90,17 @@ class CompositorSetup:
             if scans:
                 scans.show_missing()
             raise
+
+    def pixels(self) -> Pixels:
+        """Return a copy of the images, if there are several view layers."""
+        layers = self.layers.items() if len(self.layers) > 1 else ()
+        return {(key, view): images.pixels() for key, scans in layers for view, images in scans.views.items()}
+
+    def restore(self, pixels: Pixels) -> None:
+        """Start from the last render's images. Blender keeps the other view layers when it renders one again."""
+        for key, scans in self.layers.items():
+            for view, images in scans.views.items():
+                images.restore(pixels.get((key, view), {}))
 
     def close(self) -> None:
         for light in self._lights.values():
