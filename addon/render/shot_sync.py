@@ -92,7 +92,13 @@ class ShotSync:
                 range(len(masks), len(with_groups)),
             )
             self.plan = SheetPlan(
-                boxes, FURTHEST * self.clip_end, covers_all, lens, is_moved or bool(lens), apart_masks
+                boxes,
+                FURTHEST * self.clip_end,
+                covers_all,
+                settings.has_see_through,
+                lens,
+                is_moved or bool(lens),
+                apart_masks,
             )
 
     def passes(self, view: str) -> SurfacePasses:

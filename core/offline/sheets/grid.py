@@ -50,7 +50,11 @@ def lay(layers: Floats, camera: Projection, plan: SheetPlan, threads: int | None
     is_deep = meets_cg(camera, plan, step, ranges, threads)
     if plan.covers_all:
         is_deep |= ends[1] > (1 + _THIN) * ends[0]
-    return Grid(step, np.isfinite(ends[0]), is_deep, depths)
+    cells = np.isfinite(ends[0])
+    if not (plan.covers_all or plan.may_tint):  # the alpha is enough to put CG before the scans
+        ranges[1] = np.inf
+        cells &= meets_cg(camera, plan, step, ranges, threads)
+    return Grid(step, cells, is_deep & cells, depths)
 
 
 def _middle_depths(layers: Floats, step: int, threads: int | None) -> Floats:

@@ -17,6 +17,7 @@ class SheetPlan:
     boxes: Doubles  # (N, 2, 3), the least and greatest corners of the CG
     furthest: float  # the greatest depth that the engine renders
     covers_all: bool = False  # they are wanted away from the boxes too
+    may_tint: bool = False  # the CG may, so they are wanted even where it is all before the scans
     lens: Lens | None = None  # which blurs the CG beyond its boxes
     has_parallax: bool = False  # the engine sees the sheets from other places too
     masks: range = range(0)  # of `Shot.masks`, those that share the scans out among several sets of sheets

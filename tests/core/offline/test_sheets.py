@@ -44,7 +44,8 @@ def test_a_faint_thing_and_the_wall_behind_it_get_a_sheet_each():
 @pytest.mark.parametrize(("z", "count"), [(-2, 1), (0, 2), (2, 1)])
 def test_one_sheet_is_enough_unless_cg_lies_among_the_layers(z, count):
     (deep, _), plane = before_a_wall(), np.array([[(-9, -9, z), (9, 9, z)]], float)
-    [found] = SharedOut(deep, CAMERA, SheetPlan(plane, 100.0), None).sheet_sets(None)
+    [found] = SharedOut(deep, CAMERA, SheetPlan(plane, 100.0, may_tint=True), None).sheet_sets(None)
+    assert bool(SharedOut(deep, CAMERA, SheetPlan(plane, 100.0), None).sheet_sets(None)) == (z > -1)
     assert np.count_nonzero(found.opacities[len(found.opacities) // 2, found.opacities.shape[1] // 2]) == count
 
 
