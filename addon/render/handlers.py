@@ -13,7 +13,18 @@ import bpy
 
 from .. import hooks
 from ..data import scans
-from . import cancel, failure, local_camera, main_thread, nodes, output_files, overrides, script_calls, temporary_data
+from . import (
+    cancel,
+    failure,
+    local_camera,
+    main_thread,
+    missing_notice,
+    nodes,
+    output_files,
+    overrides,
+    script_calls,
+    temporary_data,
+)
 
 if TYPE_CHECKING:
     from .compositor.setup import CompositorSetup
@@ -95,12 +106,18 @@ class Renders:
             with self._reporting_failure():
                 if scans.meshes() or temporary_data.present():
                     main_thread.call(lambda: self._set_up(scene, layer, camera))
+            if self._stack[-1].has_failed and bpy.app.is_job_running("RENDER"):  # it goes on, and has no merge
+                main_thread.call(lambda: missing_notice.stamp(_scene(self._stack[0]), missing_notice.FAILED))
 
     def _set_up(self, scene: bpy.types.Scene, layer: str, camera: str) -> None:
         """Put the merge among the compositor's nodes, if the render shows any scan."""
         from .compositor import setup  # and with it most of this folder, which enabling the add-on does without
 
         kept = self._finished.pixels() if self._finished else {}
+        for edit in self._stack[:-1]:  # a scene that renders its strips does not render itself
+            if edit.setup:
+                edit.setup.close()
+            edit.setup = None
         self._clean_up()
         if contents := setup.scenes_with_scans(scene):
             hooks.start_timer(self._watch)
@@ -199,10 +216,10 @@ class Renders:
         self._clean_up()
 
     def _prepare_to_save(self, *_: object) -> None:
+        if not bpy.app.is_job_running("RENDER"):
+            self._stack = [render for render in self._stack if render.has_begun]
         self._clean_up()
         if scans.meshes() and not self._rendering:
-            from . import missing_notice
-
             missing_notice.add()
 
     def _clean_up(self, *_: object) -> None:

@@ -17,9 +17,14 @@ class RENDER_OT_gaussian_splat_note_camera(bpy.types.Operator):
     bl_options = {"INTERNAL"}  # noqa: RUF012
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        global _pressed_in
-        _pressed_in = "" if bpy.app.is_job_running("RENDER") else _name_in(context.space_data)
+        note()
         return {"PASS_THROUGH"}
+
+
+def note() -> None:
+    """Note the present viewport's Local Camera, for a render that is about to start beside the interface."""
+    global _pressed_in
+    _pressed_in = "" if bpy.app.is_job_running("RENDER") else _name_in(bpy.context.space_data)
 
 
 def take() -> str:

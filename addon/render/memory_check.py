@@ -23,13 +23,16 @@ def check(border: RenderBorder, views: int) -> None:
     if sys.platform != "linux":
         return
     kilobytes = re.findall(r"(?:MemAvailable|SwapFree): *(\d+)", Path("/proc/meminfo").read_text())
-    (height, width, _), whole = border.shape, WORKER_BYTES * math.prod(border.frame_size)
-    free, needed = (
-        1024 * sum(map(int, kilobytes)),
-        max((PIXEL_BYTES + VIEW_BYTES * (views - 1)) * width * height, whole),
-    )
-    if 0 < free < needed:
+    free, (height, width, _) = 1024 * sum(map(int, kilobytes)), border.shape
+    drawing = WORKER_BYTES * math.prod(border.frame_size)
+    merging = (PIXEL_BYTES + VIEW_BYTES * (views - 1)) * width * height
+    if 0 < free < max(drawing, merging):
+        advice = (
+            "Lower the resolution"
+            if free < drawing
+            else "Render it in parts, with Render Region and Crop to Render Region"
+        )
         raise Unsupported(
-            f"With scans, {width} x {height} pixels need about {needed / 1e9:.0f} GB of memory, and "
-            f"{free / 1e9:.0f} GB are free. Render them in parts, with Render Region and Crop to Render Region."
+            f"With scans, this frame needs about {max(drawing, merging) / 1e9:.0f} GB of memory, and "
+            f"{free / 1e9:.0f} GB are free. {advice}."
         )

@@ -90,6 +90,11 @@ class MergeSettings:
         return self.engine == "CYCLES"
 
     @property
+    def needs_sheets_everywhere(self) -> bool:
+        """Whether they do for Cryptomatte, or as no pass tells where a blur has spread their glow."""
+        return self.has_cryptomatte or (self.sheets_glow and bool(self.blur))
+
+    @property
     def sheets_glow(self) -> bool:
         """Whether the sheets give off the scans' light, for EEVEE to tint or to reflect."""
         return self.order is Order.SHEETS and not self.in_cycles and (self.has_see_through or self.traces_screen)

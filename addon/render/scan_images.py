@@ -14,7 +14,7 @@ from ..data import preferences
 from ..sync import cameras
 from .temporary_data import new_image
 
-FAILED = 100.0  # in place of the mattes of a frame that has failed
+FAILED = 3.0  # in place of the mattes of a frame that has failed
 
 
 class ScanImages:

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from .. import hooks
-from . import failure
+from . import failure, local_camera
 
 _layer = ""
 
@@ -37,6 +37,8 @@ class _RenderOperator:
         _layer = options.get("layer") or (
             bpy.context.view_layer.name if bpy.context.scene.render.use_single_layer else ""
         )
+        if options.get("use_viewport"):
+            local_camera.note()
         try:
             with failure.raised():
                 return self._operator(*arguments, **options)

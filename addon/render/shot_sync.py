@@ -88,7 +88,7 @@ class ShotSync:
             is_moved, lens = bool(self._shutter_time or views != [""]), self._lenses[views[0]]
             boxes, strays = cg_boxes.read(depsgraph, temporary_data.is_users)
             covers_all, apart_masks = (
-                strays or is_moved or settings.has_cryptomatte,
+                strays or is_moved or settings.needs_sheets_everywhere,
                 range(len(masks), len(with_groups)),
             )
             self.plan = SheetPlan(

@@ -15,7 +15,7 @@ from tests.addon.stage import assign
 if TYPE_CHECKING:
     import bpy
 
-    from addon.data import aovs, edit_settings
+    from addon.data import edit_settings, passes
     from tests.addon import keep
 
 
@@ -49,7 +49,7 @@ def test_the_picture_is_as_it_was(blender, opened, tmp_path):
 
 def test_the_proxy_and_the_passes_are_still_known(blender, opened):
     assert blender.run(lambda: [obj.name for obj in bpy.data.objects if obj.get(edit_settings.PROXY)]) == ["wall proxy"]
-    assert blender.run(lambda: len(aovs.planes(bpy.context.scene.view_layers[0]))) == 5
+    assert blender.run(lambda: len(passes.scan_passes(bpy.context.scene.view_layers[0]))) == 5
 
 
 @pytest.mark.slow

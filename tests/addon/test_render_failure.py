@@ -86,8 +86,12 @@ def test_a_machine_without_the_add_on_burns_a_notice_into_its_frames(installed, 
     assert blender.run(lambda: bpy.context.scene.render.stamp_background[:]) == (0, 1, 0, 1)
 
 
-def test_a_scan_that_was_only_there_to_model_by_needs_no_add_on(installed, blender, ball, tmp_path):
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_a_hidden_scan_needs_the_add_on_only_if_it_is_copied(installed, blender, ball, tmp_path, is_copied):
     scan = shoot(blender, "CYCLES", ball)
     blender.run(lambda: assign(bpy.data.objects[scan], hide_render=True))
+    blender.run(lambda: bpy.ops.object.text_add(location=(0, -9, 0)))
+    if is_copied:
+        blender.run(stage.instance_on_points, scan, [(0, 0, 0)])
     installed.run("--factory-startup", save(blender, tmp_path), "-o", tmp_path / "frame", "-f", 1)
-    assert frames(tmp_path)[0][..., :3].max() == 0
+    assert frames(tmp_path)[0][..., :3].any() == is_copied

@@ -216,3 +216,17 @@ def test_a_soft_scan_is_unchanged_where_it_has_sheets_but_no_cg_shows(blender, t
     print("inside", apart.mean(), np.percentile(apart, 99))
     assert apart.mean() < 0.5
     assert np.percentile(apart, 99) < 3
+
+
+@pytest.mark.parametrize("traced", [False, True])
+def test_a_small_thing_in_eevee_leaves_a_blurred_scan_alone(blender, ball, tmp_path, traced):
+    Twins(blender, "EEVEE", ball)
+    blender.run(stage.share_light, False)
+    blender.run(focus)
+    alone = blender.picture(tmp_path)
+    blender.add_card((-1.3, -1.5, 0.8), 0.1)
+    blender.run(lambda: assign(bpy.context.scene.eevee, use_raytracing=traced))
+    if not traced:
+        blender.run(lambda: bpy.context.object.data.materials.clear())
+        blender.run(sets.shade_with, "ShaderNodeVolumeAbsorption", "Volume")
+    assert np.abs(blender.picture(tmp_path) - alone)[shrunk(BALL, 3)].max() < 3

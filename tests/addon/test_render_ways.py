@@ -118,3 +118,18 @@ def test_every_effect_of_a_stack_gets_the_scan(blender, scan, ball, tmp_path):
     before = blender.run(sets.effects)
     assert error(blender.picture(tmp_path), expected(ball)) < 0.5
     assert blender.run(sets.effects) == before
+
+
+def test_an_edit_that_is_a_copy_of_its_shot_shows_each_frame_of_it(installed, blender, ball, tmp_path):
+    blender.run(sets.move, shoot(blender, "CYCLES", ball), "location", [(0, 0, 0), (1, 0, 0)])
+
+    @blender.run
+    def _():
+        edit = bpy.context.scene.copy()
+        edit.name, edit.frame_end, editor = "Edit", 2, edit.sequence_editor_create()
+        (editor.strips if bpy.app.version >= (5, 0) else editor.sequences).new_scene("", bpy.context.scene, 1, 1)
+
+    assert installed.run(save(blender, tmp_path), "-S", "Edit", "-o", tmp_path / "frame", "-a").returncode == 0
+    for frame, x in zip(frames(tmp_path), (0.5, 1), strict=True):
+        assert error(frame, expected(ball, [(x, 0, 0)]), EVERYWHERE) < 0.5
+        assert frame[..., 3].min() == 255

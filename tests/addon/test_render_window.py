@@ -257,3 +257,21 @@ def test_rendering_one_view_layer_again_keeps_the_others_scans(screen, ball, tmp
         bpy.ops.render.render(layer="Second")
 
     assert error(result(blender, tmp_path), expected(ball)) < 0.5
+
+
+def test_a_render_that_cannot_be_set_up_says_so_in_its_frame(screen, ball, tmp_path):
+    blender = screen.blender
+    shoot(blender, "CYCLES", ball)
+    before = blender.snapshot()
+
+    @blender.run
+    def _():
+        from addon.render import memory_check
+
+        bpy.context.preferences.view.render_display_type = "NONE"
+        usual, memory_check.WORKER_BYTES = memory_check.WORKER_BYTES, 10**12
+        bpy.app.handlers.render_complete.append(lambda *_: assign(memory_check, WORKER_BYTES=usual))
+        bpy.ops.render.render("INVOKE_DEFAULT")
+
+    assert until(lambda: not blender.is_rendering() and blender.snapshot() == before)
+    assert (result(blender, tmp_path) == (255, 0, 255, 255)).all(axis=2).mean() > 0.2

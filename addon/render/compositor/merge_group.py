@@ -70,7 +70,7 @@ def _merged(scan: PackedImages, settings: MergeSettings, inputs: dict[str, Value
     colour = colour.at_least(0.0) if settings.sheets_glow else colour
     if bpy.app.is_job_running("RENDER"):  # which goes on after a failure
         has_failed = scan.plane(layout.TOTAL_ALPHA).above(FAILED - 1)
-        colour, alpha = colour.mixed(MAGENTA, has_failed), alpha.at_least(has_failed)
+        colour, alpha = colour.mixed(MAGENTA, has_failed), alpha.mixed(1.0, has_failed)
     results = {"Image": colour.with_alpha(alpha), "Alpha": alpha}
     if settings.surface_passes:
         results |= passes.merged(scan, settings, inputs, shown, met)

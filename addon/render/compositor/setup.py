@@ -94,12 +94,15 @@ class CompositorSetup:
     def pixels(self) -> Pixels:
         """Return a copy of the images, if there are several view layers."""
         layers = self.layers.items() if len(self.layers) > 1 else ()
-        return {(key, view): images.pixels() for key, scans in layers for view, images in scans.views.items()}
+        try:
+            return {(key, view): images.pixels() for key, scans in layers for view, images in scans.views.items()}
+        except KeyError:  # the user has since purged unused data
+            return {}
 
     def restore(self, pixels: Pixels) -> None:
         """Start from the last render's images. Blender keeps the other view layers when it renders one again."""
         for key, scans in self.layers.items():
-            for view, images in scans.views.items():
+            for view, images in scans.views.items() if bpy.data.scenes[key[0]].view_layers[key[1]].use else ():
                 images.restore(pixels.get((key, view), {}))
 
     def close(self) -> None:
