@@ -22,6 +22,7 @@ from . import (
     nodes,
     output_files,
     overrides,
+    scene_strips,
     script_calls,
     temporary_data,
 )
@@ -114,12 +115,9 @@ class Renders:
         from .compositor import setup  # and with it most of this folder, which enabling the add-on does without
 
         kept = self._finished.pixels() if self._finished else {}
-        for edit in self._stack[:-1]:  # a scene that renders its strips does not render itself
-            if edit.setup:
-                edit.setup.close()
-            edit.setup = None
         self._clean_up()
-        if contents := setup.scenes_with_scans(scene):
+        shows_strips = len(self._stack) == 1 and scene_strips.are_rendered(scene)
+        if not shows_strips and (contents := setup.scenes_with_scans(scene)):
             hooks.start_timer(self._watch)
             cancel.listen()
             request = setup.Request(
@@ -130,8 +128,6 @@ class Renders:
 
     def _strip_camera(self, scene: bpy.types.Scene) -> bpy.types.Object | None:
         """Return the Camera of the scene strip that this render is for, if any."""
-        from . import scene_strips
-
         if len(self._stack) == 1:
             return None
         edit, strip = self._stack[-2], (scene.name, scene.frame_current)

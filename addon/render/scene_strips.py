@@ -9,6 +9,12 @@ import bpy
 from . import nodes
 
 
+def are_rendered(edit: bpy.types.Scene) -> bool:
+    """Say whether a render of this scene shows its sequencer, in place of its own objects."""
+    strips = _strips(edit.sequence_editor) if edit.render.use_sequencer else ()
+    return any(strip.type != "SOUND" and not _is_muted(strip, edit.sequence_editor) for strip in strips)
+
+
 def cameras_of(edit: bpy.types.Scene, scene: bpy.types.Scene) -> list[bpy.types.Object | None]:
     """Return the Camera of each strip that shows a scene's present frame, in the order that they are rendered in."""
     shown = dict.fromkeys(_scene_strips(edit.sequence_editor, edit.frame_current))
@@ -25,11 +31,10 @@ def _scene_strips(stack: Any, frame: int, highest: float = math.inf) -> Iterator
 
     Blender renders down the channels as far as the strips are opaque, and then up through the others.
     """
-    strips = (stack.strips if nodes.BLENDER_5 else stack.sequences) if stack else ()
-    live = [strip for strip in strips if strip.frame_final_start <= frame < strip.frame_final_end]
+    live = [strip for strip in _strips(stack) if strip.frame_final_start <= frame < strip.frame_final_end]
     live = [strip for strip in live if strip.channel <= highest]
     inputs = {source for strip in live for source in _inputs(strip) if source.channel < strip.channel}
-    live = [strip for strip in live if not (strip in inputs or strip.mute or stack.channels[strip.channel].mute)]
+    live = [strip for strip in live if not (strip in inputs or _is_muted(strip, stack))]
     for strip in sorted(live, key=lambda strip: strip.channel * (-1 if _is_opaque(strip) else 1)):
         if strip.type == "MULTICAM":  # which shows the channels up to its source
             yield from _scene_strips(stack, frame, min(strip.multicam_source, strip.channel - 1))
@@ -50,6 +55,14 @@ def _rendered_for(strip: Any, frame: int) -> Iterator[tuple[Any, int | None]]:
             yield strip, None if strip.use_reverse_frames or strip.strobe > 1 else own
     for source in _inputs(strip):
         yield from ((inner, None if strip.type == "SPEED" else own) for inner, own in _rendered_for(source, frame))
+
+
+def _strips(stack: Any) -> Any:
+    return (stack.strips if nodes.BLENDER_5 else stack.sequences) if stack else ()
+
+
+def _is_muted(strip: Any, stack: Any) -> bool:
+    return bool(strip.mute or stack.channels[strip.channel].mute)
 
 
 def _inputs(strip: Any) -> list[Any]:

@@ -87,18 +87,14 @@ class ShotSync:
         if settings.order is Order.SHEETS:
             is_moved, lens = bool(self._shutter_time or views != [""]), self._lenses[views[0]]
             boxes, strays = cg_boxes.read(depsgraph, temporary_data.is_users)
-            covers_all, apart_masks = (
-                strays or is_moved or settings.needs_sheets_everywhere,
-                range(len(masks), len(with_groups)),
-            )
             self.plan = SheetPlan(
                 boxes,
                 FURTHEST * self.clip_end,
-                covers_all,
-                settings.has_see_through,
-                lens,
-                is_moved or bool(lens),
-                apart_masks,
+                covers_all=strays or is_moved or settings.needs_sheets_everywhere,
+                may_tint=settings.has_see_through,
+                lens=lens,
+                has_parallax=is_moved or bool(lens),
+                masks=range(len(masks), len(with_groups)),
             )
 
     def passes(self, view: str) -> SurfacePasses:

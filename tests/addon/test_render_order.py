@@ -224,9 +224,8 @@ def test_a_small_thing_in_eevee_leaves_a_blurred_scan_alone(blender, ball, tmp_p
     blender.run(stage.share_light, False)
     blender.run(focus)
     alone = blender.picture(tmp_path)
-    blender.add_card((-1.3, -1.5, 0.8), 0.1)
+    blender.run(lambda: bpy.ops.mesh.primitive_cube_add(size=0.2, location=(-1.3, -1.5, 0.8)))
     blender.run(lambda: assign(bpy.context.scene.eevee, use_raytracing=traced))
     if not traced:
-        blender.run(lambda: bpy.context.object.data.materials.clear())
         blender.run(sets.shade_with, "ShaderNodeVolumeAbsorption", "Volume")
     assert np.abs(blender.picture(tmp_path) - alone)[shrunk(BALL, 3)].max() < 3

@@ -126,6 +126,7 @@ def test_an_edit_that_is_a_copy_of_its_shot_shows_each_frame_of_it(installed, bl
     @blender.run
     def _():
         edit = bpy.context.scene.copy()
+        edit.use_fake_user = True
         edit.name, edit.frame_end, editor = "Edit", 2, edit.sequence_editor_create()
         (editor.strips if bpy.app.version >= (5, 0) else editor.sequences).new_scene("", bpy.context.scene, 1, 1)
 

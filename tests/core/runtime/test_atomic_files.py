@@ -76,7 +76,7 @@ def test_an_exr_that_has_lost_a_part_is_not_copied(old):
     OpenEXR.File(parts).write(str(source := old.with_name("source.exr")))
     os.truncate(source, source.stat().st_size - 5)
     with pytest.raises(OSError, match="cut short"):
-        exr.copy_with(source, old, {"a": plane})
+        exr.copy_with(source, old, "", {}, "dropped")
     assert old.read_text() == "old"
 
 
