@@ -113,6 +113,7 @@ def matte(planes, header, kind, name):
     return sum(coverage * (identities.view(np.uint32) == identity) for identities, coverage in ranks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("engine", "scene"), [("CYCLES", "alone"), ("CYCLES", "cards"), ("CYCLES", "fisheye"), ("EEVEE", "cards")]
 )
@@ -155,6 +156,7 @@ def test_blenders_own_passes_hold_a_scan_as_they_do_its_twin(blender, twin, tmp_
         assert (scan[name] == mesh[name])[away].all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["CYCLES", "EEVEE"])
 def test_cryptomatte_has_each_scan_and_what_shows_of_a_mesh(blender, twin, tmp_path, engine):
     twins = Twins(blender, engine, twin)
@@ -211,6 +213,7 @@ def test_the_users_nodes_get_a_scan_in_blenders_own_passes(blender, twin, tmp_pa
     assert np.abs(scan - mesh)[[40, 30, 0], 60].max() < 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("views_format", ["INDIVIDUAL", "MULTIVIEW"])
 def test_each_eye_has_its_own_depth(blender, twin, tmp_path, views_format):
     twins = Twins(blender, "CYCLES", twin)
@@ -235,6 +238,7 @@ def test_each_eye_has_its_own_depth(blender, twin, tmp_path, views_format):
     assert scan == pytest.approx(mesh, abs=0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Normal", "Vector"])
 def test_a_file_output_node_gets_a_scans_vectors(blender, twin, tmp_path, name):
     twins = Twins(blender, "CYCLES", twin)
