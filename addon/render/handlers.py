@@ -101,7 +101,7 @@ class Renders:
 
     def _start(self, scene: bpy.types.Scene, *_: object) -> None:
         """Set a render up, on the main thread, if there is any scan or anything left from an earlier render."""
-        if not scene.name.startswith(temporary_data.NAME):
+        if temporary_data.is_users(scene):
             self._stack = [*(render for render in self._stack if render.has_begun), Render(scene.session_uid)]
             layer, camera = script_calls.take_layer(), local_camera.take()
             with self._reporting_failure():

@@ -11,10 +11,11 @@ import bpy
 from ..data import scans
 from ..sync.instances import may_instance
 from . import overrides
+from .nodes import MAGENTA
 
 NO_ADD_ON = "THE SCANS ARE MISSING.\nThis file needs the\nSplat LOD add-on."
 FAILED = "THE SCANS ARE MISSING.\nSplat LOD could not\nrender this frame."
-MAGENTA, WHITE = (1.0, 0.0, 1.0, 1.0), (1.0, 1.0, 1.0, 1.0)
+WHITE = (1.0, 1.0, 1.0, 1.0)
 
 
 def add() -> None:

@@ -8,6 +8,7 @@ import bpy
 BLENDER_5 = bpy.app.version >= (5, 0)
 HAS_EFFECTS = "compositor_effects" in bpy.types.Scene.bl_rna.properties  # a stack of compositor trees
 OUTPUT = "NodeGroupOutput" if BLENDER_5 else "CompositorNodeComposite"
+MAGENTA = (1.0, 0.0, 1.0, 1.0)  # Blender's colour for a picture that it cannot find
 BLACK = (0.0, 0.0, 0.0, 1.0)
 
 
@@ -189,10 +190,6 @@ def add(tree: bpy.types.NodeTree, kind: str, *inputs: Any, **settings: Any) -> b
 def value(tree: bpy.types.NodeTree, kind: str, *inputs: Any, **settings: Any) -> Value:
     """Add a node as `add` does, and return its first output."""
     return Value(add(tree, kind, *inputs, **settings).outputs[0])
-
-
-def image(tree: bpy.types.NodeTree, shown: bpy.types.Image) -> Value:
-    return value(tree, "CompositorNodeImage", image=shown)
 
 
 def tree_holding(part: bpy.types.Node | bpy.types.NodeSocket) -> bpy.types.NodeTree:

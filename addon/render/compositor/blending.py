@@ -22,6 +22,11 @@ class Shares(NamedTuple):
     unoccluded: Value | None = None  # the part of `light` that no scan hides, where its alpha does not tell
 
 
+def weighted_sum(layers: list[Value], parts: list[Value]) -> Value:
+    """Return the sum of the first three parts, each times its layer or its sheet."""
+    return (layers[0] * parts[0]).plus(layers[1], parts[1]).plus(layers[2], parts[2])
+
+
 def blend(shares: Shares, gain: Value | None, encoding: Encoding) -> tuple[Value, Value]:
     """Return the merged colour and alpha.
 

@@ -7,7 +7,7 @@ from splatlod.offline import deep_image as layout
 from .. import nodes
 from ..merge_settings import MergeSettings
 from ..nodes import Value
-from .blending import Shares
+from .blending import Shares, weighted_sum
 from .edge_unmixing import MeshPasses, UnmixedPixel, unmix
 from .packed_images import PackedImages
 
@@ -59,8 +59,7 @@ def _parts_before(scan: PackedImages, depth: Value) -> Value:
 
 
 def _weighted_sum(layers: list[Value], parts: Value) -> Value:
-    near, middle, far, _ = parts.channels()
-    return (layers[0] * near).plus(layers[1], middle).plus(layers[2], far)
+    return weighted_sum(layers, parts.channels())
 
 
 def _world_weight(

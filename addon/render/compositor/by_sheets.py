@@ -12,7 +12,7 @@ from splatlod.offline import deep_image as layout
 from ..merge_settings import MergeSettings
 from ..nodes import Value
 from ..sheet_passes import AOV, EMISSION, LIGHT_GROUP_PASSES, WORLD_AOV
-from .blending import Shares
+from .blending import Shares, weighted_sum
 from .packed_images import PackedImages
 
 TRACE_OF_CG = 0.05  # of a pixel. With less, it fades to the scans' exact picture
@@ -48,8 +48,7 @@ def share(scan: PackedImages, settings: MergeSettings, inputs: dict[str, Value])
         cg = cg.mixed(cg.denoised().clamped(), (cg * clear).dilated(1).above(0))
         clear = 1 - cg
     parts, filled = _parts(seen.sheets, [scan.plane((name, 3)) * clear for name in layout.SHEETS], passed, cg)
-    colours = [scan.image(name) for name in layout.SHEETS]
-    colour = (colours[0] * parts[0]).plus(colours[1], parts[1]).plus(colours[2], parts[2])
+    colour = weighted_sum([scan.image(name) for name in layout.SHEETS], parts)
     shown, gap = _sum(parts), filled * scan.plane(layout.WORLD_SHARE)
     if settings.catches_shadows:
         world = inputs["Environment"] * gap

@@ -18,7 +18,6 @@ from .blending import Shares, blend
 from .packed_images import PackedImages
 
 COLOUR, NUMBER, VECTOR = "NodeSocketColor", "NodeSocketFloat", "NodeSocketVector"
-MAGENTA = (1.0, 0.0, 1.0, 1.0)  # Blender's colour for a picture that it cannot find
 PICTURE = {"Image": COLOUR, "Alpha": NUMBER}
 READ = {"Depth": NUMBER, sheet_passes.WORLD_AOV: NUMBER} | dict.fromkeys(
     ("Environment", "Shadow Catcher", by_depth.CRYPTOMATTE, sheet_passes.AOV, *sheet_passes.LIGHT_GROUP_PASSES),
@@ -70,7 +69,7 @@ def _merged(scan: PackedImages, settings: MergeSettings, inputs: dict[str, Value
     colour = colour.at_least(0.0) if settings.sheets_glow else colour
     if bpy.app.is_job_running("RENDER"):  # which goes on after a failure
         has_failed = scan.plane(layout.TOTAL_ALPHA).above(FAILED - 1)
-        colour, alpha = colour.mixed(MAGENTA, has_failed), alpha.mixed(1.0, has_failed)
+        colour, alpha = colour.mixed(nodes.MAGENTA, has_failed), alpha.mixed(1.0, has_failed)
     results = {"Image": colour.with_alpha(alpha), "Alpha": alpha}
     if settings.surface_passes:
         results |= passes.merged(scan, settings, inputs, shown, met)

@@ -19,15 +19,15 @@ class PackedImages:
         self._tree, self._views, self._scene = tree, views, scene
         self.image, self._channels = cache(self._image), cache(lambda name: self.image(name).channels())
 
-    def __contains__(self, name: str) -> bool:
-        return all(name in images for images in self._views.values())
-
     def plane(self, plane: Plane) -> Value:
         name, channel = plane
         return self._channels(name)[channel]
 
     def _image(self, name: str) -> Value:
-        shown = {view: nodes.image(self._tree, images[name]) for view, images in self._views.items()}
+        shown = {
+            view: nodes.value(self._tree, "CompositorNodeImage", image=images[name])
+            for view, images in self._views.items()
+        }
         if len(shown) == 1:
             return shown.popitem()[1]
         with bpy.context.temp_override(scene=self._scene):

@@ -50,8 +50,8 @@ class Panorama(Projection):
         return replace(self, pinhole=(pinhole[0], pinhole[1]), focus=focus)
 
     def faces(self) -> Iterator[Face]:
-        patches, density = _patches(self.size, self.mapping, self.shift, self.stereo)
-        return (self._face(patch, _OVERSAMPLING * density) for patch in patches)
+        focal = _OVERSAMPLING * _density(self.size, self.mapping)
+        return (self._face(patch, focal) for patch in _patches(self.size, self.mapping, self.shift, self.stereo))
 
     def project(self, points: Doubles) -> tuple[Doubles, Mask]:
         """Put the points on a sphere round the eye, which unlike the picture has no seam and no poles."""
@@ -104,8 +104,8 @@ def _density(size: tuple[int, int], mapping: Mapping) -> float:
 @lru_cache(3)  # a shot's two eyes, and its reflections
 def _patches(
     size: tuple[int, int], mapping: Mapping, shift: tuple[float, float], stereo: SphericalStereo | None
-) -> tuple[list[_Patch], float]:
-    """Share out the pixels that the lens covers among the faces, and return those with the `_density`."""
+) -> list[_Patch]:
+    """Share out the pixels that the lens covers among the faces."""
     camera = Panorama(np.eye(4), size, mapping, shift, stereo=stereo)
     across, down = np.arange(0.5, size[0]), np.arange(0.5, size[1])[:, None]
     covered = np.flatnonzero(mapping.covers(*camera._places(across, down)))
@@ -113,8 +113,7 @@ def _patches(
     starts, steps = (part.reshape(-1, 3)[covered] for part in rays)
     directions = steps / np.linalg.norm(steps, axis=1, keepdims=True)
     shares = _wedges(directions) if stereo else _caps(directions)
-    patches = [_Patch(axis, covered[at], weights, starts[at], steps[at]) for axis, at, weights in shares if len(at)]
-    return patches, _density(size, mapping)
+    return [_Patch(axis, covered[at], weights, starts[at], steps[at]) for axis, at, weights in shares if len(at)]
 
 
 def _caps(directions: Floats) -> Iterator[tuple[Doubles, NDArray[np.intp], Floats]]:
