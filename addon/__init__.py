@@ -12,6 +12,7 @@ for _name in [name for name in sys.modules if name.startswith(("splatlod", f"{__
 
 from . import hooks, prefetch, session
 from .data import display_settings, edit_settings, packing, native_splats, preferences, render_settings, scans
+from .data import shown_scans, sites
 from .operators import clean, convert_native, crop, erase, export_scan, guards, import_scan, level_and_scale, mouse
 from .operators import proxy, reload, scan_passes, sequence, viewport_render, worker_control
 from .render import cancel, failure, handlers, local_camera, script_calls
@@ -25,7 +26,7 @@ _registered = ExitStack()
 def register() -> None:
     """Register every module, from the lowest layer up. They are unregistered in the opposite order."""
     add = partial(hooks.add_modules, _registered)
-    add(preferences, scans, display_settings, edit_settings, render_settings, packing)
+    add(preferences, sites, scans, shown_scans, display_settings, edit_settings, render_settings, packing)
     add(change_log, session, prefetch, callbacks, cancel, failure, handlers, local_camera, script_calls)
     add(import_scan, export_scan, reload, worker_control, guards, mouse, viewport_render)
     add(clean, crop, erase, level_and_scale, proxy, sequence, scan_passes)

@@ -65,6 +65,30 @@ def add_drawing(undo: UndoStack, draw: Callable[[], None], stage: str) -> None:
     undo.callback(bpy.types.SpaceView3D.draw_handler_remove, handle, "WINDOW")
 
 
+class _Wrapped:
+    """Behaves as an operator in `bpy.ops` does, but is called through another function."""
+
+    def __init__(self, operator: Any, call: Callable[..., Any]) -> None:
+        self._operator, self._call = operator, call
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._operator, name)
+
+    def __repr__(self) -> str:
+        return repr(self._operator)
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._call(self._operator, *arguments, **options)
+
+
+def wrap_operator(undo: UndoStack, category: str, name: str, call: Callable[..., Any]) -> None:
+    """Have scripts' calls of one of Blender's operators go to `call`, which is given the operator first."""
+    operators = getattr(bpy.ops, category)  # a new module each time, unless `bpy.ops` holds one
+    setattr(operators, name, _Wrapped(getattr(operators, name), call))
+    vars(bpy.ops)[category] = operators
+    undo.callback(vars(bpy.ops).pop, category, None)
+
+
 def start_timer(timer: Timer) -> None:
     """Have Blender call a function soon, unless it is already due to."""
     if not bpy.app.timers.is_registered(_first_seen(timer)):

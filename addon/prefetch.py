@@ -5,7 +5,7 @@ from splatlod.worker import ReadAhead, Source
 
 from . import hooks, session
 from .data import edit_settings, scans
-from .sync.edits import source_at
+from .sync.edits import extracted_at
 
 AHEAD = 3  # files
 LONGEST_STEP = 8  # frames; a longer one is a jump, which says nothing of what comes next
@@ -29,7 +29,7 @@ class Prefetcher:
             return
         frames = [frame + step * ahead for ahead in range(AHEAD + 1)]
         settings = {mesh: edit_settings.of(mesh.evaluated_get(depsgraph)) for mesh in playing}
-        wanted = dict.fromkeys(source_at(mesh, settings[mesh], coming) for coming in frames for mesh in playing)
+        wanted = dict.fromkeys(extracted_at(mesh, settings[mesh], coming) for coming in frames for mesh in playing)
         passed = self._held - wanted.keys() - {scans.source_of(mesh) for mesh in meshes if mesh not in playing}
         self._held = set(wanted)
         if session.started():

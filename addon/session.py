@@ -3,14 +3,15 @@
 import signal
 import sys
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
 import bpy
-from splatlod.worker import Release, Source, Worker
+from splatlod.worker import Release, Source, Worker, WorkerError
 
 from . import hooks
-from .data import preferences, temp_folder
+from .data import preferences, scan_files, scans, temp_folder
 from .windows import redraw
 
 T = TypeVar("T")
@@ -56,6 +57,17 @@ def keep_only(sources: frozenset[Source]) -> None:
     """Have the worker free every scan but these."""
     if started():
         watch(worker().submit(Release(sources)))
+
+
+def _let_go_of_closed_file(*_: object) -> None:
+    """Free the scans of the .blend that was open before, and the copies of those that it had packed."""
+    if started():
+        if not worker().busy:  # an export may yet read them
+            scan_files.remove_copies()
+        release = watch(worker().submit(Release(frozenset(map(scans.source_of, scans.meshes())))))
+        if bpy.app.background:  # where no timer runs
+            with suppress(WorkerError):
+                worker().wait(release)
 
 
 def pause() -> None:
@@ -106,5 +118,6 @@ def register(undo: hooks.UndoStack) -> None:
         # Otherwise writing to a worker that has just died ends Blender 4.
         undo.callback(signal.signal, signal.SIGPIPE, signal.signal(signal.SIGPIPE, signal.SIG_IGN))
     hooks.add_handler(undo, resume, "load_post")
+    hooks.add_handler(undo, _let_go_of_closed_file, "load_post")
     undo.callback(resume)
     undo.callback(close)

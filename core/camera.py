@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .checks import affine, check_flag
 from .splats import Doubles
 
 LARGEST_SIDE = 65536  # pixels; Blender's own limit
@@ -34,6 +35,11 @@ class Camera:
             raise ValueError(f"a frame's sides must be 1 to {LARGEST_SIDE} pixels, not {self.size}")
         if not (np.isfinite(self.view).all() and all(map(math.isfinite, self.centre))):
             raise ValueError("the camera's position, direction and shift must be finite")
+        object.__setattr__(self, "view", affine(self.view, "view"))
+        right, down, forward = self.view[:3, :3].tolist()
+        if not _dot(_cross(right, down), forward):
+            raise ValueError("view flattens space, as a camera with a scale of zero does")
+        check_flag(self.orthographic, "orthographic")
         if not all(0 < focal < math.inf for focal in self.focal):
             raise ValueError(f"the focal length must be positive, not {self.focal}")
         if not (self.near < self.far and (self.orthographic or self.near > 0)):
@@ -77,6 +83,8 @@ class Camera:
     def from_matrices(cls, view: ArrayLike, projection: ArrayLike, size: tuple[int, int]) -> Self:
         """Return the camera of OpenGL's view and projection matrices, which are the ones that Blender gives."""
         p = np.asarray(projection, float)
+        if p.shape != (4, 4) or p[3, :2].any() or p[3, 2:].tolist() not in ([-1, 0], [0, 1]):
+            raise ValueError("projection must be 4x4, with a last row of 0, 0, -1, 0 or 0, 0, 0, 1. Is it transposed?")
         width, height = size
         orthographic = bool(p[3, 3])
         if orthographic:
@@ -86,7 +94,7 @@ class Camera:
             x, y = -p[:2, 2]
             near = p[2, 3] / (p[2, 2] - 1)
             far = p[2, 3] / (p[2, 2] + 1) if p[2, 2] < -1 else math.inf
-        flipped = np.diag([1.0, -1.0, -1.0, 1.0]) @ np.asarray(view, float)  # OpenGL has y up and z backward
+        flipped = np.diag([1.0, -1.0, -1.0, 1.0]) @ affine(view, "view")  # OpenGL has y up and z backward
         focal = p[0, 0] * width / 2, p[1, 1] * height / 2
         centre = (1 + x) * width / 2, (1 - y) * height / 2
         return cls(flipped, (width, height), focal, centre, orthographic, near, far)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .camera import Camera
+from .edit.sky import below_sky
 from .splats import Doubles, Floats, upright
 
 if TYPE_CHECKING:  # Blender's process imports this module, and must not load Numba
@@ -18,17 +19,18 @@ _MARGIN = 1.08
 
 
 def without_floaters(points: Floats) -> Floats:
-    """Return the points (N, 3) that are not far from the rest."""
-    reach = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    """Return the points (N, 3) that are neither sky nor far from the rest."""
+    points = points[below_sky(points)]
+    reach = np.linalg.norm(points - np.median(points.astype(float), axis=0), axis=1)
     points = points[reach <= _FAR * np.percentile(reach, 90)]
-    low, high = np.percentile(points, [_FLOATERS, 100 - _FLOATERS], axis=0, method="nearest")
+    low, high = np.percentile(points.astype(float), [_FLOATERS, 100 - _FLOATERS], axis=0, method="nearest")
     slack = _SLACK * (high - low).max()
     return np.asarray(points[((points >= low - slack) & (points <= high + slack)).all(axis=1)])
 
 
 def main_part(scan: "Scan") -> Doubles:
     """Return a sample of the scan's positions, without its floaters."""
-    return without_floaters(scan.sample(20_000)).astype(float) if scan.count else np.zeros((1, 3))
+    return without_floaters(scan.sample(20_000)) + np.array(scan.origin) if scan.count else np.zeros((1, 3))
 
 
 def middle(points: Doubles) -> Doubles:
@@ -47,5 +49,5 @@ def frame_scan(scan: "Scan", size: tuple[int, int], fov_y: float = 0.7, turn: fl
     seen = (points - target) @ aim.view[:3, :3].T
     padding = 3 * scan.largest_deviation if scan.count < 100 else 0  # a scan of a few splats is as big as they are
     needed = (_MARGIN * abs(seen[:, :2]) + padding) * aim.focal / aim.centre - seen[:, 2:]
-    distance = float(needed.max()) or 1.0
+    distance = max(float(needed.max()) or 1.0, 1e-9 * abs(target).max())  # or the eye is rounded to the target
     return Camera.look_at(target + distance * back, target, up, fov_y, size, near=distance / 1000)

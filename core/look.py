@@ -1,12 +1,14 @@
 """The edits with which a placement of a scan is drawn, as plain values."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .checks import affine, check_flag
+from .coordinates import Point
 from .splats import Floats, Mask
 
 COARSEST = 15  # no scan has a higher level
@@ -57,11 +59,14 @@ class Crop:
             raise ValueError(f"a crop is a box or a sphere, not {self.shape!r}")
         if len(self.matrix) != 12 or not all(map(math.isfinite, self.matrix)):
             raise ValueError("a crop's place and size must be finite")
+        check_flag(self.keeps, "keeps")
 
     @classmethod
     def placed(cls, shape: Shape, matrix: ArrayLike, keeps: bool = True) -> Self:
         """Return the crop that a 4x4 or 3x4 matrix places."""
-        return cls(shape, tuple(np.asarray(matrix, float)[:3].ravel().tolist()), keeps)
+        rows = np.asarray(matrix, float)
+        rows = affine(rows, "a crop's matrix") if len(rows) == 4 else rows
+        return cls(shape, tuple(rows[:3].ravel().tolist()), keeps)
 
     @classmethod
     def around(cls, shape: Shape, centre: ArrayLike, half: ArrayLike, keeps: bool = True) -> Self:
@@ -96,6 +101,12 @@ class Look:
             raise ValueError(f"opacity must be a number from 0 up, not {self.opacity!r}")
         if self.degree not in range(5):
             raise ValueError(f"degree must be 0 to 4, not {self.degree!r}")
+
+    def measured_from(self, origin: Point) -> Self:
+        """Return the look for positions that are measured from an origin. Erasures are so already."""
+        shift = np.outer(origin, (0, 0, 0, 1)).ravel()
+        crops = (replace(crop, matrix=tuple((crop.matrix - shift).tolist())) for crop in self.crops)
+        return replace(self, crops=tuple(crops)) if any(origin) else self
 
     @property
     def hides_splats(self) -> bool:

@@ -2,10 +2,14 @@
 
 import warnings
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Literal, get_args
+
+from .checks import check_flag
 
 BLUR_SAMPLES = 64  # by default, the most frames that a shot's blur may take
 Rule = Literal["classic", "antialiased", "threejs"]
+_NUMBERS = {"pixels": Real, "by_distance": Real, "reduction": Real, "budget": Real | None, "threads": Integral | None}
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,11 @@ class Options:
     def __post_init__(self) -> None:
         if self.rule not in (None, *get_args(Rule)):
             raise ValueError(f"rule must be one of {', '.join(get_args(Rule))}, not {self.rule!r}")
+        for name in ("exact", "show_levels", "wait", "depth", "layers"):
+            check_flag(getattr(self, name), name)
+        for name, kind in _NUMBERS.items():
+            if not isinstance(value := getattr(self, name), kind):
+                raise ValueError(f"{name} must be a {'whole ' * (name == 'threads')}number, not {value!r}")
         if not 0 <= self.by_distance <= 1:
             raise ValueError(f"by_distance must lie between 0 and 1, not {self.by_distance!r}")
         if self.budget is not None and self.budget <= 0:

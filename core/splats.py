@@ -8,6 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from .coordinates import UNREFERENCED, ZERO, Georeference, Point
+
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
@@ -15,6 +17,7 @@ Mask = NDArray[np.bool_]
 Doubles = NDArray[np.float64]
 Axis = Literal["+X", "-X", "+Y", "-Y", "+Z", "-Z"]
 
+ARRAYS = "positions", "scales", "rotations", "opacities", "sh"
 SH_DC = 0.28209479177387814  # base colour = 0.5 + SH_DC * sh[:, 0]
 
 # Rows of the rotation that turns each up axis to +Z.
@@ -36,7 +39,7 @@ class SplatFileError(Exception):
 class Splats:
     """Splats in the coordinates that their file stores. Every value is finite."""
 
-    positions: Floats  # (N, 3)
+    positions: Floats  # (N, 3), from `origin`
     scales: Floats  # (N, 3), standard deviations
     rotations: Floats  # (N, 4), unit quaternions as wxyz
     opacities: Floats  # (N,), linear; above 1 in some decimated scans, which gives a splat an opaque core
@@ -44,6 +47,8 @@ class Splats:
     up: Axis = "-Y"
     antialiased: bool = False  # trained with opacity compensation
     dropped: int = 0  # rows of the file that were left out because they were not finite
+    origin: Point = ZERO  # zero unless the scan lies too far out for 32 bits
+    georeference: Georeference = UNREFERENCED
 
     @staticmethod
     def blank(count: int, degree: int) -> "Splats":
@@ -57,8 +62,19 @@ class Splats:
 
     def __getitem__(self, rows: slice | Array) -> "Splats":
         """Return some of the splats. As in NumPy, a slice is a view and an index array or mask is a copy."""
-        positions, scales, rotations, opacities, sh = (array[rows] for array in self.arrays)
-        return Splats(positions, scales, rotations, opacities, sh, self.up, self.antialiased, self.dropped)
+        return self.with_arrays(*(array[rows] for array in self.arrays))
+
+    def with_arrays(self, *arrays: Floats) -> "Splats":
+        """Return other splats of the same scan, from their five `arrays`."""
+        named: dict[str, Any] = dict(zip(ARRAYS, arrays, strict=True))
+        return replace(self, **named)
+
+    def measured_from(self, origin: Point) -> "Splats":
+        """Return the same splats in the same place, with their positions measured from another origin."""
+        if origin == self.origin:
+            return self
+        positions = (self.positions + np.subtract(self.origin, origin)).astype(np.float32)
+        return replace(self, positions=positions, origin=origin)
 
     def fill(self, other: "Splats") -> None:
         """Copy in as many other splats, whose degree is no higher."""
@@ -80,12 +96,21 @@ class Splats:
         return round(float(np.sqrt(self.sh.shape[1]))) - 1
 
 
+def row_bytes(degree: int) -> int:
+    """Return the memory that one splat takes."""
+    return 4 * (11 + 3 * (degree + 1) ** 2)
+
+
 def blank_for(parts: Sequence[Splats]) -> tuple[Splats, list[Splats]]:
     """Return blank splats that can hold all the parts, at the highest degree of any, and a view of each one's rows."""
     blank = Splats.blank(sum(map(len, parts)), max(part.degree for part in parts))
-    antialiased = 2 * sum(len(part) for part in parts if part.antialiased) > len(blank)
+    marked = sum(len(part) for part in parts if part.antialiased)
+    antialiased = 2 * marked > len(blank) if len(blank) else parts[0].antialiased
     views = [blank[start:stop] for start, stop in pairwise(accumulate(map(len, parts), initial=0))]
-    return replace(blank, up=parts[0].up, antialiased=antialiased, dropped=sum(part.dropped for part in parts)), views
+    first, dropped = parts[0], sum(part.dropped for part in parts)
+    georeference = first.georeference if len({part.georeference for part in parts}) == 1 else UNREFERENCED
+    joined = replace(first.with_arrays(*blank.arrays), antialiased=antialiased, dropped=dropped)
+    return replace(joined, georeference=georeference), views
 
 
 def concatenate(parts: Sequence[Splats]) -> Splats:
@@ -94,13 +119,18 @@ def concatenate(parts: Sequence[Splats]) -> Splats:
         return parts[0] if parts else Splats.blank(0, 0)
     joined, views = blank_for(parts)
     for view, part in zip(views, parts, strict=True):
-        view.fill(part)
+        view.fill(part.measured_from(joined.origin))
     return joined
 
 
 def sample(values: Array, most: int) -> Array:
     """Return up to this many rows, evenly spaced."""
     return values[:: -(-len(values) // most) or 1]
+
+
+def typical_size(splats: Splats) -> float:
+    """Return the median of the splats' largest scales."""
+    return float(np.median(sample(splats.scales, 4096).max(axis=1)))
 
 
 def nearest_axis(direction: Sequence[float] | Doubles) -> Axis:

@@ -10,7 +10,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, Po
 from splatlod.look import COARSEST
 
 from .. import hooks
-from .properties import FIXED, setting
+from .properties import FIXED, OVERRIDABLE, setting
 
 LEVEL = {"min": 0, "max": COARSEST}
 DISPLAYS = [
@@ -89,4 +89,4 @@ def levels(obj: bpy.types.Object) -> tuple[int, int]:
 
 def register(undo: hooks.UndoStack) -> None:
     hooks.add_property(undo, bpy.types.Scene, "splat_lod", PointerProperty(type=SPLATLOD_PG_scene))
-    hooks.add_property(undo, bpy.types.Object, "splat_lod", PointerProperty(type=SPLATLOD_PG_object))
+    hooks.add_property(undo, bpy.types.Object, "splat_lod", PointerProperty(type=SPLATLOD_PG_object, **OVERRIDABLE))

@@ -10,7 +10,7 @@ from bpy import props
 from splatlod.worker import ALL_DEGREES
 
 from .. import hooks
-from .properties import FIXED, setting
+from .properties import EXTENSIBLE, FIXED, OVERRIDABLE, setting
 
 PROXY = "splat_lod_proxy"  # marks an object that stands in for a scan, and so must not hide it in the viewport
 MODES = [
@@ -52,26 +52,25 @@ class SPLATLOD_PG_crop(bpy.types.PropertyGroup):
     )
     mode: setting(props.EnumProperty, "Mode", "What becomes of the splats inside", items=MODES)
     enabled: setting(props.BoolProperty, "Enabled", "Use this crop", default=True)
-    removed: props.BoolProperty(
-        options={"HIDDEN"}
-    )  # it stays in the list, since keyframes know the others by their places
+    # It stays in the list, since keyframes know the others by their places.
+    removed: props.BoolProperty(options={"HIDDEN"}, **OVERRIDABLE)
 
 
 class SPLATLOD_PG_erasure(bpy.types.PropertyGroup):
     """A stored `splatlod.look.Erasure`."""
 
-    region: props.StringProperty()
-    restores: props.BoolProperty()
-    fingerprint: props.StringProperty()
-    number: props.IntProperty()  # in the name of the file that it was made on
+    region: props.StringProperty(**OVERRIDABLE)  # empty if it is taken back in an override, which can remove none
+    restores: props.BoolProperty(**OVERRIDABLE)
+    fingerprint: props.StringProperty(**OVERRIDABLE)
+    number: props.IntProperty(**OVERRIDABLE)  # in the name of the file that it was made on
 
 
 class SPLATLOD_PG_edits(bpy.types.PropertyGroup):
     """A scan's crops, cleaning, grade and sequence."""
 
-    crops: props.CollectionProperty(type=SPLATLOD_PG_crop)
+    crops: props.CollectionProperty(type=SPLATLOD_PG_crop, **EXTENSIBLE)
     follows: props.FloatProperty(name="Follows Crops")  # only there to be driven
-    erasures: props.CollectionProperty(type=SPLATLOD_PG_erasure)
+    erasures: props.CollectionProperty(type=SPLATLOD_PG_erasure, **EXTENSIBLE)
     least_opacity: setting(
         props.FloatProperty, "Least Opacity", "Leave out fainter splats", subtype="FACTOR", min=0, max=1
     )
@@ -122,5 +121,11 @@ def of(mesh: bpy.types.Mesh) -> Any:
     return mesh.splat_edit  # type: ignore[attr-defined]
 
 
+def sequence_numbers(settings: Any) -> range:
+    """Return the numbers of the files of a scan's sequence, whether it plays or not. Without one there are none."""
+    numbers = range(settings.first_number, settings.last_number + 1, settings.number_step)
+    return numbers if settings.use_sequence or len(numbers) > 1 else range(0)
+
+
 def register(undo: hooks.UndoStack) -> None:
-    hooks.add_property(undo, bpy.types.Mesh, "splat_edit", props.PointerProperty(type=SPLATLOD_PG_edits))
+    hooks.add_property(undo, bpy.types.Mesh, "splat_edit", props.PointerProperty(type=SPLATLOD_PG_edits, **OVERRIDABLE))

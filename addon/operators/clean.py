@@ -9,7 +9,7 @@ from splatlod.edit.sequences import number_in
 from splatlod.look import Erasure
 from splatlod.worker import Job, Placed, Source
 
-from ..data import edit_settings, packing, scans
+from ..data import edit_settings
 from ..sync import edits
 from .base import Result
 from .scan_base import ScanOperator, SearchOperator
@@ -53,8 +53,13 @@ class OBJECT_OT_gaussian_splat_restore_all(ScanOperator):
     bl_label = "Restore All"
 
     def execute(self, context: bpy.types.Context) -> Result:
-        edit_settings.of(context.object.data).erasures.clear()
-        context.object.data.update_tag()
+        mesh = context.object.data
+        if mesh.override_library:
+            for erasure in edit_settings.of(mesh).erasures:
+                erasure.region = ""
+        else:
+            edit_settings.of(mesh).erasures.clear()
+        mesh.update_tag()
         return {"FINISHED"}
 
 
@@ -66,11 +71,10 @@ class OBJECT_OT_gaussian_splat_keep_erasures(ScanOperator):
 
     def execute(self, context: bpy.types.Context) -> Result:
         mesh = context.object.data
-        packing.extract(scans.file_of(mesh))
-        source = edits.source_at(mesh, edit_settings.of(mesh), context.scene.frame_current)
+        source = edits.extracted_at(mesh, edit_settings.of(mesh), context.scene.frame_current)
         if not (now := fingerprint(source.path)):
             return self.refuse(f"{source.path} cannot be read.")
         for erasure in edits.erasures_of(edit_settings.of(mesh), source):
-            erasure.fingerprint = now
+            erasure.fingerprint, erasure.number = now, number_in(source.path)
         mesh.update_tag()
         return {"FINISHED"}

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from bpy.props import BoolProperty, IntProperty, StringProperty
 from splatlod import Splats
+from splatlod.runtime.file_stamps import stamp
 from splatlod.worker import Export, Exported, Gather, Placed
 
 from ..data import native_splats
@@ -69,7 +70,7 @@ class OBJECT_OT_gaussian_splat_from_points(WorkerOperator):
     def execute(self, context: bpy.types.Context) -> Result:
         self._path = absolute(self.filepath if Path(self.filepath).suffix else f"{self.filepath}.ply")
         points, depsgraph = context.object, context.evaluated_depsgraph_get()
-        if self._path.exists():  # it may be the very file that the points were imported from
+        if stamp(self._path):  # it may be the very file that the points were imported from
             return self.refuse(f"{self._path.name} exists. Give the scan's file a new name.")
         try:
             clouds = point_cloud_placements(depsgraph, lambda instance: root_of(instance) == points)

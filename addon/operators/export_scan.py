@@ -6,12 +6,14 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper
 from splatlod.formats.registry import STREAMED, ending_of, writers
+from splatlod.runtime.file_stamps import stamp
+from splatlod.site import Site
 from splatlod.worker import Export, Exported
 
-from ..data import native_splats, scans
+from ..data import native_splats, scan_files, scans, sites
 from ..sync import edits
 from ..sync.instances import Instance, root_of
-from ..sync.placements import point_cloud_placements, scan_placements
+from ..sync.placements import placed_instances, point_cloud_placements
 from .base import UNSAVED, Result, WorkerOperator, absolute, leave_editing
 
 ENDINGS = [
@@ -34,6 +36,12 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
         name="Reduce To", min=0, description="Merge splats until there are so many. 0 keeps all", options={"SKIP_SAVE"}
     )
     use_selection: BoolProperty(name="Selected Only", description="Only the selected scans and instancers")
+    use_site: BoolProperty(
+        name="Survey Coordinates",
+        description="Put survey scans back where their files had them. Otherwise they stay near zero, as in the scene",
+        default=True,
+        options={"SKIP_SAVE"},
+    )
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         if not (scans.meshes() or any(map(native_splats.is_cloud, context.scene.objects))):
@@ -48,6 +56,8 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
             self.layout.prop(self, "spz_version")
         self.layout.prop(self, "reduce_to")
         self.layout.prop(self, "use_selection")
+        if any(scans.settings_of(mesh).site.offset for mesh in scans.meshes()):
+            self.layout.prop(self, "use_site")
 
     def check(self, context: bpy.types.Context) -> bool:
         """Keep the name and the list of formats in step, following whichever the user changed."""
@@ -72,15 +82,20 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
             if any(_would_replace(self._path, path) for path in edits.paths_of(mesh)):
                 return self.refuse(f'The scan "{mesh.name}" is read from {self._path.name}. Export under another name.')
         leave_editing(context)  # a mesh in Edit Mode hides where its sample points have been moved
-        placements = scan_placements(context.evaluated_depsgraph_get(), self._wanted)
+        scan_files.doubt_copies()
+        shown = [copy for _, copy in placed_instances(context.evaluated_depsgraph_get(), self._wanted)]
+        placements = tuple(copy.placed for copy in shown)
         try:
+            site = _site_of({copy.scan for copy in shown}) if self.use_site else None
             clouds = point_cloud_placements(context.evaluated_depsgraph_get(), self._wanted)
         except ValueError as error:
             return self.refuse(str(error))
         if not (placements or clouds):
             wanted = "selected" if self.use_selection else "visible"
             return self.refuse(f"There is nothing to export: no scan is {wanted}.")
-        return self.start(context, Export(placements, self._path, self.spz_version, self.reduce_to or None, clouds))
+        return self.start(
+            context, Export(placements, self._path, self.spz_version, self.reduce_to or None, clouds, site)
+        )
 
     def finish(self, context: bpy.types.Context, exported: Exported) -> Result:
         self.tell(f"Exported {exported.count:,} splats to {self._path.name}", exported.notes)
@@ -92,13 +107,24 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
         return obj.visible_get() and (obj.select_get() or not self.use_selection)
 
 
+def _site_of(meshes: set[bpy.types.Mesh]) -> Site | None:
+    """Return the site that these scans were placed in, if any. Raises ValueError if they have several."""
+    found = {site for mesh in meshes if (site := sites.read(scans.settings_of(mesh).site))}
+    if len({site.offset for site in found}) > 1 or len({site.crs for site in found} - {""}) > 1:
+        raise ValueError(
+            "The scans were imported with different survey coordinates. "
+            "Export them apart with Selected Only, or turn off Survey Coordinates."
+        )
+    return max(found, key=lambda site: site.crs, default=None)
+
+
 def _has_name(filepath: str) -> bool:
     return bool(bpy.path.basename(filepath))
 
 
 def _would_replace(target: Path, source: Path) -> bool:
     """Say whether writing `target` would destroy the file that a scan is read from, or one of its chunks."""
-    if not (target.exists() and source.exists()):
+    if not (stamp(target) and stamp(source)):
         return False
     # A streamed SOG's chunks may be bundles, anywhere below its index.
     is_below = source.parent.resolve() in target.resolve().parents

@@ -1,13 +1,17 @@
 """Take back Edit Mode and Join where they would lose a scan or make it jump. Blender asks nobody beforehand."""
 
+import logging
+from typing import Any
+
 import bpy
 
 from .. import hooks
-from ..data import scans
+from ..data import edit_settings, scans
+from ..data.properties import values_of
 from ..windows import show_error
 
 EDIT = "A scan has no vertices to edit or paint. Its settings are in Properties > Object Data."
-JOIN = "Only copies of one scan can be joined. Parent the objects, or export several scans as one file."
+JOIN = "Only copies of one scan with the same edits can be joined. Parent them, or export them as one file."
 
 
 class Guard:
@@ -28,13 +32,27 @@ class Guard:
         joined = len(bpy.data.objects) < self._objects and done and done[-1].bl_idname == "OBJECT_OT_join"
         if joined and not self._joinable:
             hooks.start_timer(_undo_join)
-        self._joinable = len({_scan_of(obj.data) for obj in selected}) < 2
+        self._joinable = _can_join(selected)
         self._objects = len(bpy.data.objects)
 
 
-def _scan_of(mesh: bpy.types.Mesh) -> object:
-    """Return what tells one scan from another, or None for a mesh that is no scan."""
-    return (file := scans.file_of(mesh)) and (scans.path_of(file), scans.settings_of(mesh).mesh)
+def _can_join(objects: list[bpy.types.Object]) -> bool:
+    """Say whether joining loses no scan and no edit. The result has only the active object's settings."""
+    meshes = {obj.data for obj in objects}
+    return len(meshes) < 2 or len({scans.identity(mesh) and _settings(mesh) for mesh in meshes}) < 2
+
+
+def _settings(mesh: bpy.types.Mesh) -> object:
+    return scans.identity(mesh), scans.settings_of(mesh).degree, values_of(edit_settings.of(mesh))
+
+
+def _join(operator: Any, *arguments: Any, **options: Any) -> Any:
+    """Decline a script's Join that would lose anything, as Blender declines one that it cannot do."""
+    objects = (bpy.context.active_object, *bpy.context.selected_editable_objects)
+    if _can_join([obj for obj in objects if obj and obj.type == "MESH"]):
+        return operator(*arguments, **options)
+    logging.getLogger(__name__).warning("Warning: the objects were not joined. %s", JOIN)
+    return {"CANCELLED"}
 
 
 def _leave_mode() -> None:
@@ -66,5 +84,6 @@ def _undo_join() -> None:
 
 def register(undo: hooks.UndoStack) -> None:
     hooks.add_handler(undo, Guard().check, "depsgraph_update_post")
+    hooks.wrap_operator(undo, "object", "join", _join)
     undo.callback(hooks.stop_timer, _leave_mode)
     undo.callback(hooks.stop_timer, _undo_join)

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any, get_args
 
 import bpy
-import numpy as np
 from bpy.props import CollectionProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
+from splatlod import SplatFileError
 from splatlod.formats.registry import extensions
-from splatlod.splats import Axis, upright
+from splatlod.splats import Axis
 from splatlod.worker import Open, WorkerError
 
 from .. import session
-from ..data import imported_objects, scans
+from ..data import imported_objects, scan_files, scans
 from .base import UNSAVED, Result, WorkerOperator, absolute, is_local, leave_editing
 
 FROM_FILE = "FILE"
@@ -56,15 +56,18 @@ class IMPORT_SCENE_OT_gaussian_splat(WorkerOperator, ImportHelper):
         notes: list[str] = []
         for path, future in zip(self._opening, futures, strict=True):
             try:
+                scan_files.check_path(path)
                 opened = session.worker().wait(future)
-            except WorkerError as error:
+            except (SplatFileError, WorkerError) as error:
                 problems.append(str(error))
             else:
                 up = opened.up if self.up == FROM_FILE else self.up
-                to_blender = np.diag([self.scale, self.scale, self.scale, 1]) @ upright(up)
-                added += imported_objects.new_objects(path, opened, to_blender, self.degree)
+                objects, placing = imported_objects.new_objects(
+                    path, opened, up, self.scale, self.degree, context.scene
+                )
+                added += objects
                 count += opened.count
-                notes += opened.notes
+                notes += opened.notes + placing
         if added:
             _add_selected(context, added)
             self.tell(f"Imported {count:,} splats", notes)

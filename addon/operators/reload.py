@@ -4,7 +4,7 @@ import bpy
 from splatlod.worker import Open, Opened
 
 from .. import session
-from ..data import packing, sample_points, scans
+from ..data import sample_points, scan_files, scans
 from ..sync.change_log import changes
 from .base import Result, WorkerOperator
 from .scan_base import ScanOperator
@@ -17,15 +17,19 @@ class OBJECT_OT_gaussian_splat_reload(ScanOperator, WorkerOperator):
     bl_label = "Reload Scan"
 
     def execute(self, context: bpy.types.Context) -> Result:
-        packing.extract(scans.file_of(context.object.data))
+        scan_files.doubt_copies()
+        scan_files.extract(scans.file_of(context.object.data))
         source = scans.source_of(context.object.data)
         self._mesh, self._number = context.object.data.session_uid, source.mesh
-        return self.start(context, Open(source.path, scans.SAMPLES, source.degree))
+        return self.start(context, Open(source.path, scans.SAMPLES, source.degree, source.origin))
 
     def finish(self, context: bpy.types.Context, opened: Opened) -> Result:
         for mesh in scans.meshes():
             if mesh.session_uid == self._mesh and self._number in opened.points:
-                sample_points.set_samples(mesh, opened.points[self._number], sample_points.copies(mesh))
+                copies = sample_points.copies(mesh)
+                sample_points.set_samples(
+                    mesh, opened.points[self._number], [copy.matrix for copy in copies], copies[0].tag
+                )
         session.resume()
         changes.note_files()
         return {"FINISHED"}

@@ -3,7 +3,7 @@
 import bpy
 from splatlod.edit.sequences import numbers_beside
 
-from ..data import edit_settings, scans
+from ..data import edit_settings, scan_files, scans
 from .base import Result
 from .scan_base import ScanOperator
 
@@ -15,7 +15,7 @@ class OBJECT_OT_gaussian_splat_find_sequence(ScanOperator):
     bl_label = "Find Numbered Files"
 
     def execute(self, context: bpy.types.Context) -> Result:
-        settings, path = edit_settings.of(context.object.data), scans.path_of(scans.file_of(context.object.data))
+        settings, path = edit_settings.of(context.object.data), scan_files.path_of(scans.file_of(context.object.data))
         if not (numbers := numbers_beside(path)):
             return self.refuse(f"No other file is numbered like {path.name}.")
         settings.first_number, settings.last_number, settings.number_step = numbers[0], numbers[-1], numbers.step

@@ -1,14 +1,9 @@
-"""Refuse a render that would not fit in memory.
-
-Linux ends a program that runs out, with its unsaved work. Other systems enlarge their swap.
-"""
+"""Refuse a render that would not fit in memory, as Linux would end Blender with its unsaved work."""
 
 import math
-import re
-import sys
-from pathlib import Path
 
 from splatlod.offline.render_border import RenderBorder
+from splatlod.runtime.memory import free_bytes
 
 from ..sync.cameras import Unsupported
 from . import nodes
@@ -20,13 +15,10 @@ VIEW_BYTES = 200  # for the images and the passes of each further view
 
 def check(border: RenderBorder, views: int) -> None:
     """Raise Unsupported if compositing this many pixels needs more memory and swap than are free."""
-    if sys.platform != "linux":
-        return
-    kilobytes = re.findall(r"(?:MemAvailable|SwapFree): *(\d+)", Path("/proc/meminfo").read_text())
-    free, (height, width, _) = 1024 * sum(map(int, kilobytes)), border.shape
+    free, (height, width, _) = free_bytes(), border.shape
     drawing = WORKER_BYTES * math.prod(border.frame_size)
     merging = (PIXEL_BYTES + VIEW_BYTES * (views - 1)) * width * height
-    if 0 < free < max(drawing, merging):
+    if free < max(drawing, merging):
         advice = (
             "Lower the resolution"
             if free < drawing

@@ -20,35 +20,19 @@ def take_layer() -> str:
     return layer
 
 
-class _RenderOperator:
-    """Behaves as the operator does, but raises the error of a frame that fails."""
-
-    def __init__(self, operator: Any) -> None:
-        self._operator = operator
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._operator, name)
-
-    def __repr__(self) -> str:
-        return repr(self._operator)
-
-    def __call__(self, *arguments: Any, **options: Any) -> Any:
-        global _layer
-        _layer = options.get("layer") or (
-            bpy.context.view_layer.name if bpy.context.scene.render.use_single_layer else ""
-        )
-        if options.get("use_viewport"):
-            local_camera.note()
-        try:
-            with failure.raised():
-                return self._operator(*arguments, **options)
-        finally:
-            if not bpy.app.is_job_running("RENDER"):
-                take_layer()
+def _render(operator: Any, *arguments: Any, **options: Any) -> Any:
+    """Call the operator, and raise the error of a frame that fails."""
+    global _layer
+    _layer = options.get("layer") or (bpy.context.view_layer.name if bpy.context.scene.render.use_single_layer else "")
+    if options.get("use_viewport"):
+        local_camera.note()
+    try:
+        with failure.raised():
+            return operator(*arguments, **options)
+    finally:
+        if not bpy.app.is_job_running("RENDER"):
+            take_layer()
 
 
 def register(undo: hooks.UndoStack) -> None:
-    operators: Any = bpy.ops.render  # a new module each time, unless `bpy.ops` holds one
-    operators.render = _RenderOperator(operators.render)
-    vars(bpy.ops)["render"] = operators
-    undo.callback(vars(bpy.ops).pop, "render")
+    hooks.wrap_operator(undo, "render", "render", _render)

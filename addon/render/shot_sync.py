@@ -182,7 +182,8 @@ class _Found:
 
 def _scans_and_holdouts(depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[Hashable, Instance, Placed | None]]:
     """Yield the scans and then the holdout meshes, each with a key that it keeps from one moment to the next."""
-    scans = placed_instances(depsgraph, partial(visibility.is_camera_visible, layer=depsgraph.view_layer))
+    shown = placed_instances(depsgraph, partial(visibility.is_camera_visible, layer=depsgraph.view_layer))
+    scans = ((instance, copy.placed) for instance, copy in shown)
     return keyed(chain(scans, ((mesh, None) for mesh in visibility.holdout_meshes(depsgraph))))
 
 

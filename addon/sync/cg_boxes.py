@@ -9,7 +9,7 @@ import numpy as np
 from splatlod.light.clusters import box_of, corners_of, moved
 from splatlod.splats import Doubles
 
-from ..data import scans
+from ..data import shown_scans
 from . import materials, visibility
 from .instances import is_seen
 
@@ -37,4 +37,4 @@ def _corners(obj: Any) -> Doubles:
     if obj.type == "LIGHT":
         size = max(getattr(obj.data, name, 0.0) for name in ("shadow_soft_size", "size", "size_y"))
         return corners_of(np.outer((-size, size), (1, 1, 1)))
-    return np.empty((0, 3)) if obj.type == "MESH" and scans.shown_by(obj) else np.array(obj.bound_box)
+    return np.empty((0, 3)) if shown_scans.is_only_scans(obj) else np.array(obj.bound_box)

@@ -8,13 +8,14 @@ from typing import Any
 import bpy
 import numpy as np
 from splatlod import Look
+from splatlod.edit.cleaning import fingerprint
 from splatlod.edit.grade import grade
 from splatlod.edit.sequences import number_at, number_in, numbered
 from splatlod.look import Cleaning, Crop, Erasure
 from splatlod.splats import Doubles
 from splatlod.worker import Source
 
-from ..data import edit_settings, packing, sample_points, scans
+from ..data import edit_settings, packing, sample_points, scan_files, scans
 
 
 class ScanEdits:
@@ -22,8 +23,7 @@ class ScanEdits:
 
     def __init__(self, mesh: bpy.types.Mesh, depsgraph: bpy.types.Depsgraph) -> None:
         settings = edit_settings.of(mesh.evaluated_get(depsgraph))
-        packing.extract(scans.file_of(mesh))
-        self.source = source_at(mesh, settings, depsgraph.scene_eval.frame_current)
+        self.source = extracted_at(mesh, settings, depsgraph.scene_eval.frame_current)
         self._crops = [_crop(crop, mesh, depsgraph) for crop in settings.crops if crop.enabled and exists(crop.object)]
         colour = grade(settings.exposure, tuple(settings.tint), settings.saturation)
         cleaned = cleaning(settings, self.source)
@@ -46,8 +46,9 @@ def _crop(setting: Any, mesh: bpy.types.Mesh, depsgraph: bpy.types.Depsgraph) ->
     matrix, parent = np.array(empty.matrix_world), empty.parent
     matrix[:, :3] *= empty.empty_display_size
     crop = Crop.placed("sphere" if empty.empty_display_type == "SPHERE" else "box", matrix, setting.mode == "KEEP")
-    if parent and scans.file_of(parent.original.data) == scans.file_of(mesh):
-        return to_stored(crop, np.array(parent.matrix_world) @ sample_points.copies(parent.data)[0]), False
+    above = parent and parent.original.data
+    if scans.file_of(above) == scans.file_of(mesh) and scans.identity(above) == scans.identity(mesh):
+        return to_stored(crop, np.array(parent.matrix_world) @ sample_points.copies(parent.data)[0].matrix), False
     return crop, True
 
 
@@ -74,28 +75,37 @@ def cleaning(settings: Any, source: Source) -> Cleaning:
 
 def erasures_of(settings: Any, source: Source) -> list[Any]:
     """Return the stored erasures that apply to a file. In a sequence, each file has its own."""
-    if not settings.use_sequence:
-        return list(settings.erasures)
-    number = number_in(source.path)
-    return [erasure for erasure in settings.erasures if erasure.number == number]
+    erasures = [erasure for erasure in settings.erasures if erasure.region]
+    if not (erasures and edit_settings.sequence_numbers(settings)):
+        return erasures
+    # While it does not play, its file may have been given any name.
+    number, contents = number_in(source.path), None if settings.use_sequence else fingerprint(source.path)
+    return [erasure for erasure in erasures if erasure.number == number or erasure.fingerprint == contents]
 
 
 def source_at(mesh: bpy.types.Mesh, settings: Any, frame: int) -> Source:
     """Return the source that a scan shows at a frame, which differs from frame to frame in a sequence."""
-    source, numbers = scans.source_of(mesh), _numbers(settings)
-    if not numbers:
-        return source
+    file = _file_at(mesh, settings, frame)
+    return replace(scans.source_of(mesh), path=file if isinstance(file, Path) else scan_files.readable_path(file))
+
+
+def extracted_at(mesh: bpy.types.Mesh, settings: Any, frame: int) -> Source:
+    """Return that source, after writing its file out if it is packed."""
+    if not isinstance(file := _file_at(mesh, settings, frame), Path):
+        scan_files.extract(file)
+    return source_at(mesh, settings, frame)
+
+
+def _file_at(mesh: bpy.types.Mesh, settings: Any, frame: int) -> bpy.types.Image | Path:
+    """Return the data-block of the file that a scan shows at a frame, or its path if it has none."""
+    file, numbers = scans.file_of(mesh), edit_settings.sequence_numbers(settings)
+    if not (numbers and settings.use_sequence):
+        return file
     number = number_at(numbers, frame - settings.start_frame + settings.offset, settings.loop)
-    return replace(source, path=numbered(scans.path_of(scans.file_of(mesh)), number))
+    return packing.frames_of(mesh).get(number) or numbered(scan_files.path_of(file), number)
 
 
 def paths_of(mesh: bpy.types.Mesh) -> list[Path]:
     """Return the scan's file, and those of its sequence."""
-    settings, path = edit_settings.of(mesh), scans.path_of(scans.file_of(mesh))
-    return [path, *(numbered(path, number) for number in _numbers(settings))]
-
-
-def _numbers(settings: Any) -> range:
-    """Return the numbers of a sequence's files, or none if it does not play."""
-    numbers = range(settings.first_number, settings.last_number + 1, settings.number_step)
-    return numbers if settings.use_sequence else range(0)
+    path = scan_files.path_of(scans.file_of(mesh))
+    return [path, *(numbered(path, number) for number in edit_settings.sequence_numbers(edit_settings.of(mesh)))]

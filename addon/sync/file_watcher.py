@@ -7,7 +7,7 @@ from splatlod.runtime.file_stamps import stamp
 from splatlod.worker import Source
 
 from .. import hooks, windows
-from ..data import packing, scans
+from ..data import packing, scan_files, scans
 from .change_log import changes
 
 WATCH_SECONDS = 1.0
@@ -55,5 +55,5 @@ class FileWatcher:
 
 
 def _state(file: bpy.types.Image) -> object:
-    path = scans.path_of(file)
-    return path, stamp(path), bool(file.packed_file)
+    path = scan_files.path_of(file)
+    return path, stamp(path), file.packed_file and file.packed_file.as_pointer()

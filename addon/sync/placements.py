@@ -1,7 +1,8 @@
 """Where the scene shows its scans, as the plain values that the worker takes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -9,37 +10,44 @@ from splatlod import Splats
 from splatlod.splats import Doubles
 from splatlod.worker import Placed, PointCloud
 
-from ..data import display_settings, sample_points, scans
+from ..data import display_settings, shown_scans
 from ..data.native_splats import is_cloud, splats_of
 from .edits import ScanEdits
 from .instances import Filter, Instance, mesh_instances
 
 
+class Shown(NamedTuple):
+    """One copy of a scan that an instance shows."""
+
+    placed: Placed
+    scan: bpy.types.Mesh  # which has its settings
+
+
 def scan_placements(depsgraph: bpy.types.Depsgraph, shown: Filter) -> tuple[Placed, ...]:
     """Return every copy of a scan whose instance passes a filter."""
-    return tuple(placed for _, placed in placed_instances(depsgraph, shown))
+    return tuple(copy.placed for _, copy in placed_instances(depsgraph, shown))
 
 
-def placed_instances(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Iterator[tuple[Instance, Placed]]:
-    """Yield (instance, placement) for every copy of a scan whose instance passes a filter."""
+def placed_instances(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Iterator[tuple[Instance, Shown]]:
+    """Yield every copy of a scan whose instance passes a filter, after that instance."""
     return placed_among(mesh_instances(depsgraph, shown), depsgraph)
 
 
-def placed_among(instances: Iterable[Instance], depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[Instance, Placed]]:
-    """Yield (instance, placement) for every copy of a scan among some instances.
+def placed_among(instances: Iterable[Instance], depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[Instance, Shown]]:
+    """Yield every copy of a scan among some instances, after its instance.
 
     Each instance is valid only until the next is asked for.
     """
-    known: dict[int, tuple[ScanEdits, list[Doubles]]] = {}
+    known: dict[int, list[tuple[bpy.types.Mesh, Doubles]]] = {}
+    tagged, edits_of = cache(shown_scans.by_tag), cache(partial(ScanEdits, depsgraph=depsgraph))
     for instance in instances:
-        mesh = instance.object.data
-        if scan := scans.shown_by(instance.object):
-            if mesh.as_pointer() not in known:
-                known[mesh.as_pointer()] = ScanEdits(scan, depsgraph), sample_points.copies(mesh)
-            edited, copies = known[mesh.as_pointer()]
+        if shown_scans.has_scans(instance.object):
+            if (key := instance.object.data.as_pointer()) not in known:
+                known[key] = shown_scans.shown_by(instance.object, tagged())
             world, levels = np.array(instance.matrix_world), display_settings.levels(instance.object)
-            for copy in copies:
-                yield instance, Placed(edited.source, world @ copy, edited.look(levels, world, copy))
+            for scan, copy in known[key]:
+                edited = edits_of(scan)
+                yield instance, Shown(Placed(edited.source, world @ copy, edited.look(levels, world, copy)), scan)
 
 
 def point_cloud_placements(depsgraph: bpy.types.Depsgraph, shown: Callable[[Any], bool]) -> tuple[PointCloud, ...]:

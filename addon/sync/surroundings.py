@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from splatlod.light.surroundings import Instances, Lamp, Material, Mesh, Rays, Role
 
-from ..data import edit_settings, scans
+from ..data import edit_settings, shown_scans
 from . import meshes
 from .instances import Instance, owners
 from .shaders import ShaderReader
@@ -16,10 +16,10 @@ from .shaders import ShaderReader
 FACELESS = "CURVES", "POINTCLOUD", "VOLUME"
 
 
-def role_of(instance: Instance, depsgraph: bpy.types.Depsgraph) -> Role:
+def role_of(instance: Instance, scan: bpy.types.Mesh, depsgraph: bpy.types.Depsgraph) -> Role:
     """Return a scan's Ray Visibility and its Relight."""
     rays = sum(kind for kind in Rays if all(getattr(owner, visibility_setting(kind)) for owner in owners(instance)))
-    return Role(Rays(rays), edit_settings.of(scans.shown_by(instance.object).evaluated_get(depsgraph)).relight)
+    return Role(Rays(rays), edit_settings.of(scan.evaluated_get(depsgraph)).relight)
 
 
 def visibility_setting(kind: Rays) -> str:
@@ -49,7 +49,7 @@ def read(
 
 def _is_cg(obj: Any) -> bool:
     """Say whether an evaluated object shows something that is no scan, and no proxy of one."""
-    shows = obj.type in FACELESS or (obj.type == "MESH" and not scans.shown_by(obj))
+    shows = obj.type in FACELESS or (obj.type == "MESH" and not shown_scans.is_only_scans(obj))
     return bool(shows and not obj.original.get(edit_settings.PROXY))
 
 

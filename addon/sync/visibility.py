@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from splatlod.splats import Floats
 
-from ..data import scans
+from ..data import shown_scans
 from . import cameras, materials
 from .instances import Instance, mesh_instances, owners
 from .meshes import read_triangles
@@ -30,7 +30,7 @@ def holdout_meshes(depsgraph: bpy.types.Depsgraph) -> Iterator[Instance]:
     if depsgraph.scene.render.engine != cameras.WORKBENCH and any(_holds_out(data, layer) for data in depsgraph.ids):
         for instance in mesh_instances(depsgraph, lambda instance: is_camera_visible(instance, layer)):
             obj = instance.object
-            if not scans.shown_by(obj) and (is_held_out(instance, layer) or any(_holdout_slots(obj))):
+            if not shown_scans.is_only_scans(obj) and (is_held_out(instance, layer) or any(_holdout_slots(obj))):
                 yield instance
 
 

@@ -72,7 +72,7 @@ class SPLATLOD_PT_clean(_EditPanel):
         if problem:
             layout.label(text="The file has changed since it was erased", icon="ERROR")
             layout.operator("object.gaussian_splat_keep_erasures")
-        if settings.erasures:
+        if any(erasure.region for erasure in settings.erasures):
             layout.operator("object.gaussian_splat_restore_all")
 
 

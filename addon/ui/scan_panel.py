@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..data import display_settings, scans
+from ..data import display_settings, scan_files, scans
 from .widgets import PropertiesPanel, draw_warning, with_split_properties
 
 
@@ -30,10 +30,10 @@ class SPLATLOD_PT_scan(PropertiesPanel):
         layout, file = with_split_properties(self.layout), scans.file_of(context.mesh)
         row = layout.row(align=True)
         path = row.row(align=True)
-        path.enabled, path.alert = not file.packed_file, scans.is_missing(file)
+        path.enabled, path.alert = not file.packed_file, scan_files.is_missing(file)
         path.prop(file, "filepath", text="", icon="PACKAGE" if file.packed_file else "NONE")
         row.operator("object.gaussian_splat_reload", text="", icon="FILE_REFRESH")
-        if scans.is_missing(file):
+        if scan_files.is_missing(file):
             draw_warning(layout, "The file is missing")
             layout.operator("file.find_missing_files", icon="VIEWZOOM")
         layout.prop(scans.settings_of(context.mesh), "degree", text="Degree")

@@ -3,7 +3,7 @@
 import bpy
 from splatlod.worker import Drawn
 
-from ..data import display_settings, render_settings, scans
+from ..data import display_settings, render_settings, scans, sites
 from ..viewport import callbacks
 from . import status_bar
 from .widgets import PropertiesPanel, draw_warning, with_split_properties
@@ -26,6 +26,9 @@ class SPLATLOD_PT_scene(PropertiesPanel):
         number.prop(settings, "budget", text="")
         layout.prop(settings, "by_distance")
         layout.prop(settings, "show_levels")
+        if site := sites.read(sites.of(context.scene)):
+            places = {f"Survey {axis}": f"{value:,.3f}" for axis, value in zip("XYZ", site.offset, strict=True)}
+            _draw_values(layout, places | ({"System": site.crs} if site.crs else {}))
         if frames := [view.drawn for view in callbacks.every() if view.drawn]:
             _draw_figures(layout, max(frames, key=lambda drawn: drawn.drawn), settings.budget)
         status_bar.draw(self, context)
@@ -33,19 +36,24 @@ class SPLATLOD_PT_scene(PropertiesPanel):
 
 def _draw_figures(layout: bpy.types.UILayout, drawn: Drawn, budget: int) -> None:
     """Show what the viewport's last frame cost."""
-    column = layout.column(align=True)
     figures = {
         "Splats": f"{drawn.drawn:,}",
         "Frame Time": f"{1000 * drawn.seconds:.0f} ms",
         "Memory": f"{drawn.nbytes / 2**20:,.0f} MB",
     }
-    for name, figure in figures.items():
+    _draw_values(layout, figures)
+    if drawn.chosen and drawn.chosen > budget:
+        draw_warning(layout, "Over budget", "The coarsest levels", f"have {drawn.chosen:,}")
+
+
+def _draw_values(layout: bpy.types.UILayout, values: dict[str, str]) -> None:
+    """Show values that cannot be changed, each after its name."""
+    column = layout.column(align=True)
+    for name, value in values.items():
         row = column.split(factor=0.4)
         row.alignment = "RIGHT"
         row.label(text=name)
-        row.row().label(text=figure)
-    if drawn.chosen and drawn.chosen > budget:
-        draw_warning(layout, "Over budget", "The coarsest levels", f"have {drawn.chosen:,}")
+        row.row().label(text=value)
 
 
 class SPLATLOD_PT_render(PropertiesPanel):

@@ -2,7 +2,7 @@
 
 from functools import cache
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import bpy
 import gpu
@@ -92,6 +92,12 @@ def _unlight(*_: object) -> None:
         lighting().stop()
 
 
+def _export_unlit(operator: Any, *arguments: Any, **options: Any) -> Any:
+    """Call one of Blender's exporters for a script. These take even a background scene's meshes, such as stand-ins."""
+    _unlight()
+    return operator(*arguments, **options)
+
+
 def _stop_lighting(*_: object) -> None:
     if lighting.cache_info().currsize:
         hooks.stop_timer(lighting().tick)
@@ -102,6 +108,8 @@ def register(undo: hooks.UndoStack) -> None:
     hooks.add_handler(undo, _forget, "load_post")
     hooks.add_handler(undo, _stop_lighting, "load_pre")
     hooks.add_handler(undo, _unlight, "save_pre")
+    for name in {"obj_export", "ply_export", "stl_export"} & {*dir(bpy.ops.wm)}:
+        hooks.wrap_operator(undo, "wm", name, _export_unlit)
     hooks.add_drawing(undo, _before_scene, "PRE_VIEW")
     hooks.add_drawing(undo, _after_scene, "POST_VIEW")
     hooks.add_drawing(undo, _draw_status, "POST_PIXEL")

@@ -15,7 +15,7 @@ from splatlod.worker import Cancelled, Job, WorkerError
 from splatlod.worker.jobs.light import Lit, TraceView
 
 from .. import session, windows
-from ..data import preferences, render_settings, scans
+from ..data import preferences, render_settings, shown_scans
 from ..render import colour_management, overrides, temporary_data
 from ..render.light import world_light
 from ..render.light.scene_light import SceneLight
@@ -214,7 +214,7 @@ def _display(basis: Basis) -> str:
 
 def _is_shown(instance: Instance, view: View, engine: str) -> bool:
     """Say whether a viewport shows an instance. Only Cycles shows a mesh that is displayed as a wire or a box."""
-    is_scan = instance.object.type == "MESH" and scans.shown_by(instance.object)
+    is_scan = shown_scans.has_scans(instance.object)
     is_bare = any(owner.display_type in ("WIRE", "BOUNDS") for owner in owners(instance) if owner.type != "LIGHT")
     return root_of(instance).session_uid in view.sync.shown and not (is_bare and (is_scan or engine == "EEVEE"))
 

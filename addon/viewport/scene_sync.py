@@ -8,7 +8,6 @@ import bpy
 from splatlod.worker import Placed
 
 from ..data import edit_settings as edit_settings
-from ..data import scans
 from ..render.temporary_data import NAME
 from ..sync.change_log import changes
 from ..sync.instances import meshes_of, root_of
@@ -106,8 +105,8 @@ class SceneSync:
         self._played = None
         objects = _evaluated({uid: self._shown[uid] for uid in sorted(self.occluders.scans)}, depsgraph)
         instances = (instance for _, instance in meshes_of(objects, depsgraph))
-        for instance, placed in placed_among(instances, depsgraph):
-            if edit_settings.of(scans.shown_by(instance.object)).use_sequence:
+        for instance, (placed, scan) in placed_among(instances, depsgraph):
+            if edit_settings.of(scan).use_sequence:
                 self._played = depsgraph.scene.frame_current
             displays = {obj.display_type for obj in (instance.object, instance.parent) if obj}
             if "BOUNDS" not in displays:

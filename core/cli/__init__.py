@@ -28,6 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (SplatFileError, ValueError, OSError) as error:
         print(f"splatlod: {error}", file=sys.stderr)
         return 1
+    except MemoryError:
+        print("splatlod: there is not enough memory for this scan. Work on it in parts.", file=sys.stderr)
+        return 1
     return 0
 
 

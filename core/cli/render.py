@@ -19,7 +19,7 @@ def register(commands: Any) -> None:
     view("--eye", type=point, metavar="X,Y,Z", help="in the file's coordinates (default: frame the whole scan)")
     add("--target", type=point, metavar="X,Y,Z", help="what the eye looks at (default: the scan's middle)")
     add("--up", type=point, metavar="X,Y,Z", help="with --eye (default: the file's up axis)")
-    add("--fov", type=float, default=40, metavar="DEGREES", help="vertical field of view (default: 40)")
+    add("--fov", type=float, metavar="DEGREES", help="vertical field of view (default: 40)")
     add("--background", type=colour, default="black", help="a name, #rrggbb or 'none' (default: black)")
     add("--depth", action="store_true", help="also write the depth, as NAME.depth.exr")
     add("--rule", choices=get_args(Rule), help="default: as the scan was trained")

@@ -22,6 +22,8 @@ from ..splats import Floats, upright
 from ..warmup import warm_up
 from .progress import progress_bar
 
+_FOV = 40  # degrees
+
 
 def render_images(args: argparse.Namespace) -> None:
     """Load the scan, and write one image, or one for each of a list of cameras."""
@@ -39,20 +41,20 @@ def render_images(args: argparse.Namespace) -> None:
     for note in dropped_notes(args.scan, scan.dropped):
         print(f"splatlod: {note}", file=sys.stderr)
     target = args.target or middle(main_part(scan))
-    up = args.up or upright(scan.up)[2, :3]
+    up, fov = args.up or upright(scan.up)[2, :3], _FOV if args.fov is None else args.fov
 
-    def aim(eye: ArrayLike, size: tuple[int, int], target: Any = target, up: Any = up, fov: float = args.fov) -> Camera:
+    def aim(eye: ArrayLike, size: tuple[int, int], target: Any = target, up: Any = up, fov: float = fov) -> Camera:
         """Return a camera at `eye`, with the command's target, up and field of view unless others are given."""
         return Camera.look_at(eye, target, up, math.radians(fov), size)
 
     if args.cameras:
-        cameras = read_cameras(args.cameras, aim, args.size)
+        cameras = read_cameras(args.cameras, aim, args.size, args.fov, args.scan)
         output = args.output or Path(f"{args.scan.stem}_views")
         output.mkdir(parents=True, exist_ok=True)
         for name, camera in tqdm(cameras.items(), unit="view", disable=None):
             _save(render(scan, camera, options), output / f"{name}.png", args.background)
     else:
-        camera = aim(args.eye, args.size) if args.eye else frame_scan(scan, args.size, math.radians(args.fov))
+        camera = aim(args.eye, args.size) if args.eye else frame_scan(scan, args.size, math.radians(fov))
         output = args.output or Path(f"{args.scan.stem}.png")
         _save(render(scan, camera, options), output, args.background)
     print(f"Wrote {output}")

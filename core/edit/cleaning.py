@@ -13,6 +13,7 @@ import numpy as np
 
 from ..look import Cleaning as Cleaning
 from ..look import Erasure
+from ..runtime.file_stamps import stamp
 from ..splats import Floats, Mask, SplatFileError
 from .regions import region_test
 
@@ -51,17 +52,16 @@ def sizes_of(scales: Floats) -> Floats:
 def fingerprint(path: Path) -> str:
     """Return a hash that tells a file's contents from others, wherever it is copied. Empty if it cannot be read."""
     try:
-        status = path.stat()
-        return _fingerprint(path, status.st_size, status.st_mtime_ns)
+        return _fingerprint(path, *stamp(path))
     except OSError:
         return ""
 
 
 @lru_cache(256)
-def _fingerprint(path: Path, size: int, modified: int) -> str:
+def _fingerprint(path: Path, *file_stamp: int) -> str:
     """Hash a file, or the index of a SOG bundle, so that packing a SOG's folder as one file changes nothing.
 
-    `size` and `modified` only key the cache.
+    `file_stamp` only keys the cache.
     """
     import zipfile  # here, like hashlib below, as every command would otherwise wait for it
 

@@ -5,14 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..checks import affine
+from ..coordinates import translation
 from ..splats import Doubles, Splats, sample
+from .sky import below_sky
 
 _POINTS, _SEEDS, _PATCH = 12_000, 300, 48  # planes are tried through patches of the points, round the seeds
 _THICKNESS = 0.012  # of the scan's radius
 _LEAST_SHARE = 0.05  # of the scan's area
-# The side of a body can pass for a plane. So one that is steeper than this cosine must be thin, and hold this share
-# of a slab three times as thick.
-_STEEP, _THIN = 0.7, 0.65
+# The side of a body or of a plinth can pass for ground. So the scan must lie low on a plane that is steeper than the
+# first cosine. One that is steeper than the second must also hold this share of a slab three times as thick.
+_TILTED, _STEEP, _THIN = 0.85, 0.7, 0.65
+_LOW, _LOW_WITH_CEILING = 0.65, 0.25  # the most height, for each unit of the ground's lesser width
 _ANY_WAY_UP = 0.15  # a plane that faces sideways or down counts this much, where one that faces up counts 1 more
 
 
@@ -36,10 +40,11 @@ def levelling(splats: Splats, placed: ArrayLike) -> Doubles:
 
     The ground is a large plane with nearly all else on one side. Of several, one that already faces up wins.
     """
-    if len(splats) < _PATCH:
-        raise ValueError("there are too few splats to find the ground")
     sampled = splats[np.random.default_rng(0).permutation(sample(np.arange(len(splats)), _POINTS))]
-    matrix = np.asarray(placed)
+    sampled = sampled[below_sky(sampled.positions)]
+    if len(sampled) < _PATCH:
+        raise ValueError("there are too few splats to find the ground")
+    matrix = affine(placed, "the matrix") @ translation(splats.origin)
     points = sampled.positions @ matrix[:3, :3].T + matrix[:3, 3]
     areas = areas_of(sampled) + 1e-300
     weights = np.minimum(areas, np.percentile(areas, 90))  # so that no few huge splats outvote the rest
@@ -74,10 +79,26 @@ def _ground(points: Doubles, weights: Doubles) -> tuple[Doubles, Doubles]:
     ground = max((_scored(points, weights, plane, 1.0) for plane in planes), key=lambda plane: plane.score)
     # Closer still, so that rugs and the feet of walls do not tip it.
     closer = _refine(points, weights, ground, [0.5] * 4 + [0.25] * 8)
-    on, around = (_scored(points, weights, closer, slack).share for slack in (1.0, 3.0))
-    if ground.share < _LEAST_SHARE or (ground.normal[2] < _STEEP and on < _THIN * around):
+    closer = closer._replace(normal=closer.normal * np.sign(closer.normal @ ground.normal))
+    if ground.share < _LEAST_SHARE or (ground.normal[2] < _TILTED and not _is_surely_ground(points, weights, closer)):
         raise ValueError("no flat ground was found. Crop the scan to a level part of it, or turn it by hand")
-    return closer.normal * np.sign(closer.normal @ ground.normal), closer.middle * radius + centre
+    return closer.normal, closer.middle * radius + centre
+
+
+def _is_surely_ground(points: Doubles, weights: Doubles, plane: _Plane) -> bool:
+    """Say whether a plane is thin, and wide for the height of what stands on it, as a site's ground is."""
+    heights = (points - plane.middle) @ plane.normal
+    on = abs(heights) < _THICKNESS
+    share = weights @ on
+    if on.sum() < 3 or (plane.normal[2] < _STEEP and share < _THIN * (weights @ (abs(heights) < 3 * _THICKNESS))):
+        return False
+    _, axes = np.linalg.eigh(np.cov(points[on].T))
+    width, height = np.ptp(np.percentile(points[on] @ axes[:, 1], [1, 99])), np.percentile(heights, 90)
+    # A box, unlike open ground, has a like face opposite.
+    upper = heights > max(height / 2, 4 * _THICKNESS)
+    slabs = np.bincount(np.minimum(heights[upper] / _THICKNESS, 1000).astype(int), weights[upper], minlength=3)
+    has_ceiling = np.convolve(slabs, np.ones(3)).max() > share / 2
+    return bool(height < width * (_LOW_WITH_CEILING if has_ceiling else _LOW))
 
 
 def _fit(points: Doubles, weights: Doubles) -> _Plane:

@@ -15,7 +15,7 @@ _BLOCK = 16384  # splats
 
 def kept(splats: Splats, look: Look) -> Mask:
     """Return which splats the look's crops and cleaning leave."""
-    mask = np.ones(len(splats), np.bool_)
+    mask, look = np.ones(len(splats), np.bool_), look.measured_from(splats.origin)
 
     def work(start: int, stop: int) -> None:
         block = splats[start:stop]

@@ -9,6 +9,7 @@ from ..maths.transforms import rotation_matrices
 from ..splats import Array, Floats, Mask, Splats
 from .grid import STEPS, cell_keys
 from .ground import areas_of
+from .sky import below_sky
 
 _SAMPLES = 24  # random points for each square of one spacing
 _MOST_SAMPLES = 1_500_000
@@ -25,8 +26,8 @@ class Surface(NamedTuple):
 
 
 def surface(splats: Splats, resolution: int) -> Surface:
-    """Return a closed mesh of the scan. `resolution` faces span its longest side, without its outliers."""
-    return _shell(*_spaced_points(splats, resolution))
+    """Return a closed mesh of the scan. `resolution` faces span its longest side, without sky or outliers."""
+    return _shell(*_spaced_points(splats.limited_to(0)[below_sky(splats.positions)], resolution))
 
 
 def _spaced_points(splats: Splats, resolution: int) -> tuple[Floats, float]:

@@ -9,12 +9,12 @@ from functools import partial
 
 import numpy as np
 
-from ..formats.common.losses import typical_size
+from ..checks import check_splats
 from ..lod.moments import PART
 from ..lod.partition import partition
 from ..runtime.progress import Progress, no_progress
 from ..runtime.threads import in_chunks
-from ..splats import Splats
+from ..splats import Splats, typical_size
 from . import reduce_kernels as kernels
 
 _BLOCK = 16384  # splats
@@ -71,4 +71,5 @@ def reduce(splats: Splats, count: int, progress: Progress = no_progress) -> Spla
     """Return exactly `count` splats, made by merging, unless there are no more than that already."""
     if count < 1:
         raise ValueError(f"a scan can be reduced to one splat or more, not {count}")
+    check_splats(splats)
     return splats if len(splats) <= count else Reduction(splats).to(count, progress)

@@ -11,6 +11,8 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from ..checks import check_splats, with_unit_rotations
+from ..coordinates import UNREFERENCED, ZERO, Georeference, as_text, point
 from ..formats.common.blocks import Stored, blocks, finite_only, parallel_imap
 from ..formats.common.files import Buffer
 from ..formats.common.losses import Losses
@@ -18,7 +20,7 @@ from ..formats.registry import Writer, ending_of, import_format, writers
 from ..maths.transforms import with_up
 from ..runtime.atomic_files import replacing
 from ..runtime.progress import Progress, no_progress
-from ..splats import Splats
+from ..splats import Axis, Splats
 
 
 class Saved(NamedTuple):
@@ -48,7 +50,10 @@ def write(
 
     The scan is turned from `splats.up` to the up axis of that format, unless `keep_axes` is set.
     """
-    _, dropped, notes = save(Stored.of(replace(splats, dropped=0)), Path(path), spz_version, keep_axes, progress)
+    check_splats(splats)
+    _, dropped, notes = save(
+        Stored.of(replace(splats, dropped=0)).then(with_unit_rotations), Path(path), spz_version, keep_axes, progress
+    )
     return [f"{dropped:,} of the splats were left out, as they are not finite.", *notes] if dropped else notes
 
 
@@ -58,9 +63,9 @@ def save(stored: Stored, path: Path, spz_version: int, keep_axes: bool, progress
     like = stored.like()
     if spz_version not in (3, 4):
         raise ValueError(f"SPZ is written in version 3 or 4, not {spz_version}")
-    losses = _known_losses(like, target)
-    up = like.up if keep_axes else target.up
-    stored = stored.then(lambda splats: with_up(finite_only(splats.limited_to(target.max_degree)), up))
+    up = like.up if keep_axes else _up_for(like, target)
+    stored = stored.then(lambda splats: _fitted(splats, target, up))
+    losses = _known_losses(like, stored.like().georeference, target)
     module = import_format(target.module) if target.module else None
     if module and target.in_rows:
         with _draft(path, progress) as file:
@@ -78,6 +83,22 @@ def save(stored: Stored, path: Path, spz_version: int, keep_axes: bool, progress
 
             write_streamed(splats, path, losses, progress)
     return Saved(len(splats), splats.dropped, losses.notes())
+
+
+def _up_for(like: Splats, target: Writer) -> Axis:
+    """Return the up axis to write. A map's coordinates must keep their meaning, so there z stays the height."""
+    offset, crs = like.georeference
+    is_map = crs or (like.up == "+Z" and (any(offset) or any(like.origin)))
+    return "+Z" if is_map and target.has_comments else target.up
+
+
+def _fitted(splats: Splats, target: Writer, up: Axis) -> Splats:
+    """Return splats as a format holds them. Without doubles, their origin becomes part of their offset."""
+    splats = with_up(finite_only(splats.limited_to(target.max_degree)), up)
+    if target.has_doubles:
+        return splats
+    offset, crs = splats.georeference
+    return replace(splats, origin=ZERO, georeference=Georeference(point(np.add(offset, splats.origin)), crs))
 
 
 def _save_rows(stored: Stored, module: ModuleType, file: IO[bytes], losses: Losses, progress: Progress) -> Saved:
@@ -124,7 +145,7 @@ def _check_not_empty(count: int, dropped: int) -> None:
         raise ValueError(f"there are no splats to write{others}")
 
 
-def _known_losses(like: Splats, target: Writer) -> Losses:
+def _known_losses(like: Splats, written: Georeference, target: Writer) -> Losses:
     """Start the file's losses with those that are known before any splat is encoded."""
     losses = Losses(target.name)
     if like.degree > target.max_degree:
@@ -134,4 +155,10 @@ def _known_losses(like: Splats, target: Writer) -> Losses:
         )
     if like.antialiased and not target.marks_antialiased:
         losses.note("cannot say that the scan was trained antialiased, so viewers will draw small splats bolder")
+    if written != UNREFERENCED and not (target.has_comments or target.has_node):
+        system = f" and their reference system, {written.crs}" if written.crs else ""
+        losses.note(
+            f"cannot hold survey coordinates, so it lacks their offset of {as_text(written.offset)}{system}. "
+            "PLY, SOG and GLB keep them"
+        )
     return losses

@@ -1,13 +1,14 @@
 """Open a file of any format."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from ..runtime.file_stamps import Stamps
 from ..splats import SplatFileError, Splats
-from .common.blocks import Stored
+from .common.blocks import Stored, blocks, parallel_imap
 from .common.errors import UNKNOWN_JSON, check_some, reading
 from .common.files import ScanFile
 from .gltf.nodes import Node
@@ -43,17 +44,36 @@ class Reader:
 
     def open(self, path: Path, mesh: int | None, placed: bool = False) -> "Stored | Streamed":
         """Open a file and decode no more than is needed. Use this, and its result, under `reading`."""
-        if path not in self._scenes:
-            file = ScanFile(path, self.stamps[path])
-            if not (found := recognise(file)):
-                raise SplatFileError(UNKNOWN_JSON)
-            if found is not GLTF:
-                return cast("Stored | Streamed", import_format(found.reader).open_file(file))
-            self._scenes[path] = import_format(GLTF.reader).open_file(file)
-        scene = self._scenes[path]
-        if placed:
-            return Stored.of(scene.placed())
-        return Stored.of(scene.splats() if mesh is None else scene.mesh(mesh))
+        if path in self._scenes:
+            return _of_gltf(self._scenes[path], mesh, placed)
+        return self.open_file(ScanFile(path, self.stamps[path]), mesh, placed)
+
+    def open_file(self, file: ScanFile, mesh: int | None, placed: bool = False) -> "Stored | Streamed":
+        """Open a file that has been mapped already."""
+        if not (found := recognise(file)):
+            raise SplatFileError(UNKNOWN_JSON)
+        opened = import_format(found.reader).open_file(file)
+        if found is not GLTF:
+            return cast("Stored | Streamed", opened)
+        self._scenes[file.path] = opened
+        return _of_gltf(opened, mesh, placed)
+
+
+def _of_gltf(scene: "Gltf", mesh: int | None, placed: bool) -> Stored:
+    return Stored.of(scene.placed() if placed else scene.splats() if mesh is None else scene.mesh(mesh))
+
+
+def read_parts(path: Path) -> Iterator[Splats]:
+    """Yield what `read` gives, holding as little of it at once as the format allows."""
+    with reading(path):
+        file = ScanFile(path, {})
+        opened = Reader().open_file(file, None)
+        if not isinstance(opened, Stored):
+            yield from opened.parts()
+            return
+        for block in parallel_imap(opened.take, blocks(opened.count)):
+            yield block
+            file.drop_pages()
 
 
 def read_nodes(path: str | PathLike[str]) -> list[Node]:

@@ -5,6 +5,7 @@ import re
 from ..splats import SplatFileError
 from .common.errors import GET_AGAIN, check_downloaded, check_header
 from .common.files import ScanFile
+from .common.other_formats import refuse_by_keys, refuse_by_names, refuse_by_signature
 from .registry import REGISTRY, Format
 
 _OTHER_FILES = {
@@ -19,6 +20,7 @@ def recognise(file: ScanFile) -> Format | None:
     """Return a file's format, or None for JSON of no known kind. Raises SplatFileError for any other file."""
     if found := recognise_binary(file.data, file.path.suffix.lower()):
         return found
+    refuse_by_keys(file.document)
     return next((entry for entry in REGISTRY if file.document.keys() & entry.json_keys), None)
 
 
@@ -31,6 +33,8 @@ def recognise_binary(data: memoryview, suffix: str) -> Format | None:
         if entry.signature and re.match(entry.signature, head):
             return entry
     check_downloaded(data, "it")
+    refuse_by_signature(head)
+    refuse_by_names([suffix])
     for signature, message in _OTHER_FILES.items():
         if re.match(signature, head, re.DOTALL):
             raise SplatFileError(message)

@@ -24,6 +24,9 @@ class Writer(NamedTuple):
     max_degree: int
     marks_antialiased: bool = True
     in_rows: bool = False
+    has_comments: bool = False  # which can give another up axis, and a georeference
+    has_node: bool = False  # whose translation holds a far scan's place
+    has_doubles: bool = False  # which hold a far scan's positions whole
 
 
 class Format(NamedTuple):
@@ -43,11 +46,11 @@ REGISTRY = [
     Format(
         "PLY",
         suffixes=[".ply"],
-        signature=rb"(\xef\xbb\xbf)?(?i:ply)[ \t]*\r?\n",
+        signature=rb"(\xef\xbb\xbf)?(?i:ply)[ \t]*[\r\n]",
         reader=".ply.standard",
         writers=[
-            Writer("PLY", ".ply", ".ply.standard", "-Y", 4, in_rows=True),
-            Writer("Compressed PLY", ".compressed.ply", ".ply.compressed", "-Y", 3),
+            Writer("PLY", ".ply", ".ply.standard", "-Y", 4, in_rows=True, has_comments=True, has_doubles=True),
+            Writer("Compressed PLY", ".compressed.ply", ".ply.compressed", "-Y", 3, has_comments=True),
         ],
     ),
     Format(
@@ -70,7 +73,10 @@ REGISTRY = [
         signature=rb"PK\x03\x04",
         json_keys=("tree", "means"),
         reader=".sog.open",
-        writers=[Writer("SOG", ".sog", ".sog.write", "-Y", 3), Writer("Streamed SOG", STREAMED, None, "-Y", 3)],
+        writers=[
+            Writer("SOG", ".sog", ".sog.write", "-Y", 3, has_comments=True),
+            Writer("Streamed SOG", STREAMED, None, "-Y", 3, has_comments=True),
+        ],
     ),
     GLTF := Format(
         "glTF",
@@ -78,7 +84,7 @@ REGISTRY = [
         signature=b"glTF",
         json_keys=("asset",),
         reader=".gltf.read",
-        writers=[Writer("GLB", ".glb", ".gltf.write", "+Y", 3, marks_antialiased=False)],
+        writers=[Writer("GLB", ".glb", ".gltf.write", "+Y", 3, marks_antialiased=False, has_node=True)],
     ),
 ]
 

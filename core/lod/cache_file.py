@@ -15,7 +15,9 @@ import numpy as np
 
 from ..runtime.code_digest import code_digest
 from ..runtime.file_stamps import Stamps, unchanged
-from .cache import Cache
+from ..runtime.memory import free_bytes
+from ..splats import SplatFileError
+from .cache import GIGABYTE, Cache
 from .forest import Forest
 from .layout import NODE, SPLAT, Tables
 from .scan import Metadata, Scan, joined, metadata_of
@@ -23,6 +25,7 @@ from .scan import Metadata, Scan, joined, metadata_of
 Builder = Callable[[IO[bytes]], Iterable[Scan]]  # builds a scan cell by cell, given a file for scratch
 
 SMALLEST = 20_000  # splats; fewer are built in a moment, and each mapped entry holds a file open
+_SPARE_SHARE = 0.75  # of the free memory
 _ALIGNMENT = 64  # bytes
 _DTYPES: tuple[np.dtype[Any], ...] = SPLAT, np.dtype(np.uint8), NODE, np.dtype(np.int32)  # the tables, and the roots
 
@@ -40,17 +43,30 @@ def find_cached(cache: Cache, key: object) -> Scan | None:
     return None
 
 
-def build_cached(cache: Cache, key: object, count: int, builder: Builder, stamps: Stamps) -> Scan:
-    """Build a scan of about `count` splats into the cache, or in memory if the disk will not take it."""
+def build_cached(cache: Cache, key: object, count: int, builder: Builder, stamps: Stamps, memory: int = 0) -> Scan:
+    """Build a scan of about `count` splats into the cache.
+
+    If the disk will not take it, it is built in memory, provided that the `memory` bytes for that are to spare.
+    """
+    cause = "the scan cache is turned off"
     if cache.limit and count >= SMALLEST:
-        with suppress(OSError):
+        try:
             with cache.create(_name(key)) as file, tempfile.TemporaryFile(dir=cache.folder) as scratch:
                 _write(file, builder(scratch), stamps)
             scan = _map(cache, key)
             cache.trim()
             return scan
+        except OSError as error:
+            cause = f"the disk of the scan cache {cache.folder} will not take it ({error.strerror})"
     # Windows cannot replace an entry that another process has just made and mapped.
-    return find_cached(cache, key) or joined(list(builder(io.BytesIO())), stamps)
+    if found := find_cached(cache, key):
+        return found
+    if memory and memory > _SPARE_SHARE * free_bytes():
+        raise SplatFileError(
+            f"{cause}, and it is too large to build without. Give the cache a folder with {memory / GIGABYTE:.1f} GB "
+            "free, in the add-on's preferences or with $SPLATLOD_CACHE."
+        )
+    return joined(list(builder(io.BytesIO())), stamps)
 
 
 def _name(key: object) -> str:

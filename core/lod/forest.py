@@ -2,8 +2,7 @@
 
 import os
 import threading
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -54,9 +53,8 @@ def build_forest(splats: Splats, runs: Array | None = None, threads: int | None 
 
     By default there is one run.
     """
-    names = "positions", "scales", "rotations", "opacities", "sh"  # all as one kind of array, for one compilation
-    arrays: dict[str, Any] = {name: np.require(getattr(splats, name), np.float32, ("C", "A", "W")) for name in names}
-    splats = replace(splats, **arrays)
+    # All as one kind of array, for one compilation.
+    splats = splats.with_arrays(*(np.require(array, np.float32, ("C", "A", "W")) for array in splats.arrays))
     counts = np.trim_zeros(np.array([len(splats)] if runs is None else runs, np.uint32))  # no splats make no tree
     tables = merge(splats, min(splats.degree, HIGHEST_DEGREE), *partition(splats, counts, threads), threads)
     return Forest(tables, np.arange(len(counts), dtype=np.int32))

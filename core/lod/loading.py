@@ -7,15 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from ..coordinates import ZERO, Point
+from ..formats.common.blocks import Stored
 from ..formats.common.errors import check_some, reading
 from ..formats.reader import Reader
 from ..formats.sog.streamed import LodMeta, Streamed
 from ..runtime.atomic_files import is_scratch
+from ..runtime.file_stamps import Stamps
 from ..runtime.progress import Progress, no_progress
 from .cache import Cache
 from .cache_file import build_cached, find_cached
 from .layout import HIGHEST_DEGREE
-from .out_of_core import build_cells
+from .out_of_core import build_cells, memory_for
 from .scan import Scan
 from .streaming.chunk_source import ChunkSource, Leaves
 from .streaming.streamed_scan import StreamedScan
@@ -29,30 +32,52 @@ def load(
     progress: Progress = no_progress,
     cache: Cache | None = None,
     reader: Reader | None = None,
+    origin: Point | None = None,
 ) -> Scan:
     """Return the scan of a file, with its harmonics up to `degree`. `mesh` is as for `read`. Raises SplatFileError.
 
     `progress` is given the share done of a long build, and may raise to stop it. `cache` keeps the built scan, or the
-    chunks of a streamed one; by default it is the one that the environment describes.
+    chunks of a streamed one; by default it is the one that the environment describes. `origin` is where the scan's
+    positions are measured from, in place of the one that its reader chooses.
     """
+    if degree not in range(5):
+        raise ValueError(f"degree must be 0 to 4, not {degree!r}")
     path, degree = Path(path).absolute(), min(degree, HIGHEST_DEGREE)
     cache, reader = cache or Cache(), reader or Reader()
     with reading(path):
         # A packed scan is written out to a new place in each session, and never changes there.
         packed = is_scratch(path)
         name = _digest(path) if packed else str(path)
-        key = name, mesh, degree
-        if not (scan := find_cached(cache, key)):
+        found = (find_cached(cache, (name, mesh, degree, wanted)) for wanted in {None, origin})
+        if not (scan := next((scan for scan in found if scan and origin in (None, scan.origin)), None)):
             opened, stamps = reader.open(path, mesh), {} if packed else reader.stamps[path]
             if isinstance(opened, Streamed):
                 check_some(sum(leaf.count(0) for leaf in opened.index.leaves), 0)
                 opened.check_present()
-                source = ChunkSource(opened.decode_runs, cache, name, degree, dict(stamps), partial(reading, path))
+                naming = partial(reading, path)
+                source = ChunkSource(opened.decode_runs, cache, name, degree, origin or ZERO, dict(stamps), naming)
                 return StreamedScan(_leaves(opened.index), source, progress)
-            builder = partial(build_cells, opened.count, lambda rows: opened.take(rows).limited_to(degree), progress)
-            scan = build_cached(cache, key, opened.count, builder, stamps)
+            scan = _build(opened, origin, (name, mesh, degree), cache, stamps, progress)
         check_some(scan.count, scan.dropped)
         return scan
+
+
+def _build(
+    stored: Stored,
+    origin: Point | None,
+    key: tuple[str, int | None, int],
+    cache: Cache,
+    stamps: Stamps,
+    progress: Progress,
+) -> Scan:
+    """Build a file's splats into the cache. An origin that is the reader's own shares its entry with none."""
+    like, degree = stored.like(), key[-1]
+    splats = stored.then(lambda block: block.limited_to(degree).measured_from(origin or like.origin))
+    builder = partial(build_cells, stored.count, splats.take, progress)
+    key_origin = None if origin == like.origin else origin
+    return build_cached(
+        cache, (*key, key_origin), stored.count, builder, stamps, memory_for(stored.count, splats.like())
+    )
 
 
 def _leaves(index: LodMeta) -> Leaves:

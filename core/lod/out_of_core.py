@@ -13,8 +13,9 @@ import numpy as np
 
 from ..runtime.jit import Array, kernel
 from ..runtime.progress import Progress
-from ..splats import Floats, Splats
-from .scan import Scan, build
+from ..splats import Floats, Splats, row_bytes
+from .layout import NODE, SPLAT, harmonic_bytes
+from .scan import Scan, build_unchecked
 
 Take = Callable[[slice], Splats]  # decodes some of a file's rows, from a multiple of 256
 
@@ -25,7 +26,7 @@ _RUNS, _RUN = 32, 256  # of the sample for each cell, and splats in each; a run 
 def build_cells(count: int, take: Take, progress: Progress, scratch: IO[bytes]) -> Iterator[Scan]:
     """Yield a scan for each cell of a file of `count` rows. `progress` is given the share of the work that is done."""
     if count <= LARGEST_CELL:
-        yield build(take(slice(0, count)))
+        yield build_unchecked(take(slice(0, count)))
         return
     depth = math.ceil(math.log2(2 * count / LARGEST_CELL))
     starts = np.linspace(0, count - 1, _RUNS << depth).astype(int) // _RUN * _RUN
@@ -37,12 +38,19 @@ def build_cells(count: int, take: Take, progress: Progress, scratch: IO[bytes]) 
         counts.append(_spill(block, planes, scratch))
         dropped += block.dropped
     empty = take(slice(0, 0))
-    yield build(replace(empty, dropped=dropped))  # there may be no other cell to say so
+    yield build_unchecked(replace(empty, dropped=dropped))  # there may be no other cell to say so
     done = 0
     for runs in _batches(np.array(counts)):
         progress(0.3 + 0.7 * done / count)
-        yield build(_read_back(scratch, runs, empty))
+        yield build_unchecked(_read_back(scratch, runs, empty))
         done += sum(length for _, length in runs)
+
+
+def memory_for(count: int, like: Splats) -> int:
+    """Return about how many bytes it takes to build so many splats with no disk. Few enough for one cell count as 0."""
+    decoded = row_bytes(like.degree)
+    built = 1.3 * (SPLAT.itemsize + harmonic_bytes(like.degree)) + 0.3 * NODE.itemsize
+    return int(count * (decoded + built) + 2 * LARGEST_CELL * decoded) if count > LARGEST_CELL else 0
 
 
 def _planes(points: Floats, depth: int) -> Floats:
@@ -109,4 +117,4 @@ def _read_back(scratch: IO[bytes], runs: list[tuple[int, int]], like: Splats) ->
         parts.append(np.frombuffer(scratch.read(4 * width * count), np.float32).reshape(count, width))
     columns = zip(*(np.hsplit(part, [3, 6, 10, 11]) for part in parts), strict=True)
     positions, scales, rotations, opacities, sh = map(np.concatenate, columns)
-    return Splats(positions, scales, rotations, opacities[:, 0], sh.reshape(len(sh), -1, 3), like.up, like.antialiased)
+    return like.with_arrays(positions, scales, rotations, opacities[:, 0], sh.reshape(len(sh), -1, 3))

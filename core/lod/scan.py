@@ -1,14 +1,19 @@
 """A scan that is ready to draw."""
 
 import os
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from ..checks import check_finite, check_splats
+from ..coordinates import Georeference, Point, point
 from ..runtime.file_stamps import Stamps
-from ..splats import Array, Axis, Floats, Splats
+from ..splats import Array, Axis, Doubles, Floats, Mask, Splats
 from .forest import Forest, build_forest
+
+BoxTest = Callable[[Doubles, Doubles], Mask]  # picks among boxes, given their middles and half sides (N, 3)
 
 
 class Metadata(NamedTuple):
@@ -17,6 +22,8 @@ class Metadata(NamedTuple):
     up: Axis
     antialiased: bool
     dropped: int
+    origin: Point
+    georeference: Georeference
 
 
 class Scan:
@@ -25,13 +32,18 @@ class Scan:
     def __init__(self, forests: list[Forest], metadata: Metadata, stamps: Stamps | None = None) -> None:
         self._forests = forests
         self.stamps = stamps or {}  # of the files that it was read from
-        self.up, self.antialiased, self.dropped = metadata
+        self.up, self.antialiased, self.dropped, origin, (offset, crs) = metadata
+        self.origin, self.georeference = point(origin), Georeference(point(offset), crs)  # JSON has made them lists
         self.uid = os.urandom(8).hex()  # names it to other processes
 
     @property
     def forests(self) -> list[Forest]:
         """The forests that, between them, hold each part of the scan once."""
         return self._forests
+
+    def finest(self, wanted: BoxTest) -> Iterator[Forest]:
+        """Yield forests of the original splats: at least of those in the boxes that are wanted."""
+        yield from self._forests
 
     @property
     def loaded(self) -> list[Forest]:
@@ -57,7 +69,7 @@ class Scan:
         return float(extents[:, 2:].copy().view(np.float32).max(initial=0))
 
     def sample(self, count: int) -> Floats:
-        """Return the positions of up to `count` splats, taken evenly from all parts of the scan."""
+        """Return the positions of up to `count` splats, taken evenly from all parts, and measured from `origin`."""
         return _evenly([forest.originals["centre"] for forest in self._forests], count)
 
     def leaf_size(self, level: int) -> float:
@@ -79,7 +91,7 @@ def _evenly(columns: list[Array], count: int) -> Floats:
 
 
 def metadata_of(source: Splats | Scan) -> Metadata:
-    return Metadata(source.up, source.antialiased, source.dropped)
+    return Metadata(source.up, source.antialiased, source.dropped, source.origin, source.georeference)
 
 
 def joined(cells: list[Scan], stamps: Stamps) -> Scan:
@@ -90,4 +102,11 @@ def joined(cells: list[Scan], stamps: Stamps) -> Scan:
 
 def build(splats: Splats, threads: int | None = None) -> Scan:
     """Give splats their levels of detail. The result does not depend on `threads`."""
+    check_splats(splats)
+    check_finite(splats)
+    return build_unchecked(splats, threads)
+
+
+def build_unchecked(splats: Splats, threads: int | None = None) -> Scan:
+    """Build splats that a reader has put in range."""
     return Scan([build_forest(splats, threads=threads)], metadata_of(splats))

@@ -7,8 +7,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..checks import affine, with_unit_rotations
+from ..coordinates import ZERO, is_far, point, translation
+from ..runtime.memory import check_free
 from ..runtime.threads import in_chunks
-from ..splats import Array, Axis, Doubles, Splats, blank_for, upright
+from ..splats import Array, Axis, Doubles, Splats, blank_for, row_bytes, typical_size, upright
 from .harmonics import sh_rotation
 
 _BLOCK = 32768  # splats
@@ -16,20 +19,39 @@ _UNIFORM = 1e-6  # stretches that differ by less, as those of a 32-bit matrix do
 
 
 def transform(splats: Splats, matrix: ArrayLike) -> Splats:
-    """Apply any 4x4 affine matrix, stretches and mirrors included. `up` is left for the caller to set."""
-    if np.array_equal(matrix, np.eye(4)):
-        return splats
-    result = Splats.blank(len(splats), splats.degree)
-    _transform_into(result, splats, matrix)
-    return replace(result, up=splats.up, antialiased=splats.antialiased, dropped=splats.dropped)
+    """Apply any 4x4 affine matrix, stretches and mirrors included. `up` is left for the caller to set.
+
+    A scan that ends up far from zero keeps its precision, as the distance goes to its `origin`.
+    """
+    return bake([(splats, matrix)])
 
 
-def _transform_into(result: Splats, splats: Splats, matrix: ArrayLike) -> None:
+def bake(placed: Sequence[tuple[Splats, ArrayLike]]) -> Splats:
+    """Join scans, each transformed by its matrix."""
+    if len(placed) == 1 and np.array_equal(placed[0][1], np.eye(4)):
+        return placed[0][0]
+    check_free(sum(len(splats) for splats, _ in placed) * row_bytes(max(splats.degree for splats, _ in placed)))
+    joined, views = blank_for([splats for splats, _ in placed])
+    matrices = [affine(matrix, "the matrix") @ translation(splats.origin) for splats, matrix in placed]
+    origin = point(matrices[0][:3, 3]) if is_far(matrices[0][:3, 3]) else ZERO
+    for view, (splats, _), matrix in zip(views, placed, matrices, strict=True):
+        matrix[:3, 3] -= origin
+        _check_precision(splats, matrix)
+        _transform_into(view.limited_to(splats.degree), splats, matrix)
+    return replace(joined, origin=origin)
+
+
+def _check_precision(splats: Splats, matrix: Doubles) -> None:
+    """Refuse to move splats so far that their positions would be rounded by more than their size."""
+    if is_far(matrix[:3, 3]) and len(splats):
+        distance, size = np.abs(matrix[:3, 3]).max(), typical_size(splats) * np.linalg.norm(matrix[:3, :3], 2)
+        if distance * np.finfo(np.float32).eps > size > 0:
+            raise ValueError(f"the scans lie {distance:,.0f} units apart, which is too far for one set of splats")
+
+
+def _transform_into(result: Splats, splats: Splats, matrix: Doubles) -> None:
     """Fill `result` with the transformed splats, block by block on all cores."""
-    affine = np.asarray(matrix, np.float64)
-    if affine.shape != (4, 4) or not np.isfinite(affine).all():
-        raise ValueError("a transform must be a 4x4 matrix of finite numbers")
-    prepared = _Transform(tuple(affine.flat), splats.degree)
+    prepared = _Transform(tuple(matrix.flat), splats.degree)
     in_chunks(lambda start, stop: prepared.apply(splats[start:stop], result[start:stop]), len(splats), _BLOCK)
 
 
@@ -38,8 +60,8 @@ class _Transform:
     """A 4x4 matrix, given by its entries, split into what it does to each property of splats of one degree."""
 
     def __init__(self, entries: tuple[float, ...], degree: int) -> None:
-        affine = np.reshape(entries, (4, 4))
-        self._linear, self._translation = affine[:3, :3], affine[:3, 3]
+        matrix = np.reshape(entries, (4, 4))
+        self._linear, self._translation = matrix[:3, :3], matrix[:3, 3]
         left, stretches, right = np.linalg.svd(self._linear)
         rotation = left @ right  # the rotation or mirror that is nearest to the matrix
         self._even_scale = float(stretches.mean()) if np.ptp(stretches) <= _UNIFORM * stretches[0] else None
@@ -56,7 +78,11 @@ class _Transform:
             target.positions[:] = source.positions @ self._linear.T + self._translation
             target.opacities[:] = source.opacities
             if self._even_scale is None:
-                axes = self._linear @ rotation_matrices(source.rotations.astype(np.float64)) * source.scales[:, None]
+                axes = (
+                    self._linear
+                    @ rotation_matrices(with_unit_rotations(source).rotations.astype(np.float64))
+                    * source.scales[:, None]
+                )
                 directions, target.scales[:], _ = np.linalg.svd(axes)
                 target.rotations[:] = _quaternions(directions)
             else:
@@ -68,19 +94,11 @@ class _Transform:
                 np.multiply(source.sh, self._sh_signs, out=target.sh)
 
 
-def bake(placed: Sequence[tuple[Splats, ArrayLike]]) -> Splats:
-    """Join scans, each transformed by its matrix."""
-    if len(placed) == 1:
-        return transform(*placed[0])
-    joined, views = blank_for([splats for splats, _ in placed])
-    for view, (splats, matrix) in zip(views, placed, strict=True):
-        _transform_into(view.limited_to(splats.degree), splats, matrix)
-    return joined
-
-
 def with_up(splats: Splats, up: Axis) -> Splats:
     """Return the same scan, turned into coordinates that have this up axis."""
-    return replace(transform(splats, upright(up).T @ upright(splats.up)), up=up)
+    turn = upright(up).T @ upright(splats.up)
+    georeference = splats.georeference._replace(offset=point(turn[:3, :3] @ splats.georeference.offset))
+    return replace(transform(splats, turn), up=up, georeference=georeference)
 
 
 def rotation_matrices(wxyz: Array) -> Array:

@@ -1,6 +1,7 @@
 """Write OpenEXR files, whole or not at all."""
 
 import errno
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -62,8 +63,8 @@ def _read_parts(path: Path) -> list[OpenEXR.Part]:
     The library says nothing if a disk fills up under a file's last bytes, and reads it without those parts.
     """
     with suppress(RuntimeError):
-        parts: list[OpenEXR.Part] = OpenEXR.File(str(path), separate_channels=True).parts
-        if len(parts) == len(OpenEXR.File(str(path), header_only=True).parts):
+        parts: list[OpenEXR.Part] = OpenEXR.File(os.fsencode(path), separate_channels=True).parts
+        if len(parts) == len(OpenEXR.File(os.fsencode(path), header_only=True).parts):
             return parts
     raise OSError(errno.EIO, "The file was cut short, perhaps by a full disk", str(path))
 
@@ -72,7 +73,7 @@ def _save(picture: OpenEXR.File, path: Path) -> None:
     """Write a draft, and let it replace the file only if it reads back whole."""
     with replacing(path) as draft:
         try:
-            picture.write(str(draft))
+            picture.write(os.fsencode(draft))  # it refuses text that the locale could not decode
         except RuntimeError as error:
             raise OSError(errno.EIO, str(error)) from error
         _read_parts(draft)

@@ -8,10 +8,10 @@ import numpy as np
 from ..lod.layout import NODE
 from ..maths.matrices import Symmetric, Triple
 from ..maths.vectors import dot
-from ..raster.placement import SceneLike
+from ..raster.placement import SceneLike, placements_of
 from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.simd import table_at
-from ..splats import Doubles
+from ..splats import Doubles, Mask
 from . import ellipsoids
 from .ellipsoids import DEVIATIONS, SearchSpace
 
@@ -30,12 +30,14 @@ class Bounds:
 
 def bounds(scene: SceneLike) -> Bounds:
     """Return the bounds of all original splats, faint, far and cropped ones too. No ray outside them meets any."""
-    forests = list(ellipsoids.forests_of(scene))
+    placements = placements_of(scene)
+    finest = {scan: list(scan.finest(_every)) for scan in {placement.scan for placement in placements}}
+    forests = [(np.array(item.from_origin[0], float), forest) for item in placements for forest in finest[item.scan]]
 
     def farthest(point: Array, axes: Array) -> float:
         """Return how far any splat reaches from a point, counting only these axes."""
         best = -1.0
-        for _, matrix, _, forest in forests:
+        for matrix, forest in forests:
             measure = np.column_stack([matrix[:3, :3], matrix[:3, 3] - point]) * axes[:, None]
             best = _search(ellipsoids.search_space(forest), measure, best)
         return best * _OUTWARD
@@ -47,6 +49,10 @@ def bounds(scene: SceneLike) -> Bounds:
     high = np.array([farthest(-beyond * axis, axis) - beyond for axis in np.eye(3)])
     centre = (low + high) / 2
     return Bounds(low, high, centre, farthest(centre, np.ones(3)))
+
+
+def _every(middles: Doubles, halves: Doubles) -> Mask:
+    return np.ones(len(middles), np.bool_)
 
 
 @kernel

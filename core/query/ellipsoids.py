@@ -1,14 +1,10 @@
 """Ellipsoids and the boxes round them, in 64-bit floats, and the stack on which a tree is traversed."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ..lod.forest import Forest
 from ..lod.layout import NODE, SPLAT, unpack_geometry
-from ..look import Look
 from ..maths.matrices import Symmetric, Triple
-from ..raster.placement import SceneLike, placements_of
 from ..runtime.jit import Array, Record, inline
 from ..runtime.simd import LANES, as_floats, lane_numbers, store, table_at, where
 
@@ -20,13 +16,6 @@ _WAITING = 1 << 14  # nodes. A tree's depth is bounded by the bits of its coordi
 # Where the tables are, a stack that holds the roots, how many they are, and the `rows` and `leaf` of `open_node`.
 SearchSpace = tuple[Array, Array, int, Array, Array]
 X, Y, Z, OPACITY, FACTOR = range(5)  # the rows of a leaf; the Cholesky factor has six
-
-
-def forests_of(scene: SceneLike) -> Iterator[tuple[int, Array, Look, Forest]]:
-    """Yield each forest, after the number, the matrix and the look of its placement."""
-    for number, placement in enumerate(placements_of(scene)):
-        for forest in placement.scan.forests:
-            yield number, np.array(placement.matrix, float), placement.look, forest
 
 
 def search_space(forest: Forest) -> SearchSpace:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +11,11 @@ from ..lod.forest import Forest
 from ..lod.layout import NODE
 from ..maths.matrices import Symmetric, Triple
 from ..maths.vectors import dot
-from ..raster.placement import SceneLike
+from ..raster.placement import SceneLike, placements_of
 from ..raster.select.deletion_mask import surviving
 from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.simd import table_at
-from ..splats import Doubles
+from ..splats import Doubles, Mask
 from . import ellipsoids
 from .ellipsoids import DEVIATIONS, OPACITY, SearchSpace
 
@@ -36,24 +37,52 @@ class Hits:
         return len(self.distances)
 
 
-def raycast(scene: SceneLike, origin: ArrayLike, direction: ArrayLike, near: float = 0, far: float = math.inf) -> Hits:
-    """Return the original splats that a ray meets between `near` and `far`, but for faint and removed ones."""
-    start, heading = (np.array(vector, float).reshape(3) for vector in (origin, direction))
-    if not (np.isfinite(start).all() and 0 < math.hypot(*heading) < math.inf):
-        raise ValueError("a ray needs a finite origin, and a finite direction that is not zero")
+def raycast(
+    scene: SceneLike,
+    origin: ArrayLike,
+    direction: ArrayLike,
+    near: float = 0,
+    far: float = math.inf,
+    *,
+    wait: bool = True,
+) -> Hits:
+    """Return the original splats that a ray meets between `near` and `far`, but for faint and removed ones.
+
+    A streamed scan loads its finest level along the ray. Without `wait`, it is met at the levels that are loaded.
+    """
+    start, heading = (np.array(vector, float).ravel() for vector in (origin, direction))
+    if start.shape != (3,) or not np.isfinite(start).all():
+        raise ValueError("origin must be three finite numbers")
+    if heading.shape != (3,) or not 0 < math.hypot(*heading) < math.inf:
+        raise ValueError("direction must be three finite numbers, and not zero")
+    if not near <= far:
+        raise ValueError(f"near ({near}) must not be more than far ({far})")
     heading /= math.hypot(*heading)
-    found = [np.empty((0, 4))]
-    for number, matrix, look, forest in ellipsoids.forests_of(scene):
-        if np.linalg.det(matrix[:3, :3]):  # a scan that is scaled flat has no inside
-            # The stored direction is not made a unit, so that distances along it stay the world's.
-            ray = np.linalg.solve(matrix[:3, :3], np.transpose([start - matrix[:3, 3], heading])).T.copy()
-            hits = _cast(forest, ray, (float(near), float(far)))
+    found, span = [np.empty((0, 4))], (float(near), float(far))
+    for number, placement in enumerate(placements_of(scene)):
+        matrix, look = placement.from_origin
+        linear, moved = np.hsplit(np.asarray(matrix, float)[:3], [3])
+        if not np.linalg.det(linear):  # a scan that is scaled flat has no inside
+            continue
+        # The stored direction is not made a unit, so that distances along it stay the world's.
+        ray = np.linalg.solve(linear, np.transpose([start - moved[:, 0], heading])).T.copy()
+        for forest in placement.scan.finest(partial(_crosses, ray, span)) if wait else placement.scan.forests:
+            hits = _cast(forest, ray, span)
             hits = hits[surviving(forest, look, hits[:, _ID].astype(np.int64))] if look.hides_splats else hits
             hits[:, _ALPHA], hits[:, _ID] = np.minimum(hits[:, _ALPHA] * look.opacity, 1), number
             found.append(hits)
     hits = np.concatenate(found)
     distances, peaks, alphas, numbers = hits[hits[:, _DISTANCE].argsort(kind="stable")].T
     return Hits(distances, start + distances[:, None] * heading, peaks, alphas, numbers.astype(np.int64))
+
+
+def _crosses(ray: Array, span: tuple[float, float], middles: Doubles, halves: Doubles) -> Mask:
+    """Return which boxes a ray passes through within its span of distances."""
+    heading = np.where(ray[1] == 0, 1e-100, ray[1])
+    centres, reaches = (middles - ray[0]) / heading, halves / abs(heading)
+    return np.asarray(
+        (centres - reaches).max(axis=1, initial=span[0]) <= (centres + reaches).min(axis=1, initial=span[1])
+    )
 
 
 def _cast(forest: Forest, ray: Array, span: tuple[float, float]) -> Array:

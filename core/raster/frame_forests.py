@@ -49,7 +49,8 @@ def gather_forests(placements: Sequence[Placement], camera: Camera, options: Opt
     """Group the placements, and find the forests that each group draws."""
     alike = defaultdict(list)
     for placement in placements:
-        alike[placement.scan, placement.look].append(placement.matrix)
+        matrix, look = placement.from_origin
+        alike[placement.scan, look].append(matrix)
     whole, streamed = [], []
     for (scan, look), matrices in alike.items():
         levels = Look.levels if options.exact else look.levels

@@ -1,11 +1,13 @@
 """A scan in the world."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..checks import affine
+from ..coordinates import ZERO, translation
 from ..lod.scan import Scan
 from ..look import Look
 
@@ -24,13 +26,28 @@ class Placement:
     look: Look = Look()  # noqa: RUF009 (it is frozen)
 
     def __post_init__(self) -> None:
-        if self.matrix is not _IDENTITY and not (np.shape(self.matrix) == (4, 4) and np.isfinite(self.matrix).all()):
-            raise ValueError("a placement's matrix must be 4x4 and finite")
+        if not isinstance(self.scan, Scan):
+            raise ValueError(f"scan must come from `build` or `load`, and not be a {type(self.scan).__name__}")
+        if self.matrix is not _IDENTITY:
+            affine(self.matrix, "a placement's matrix")
+
+    @property
+    def from_origin(self) -> tuple[ArrayLike, Look]:
+        """Its matrix and look for the scan's trees, whose positions are measured from the scan's origin."""
+        origin = self.scan.origin
+        if origin == ZERO:
+            return self.matrix, self.look
+        return np.asarray(self.matrix) @ translation(origin), self.look.measured_from(origin)
 
 
 SceneLike = Scan | Sequence[Placement]  # one scan as it is stored, or any number of placements
 
 
 def placements_of(scene: SceneLike) -> Sequence[Placement]:
-    """Return a scene's placements. A bare scan has one, at the origin."""
-    return [Placement(scene)] if isinstance(scene, Scan) else scene
+    """Return a scene's placements. A bare scan has one, which leaves it in its file's coordinates."""
+    if isinstance(scene, Scan):
+        return [Placement(scene)]
+    placements = list(scene) if isinstance(scene, Iterable) else [scene]
+    if not all(isinstance(item, Placement) for item in placements):
+        raise ValueError("scene must be one scan, from `build` or `load`, or a list of `Placement`s")
+    return placements

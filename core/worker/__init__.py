@@ -3,9 +3,10 @@
 from .client import Worker
 from .jobs.base import Job
 from .jobs.export import Export, Exported, Gather, PointCloud
-from .jobs.load import Open, Opened, ReadAhead, Release
+from .jobs.load import Open, ReadAhead, Release
 from .jobs.pick import Pick, Picked
 from .jobs.points import Sample
 from .jobs.viewport_frame import Draw, Drawn, DrawOnGpu, GpuFrame
+from .opened import Opened
 from .protocol import ALL_DEGREES, Cancelled, Placed, Source, WorkerError
 from .shared_arrays import SharedArray

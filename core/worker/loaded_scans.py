@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import splatlod
 
 from ..colour.table import ColourTable
+from ..coordinates import ZERO, Point, origin_among
 from ..edit.cleaning import without_stale_erasures
 from ..formats.common.errors import short_name
 from ..formats.reader import Reader
@@ -64,6 +65,18 @@ class LoadedScans:
         if isinstance(scan, str):
             raise SplatFileError(scan)
         return scan
+
+    def get_centred(self, source: Source, report: Report, reader: Reader) -> tuple["splatlod.Scan", Point]:
+        """Return a source's scan as `get` does, and its origin. If the source has none, one near the scan is chosen."""
+        scan = self.get(source, report, reader)
+        if source.origin:
+            return scan, source.origin
+        entry = self._entries.pop(source, None)
+        origin = scan.origin if any(scan.origin) else origin_among(scan.sample(1024))
+        if entry and origin == scan.origin:  # which saves loading it again
+            scan.origin = ZERO
+            self._entries.setdefault(replace(source, origin=origin), entry)
+        return self.get(replace(source, origin=origin), report, reader), origin
 
     def place(self, placed: Sequence[Placed], report: Report) -> tuple[list["splatlod.Placement"], tuple[str, ...]]:
         """Return the placements whose scans can be read, and why each other scan cannot."""
@@ -134,7 +147,11 @@ def _look(placed: Placed, problems: list[str]) -> Look:
 
 def _load(source: Source, reader: Reader, progress: Progress) -> _Entry:
     try:
-        scan = splatlod.load(source.path, source.mesh, source.degree, progress=progress, reader=reader)
+        scan = splatlod.load(
+            source.path, source.mesh, source.degree, progress=progress, reader=reader, origin=source.origin
+        )
     except SplatFileError as error:
         return _Entry(reader.stamps[source.path.absolute()], str(error))
+    if source.origin:  # the caller's matrices and crops are measured from there
+        scan.origin = ZERO
     return _Entry(scan.stamps, scan)

@@ -1,9 +1,10 @@
 """The values and messages that pass between the client and the worker, apart from the jobs themselves."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..coordinates import UNREFERENCED, ZERO, Point
 from ..formats.reader import Reader
 from ..look import Look
 from ..splats import Doubles, Splats
@@ -26,9 +27,12 @@ class Source:
     path: Path
     mesh: int | None = None  # of a glTF; None is the whole file
     degree: int = ALL_DEGREES  # the highest that is kept
+    origin: Point | None = ZERO  # the place in the file that is to be zero. None leaves it to the reader
 
     def read(self, reader: Reader) -> Splats:
-        return reader.read(self.path, self.mesh).limited_to(self.degree)
+        """Return its splats, measured from its origin and with no place of their own."""
+        splats = reader.read(self.path, self.mesh).limited_to(self.degree)
+        return replace(splats.measured_from(self.origin or splats.origin), origin=ZERO, georeference=UNREFERENCED)
 
 
 @dataclass(frozen=True, eq=False)

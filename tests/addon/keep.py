@@ -8,11 +8,12 @@ from pathlib import Path
 import bpy
 import numpy as np
 import splatlod
+from splatlod.coordinates import Georeference
 from splatlod.edit import regions
 from splatlod.edit.cleaning import fingerprint
 from splatlod.look import Erasure
 
-from addon.data import scans
+from addon.data import packing, scans
 from addon.operators import clean
 from tests.addon.agent import MODULE
 from tests.addon.stage import assign
@@ -134,6 +135,21 @@ def add_sequence(folder):
     erase(scan, folder / "take_2.spz", [(50, 0)], radius=35)
 
 
+def add_survey(folder):
+    """A packed sequence that lies far out, both by its header and by its positions. Renders leave it out."""
+    place = {"up": "+Z", "origin": (20_000.0, 0.0, 0.0), "georeference": Georeference((5e5, 5e6, 0.5), "EPSG:32632")}
+    for number in (1, 2):
+        splatlod.write(replace(wall(number)[::40].limited_to(0), **place), folder / f"site_{number}.ply")
+    scan = add_scan(folder / "site_1.ply")
+    scan.hide_render = True
+    bpy.ops.object.gaussian_splat_find_sequence()
+    scan.data.splat_lod.file.pack()
+    packing.complete()
+    for number, file in packing.frames_of(scan.data).items():
+        file.packed_files[0].filepath = f"//site_{number}.ply"
+        (folder / f"site_{number}.ply").unlink()
+
+
 def add_mirror(scene):
     bpy.ops.mesh.primitive_uv_sphere_add(segments=16, ring_count=8, radius=0.5, location=(-0.8, -1, -0.4))
     material = bpy.data.materials["Material"]
@@ -163,6 +179,7 @@ def make(folder):
     add_mirror(scene)
     scene.frame_set(FRAME)
     bpy.ops.scene.gaussian_splat_add_passes()
+    add_survey(folder)
     bpy.ops.wm.save_as_mainfile(filepath=path, compress=True)
     bpy.ops.wm.open_mainfile(filepath=path)
     rows = (f"{json.dumps(name)}: {json.dumps(held)}" for name, held in values().items())

@@ -15,7 +15,7 @@ from tests.core.formats.samples import GltfFile, random_splats
 if TYPE_CHECKING:
     import bpy
 
-    from addon.data import preferences, scans, temp_folder
+    from addon.data import preferences, scan_files, scans, temp_folder
 
 
 def positions(blender, folder):
@@ -121,7 +121,7 @@ def test_a_missing_scan_keeps_its_settings_and_is_found(blender, tmp_path):
     before = positions(blender, tmp_path)
     (tmp_path / "source").rename(tmp_path / "moved")
     save_and_open(blender, tmp_path / "shot" / "shot.blend")
-    assert blender.run(lambda: scans.is_missing(bpy.context.object.data.splat_lod.file))
+    assert blender.run(lambda: scan_files.is_missing(bpy.context.object.data.splat_lod.file))
     assert blender.run(lambda: bpy.context.object.data.splat_lod.degree) == 1
     assert blender.run(lambda: bpy.context.object.splat_lod.finest_level) == 2
     assert blender.run(lambda: bpy.context.scene.splat_lod.budget) == 1234

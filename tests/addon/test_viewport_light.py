@@ -92,6 +92,15 @@ def test_the_stand_ins_are_not_saved_and_come_back_after_saving_undo_and_a_rende
     assert blender.run(lambda: len(bpy.data.scenes)) == 2
 
 
+def test_a_script_exports_no_stand_in(screen, tmp_path):
+    lit(screen, written(shell(8, BEHIND), tmp_path), CYCLES)
+    screen.blender.run(sets.add_sphere, (0, 0, 0), 1, **sets.CHROME)
+    comes_to(screen, (0, -1, 0), 255 * np.array(BEHIND))
+    screen.blender.run(lambda: bpy.ops.wm.obj_export(filepath=str(tmp_path / "a.obj")))
+    assert (tmp_path / "a.obj").read_text().count("\no ") == 2  # the sphere, and the scan's sample points
+    comes_to(screen, (0, -1, 0), 255 * np.array(BEHIND))
+
+
 def test_the_viewport_comes_to_rest_in_edit_mode_and_after_the_last_cg_goes(screen, tmp_path):
     blender = screen.blender
     lit(screen, written(shell(8, BEHIND), tmp_path), CYCLES)

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import bpy
 from splatlod.light.surroundings import BLACK, Colour, Light, Rays, Surroundings
-from splatlod.worker import Placed
 from splatlod.worker.jobs.light import Lit
 
 from ...data import render_settings
 from ...sync import surroundings, visibility
 from ...sync.instances import Filter, Instance, keyed
-from ...sync.placements import placed_instances
+from ...sync.placements import Shown, placed_instances
 from ...sync.shaders import ShaderReader
 from ..colour_management import View, colour_table
 from ..temporary_data import is_users
@@ -24,7 +23,7 @@ def rays_of(scene: bpy.types.Scene) -> Rays:
     return (mirrored if settings.use_reflections else Rays(0)) | (~mirrored if settings.use_light else Rays(0))
 
 
-def keyed_scans(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Iterator[tuple[Hashable, Instance, Placed]]:
+def keyed_scans(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Iterator[tuple[Hashable, Instance, Shown]]:
     return keyed(placed_instances(depsgraph, shown))
 
 
@@ -37,10 +36,10 @@ def read(
 ) -> tuple[Lit, list[Hashable]]:
     """Return the light of the instances that pass a filter, and each scan's key. `world` is called only if needed."""
     keys, placements, roles, seen = [], [], [], []
-    for number, (key, instance, placed) in enumerate(keyed_scans(depsgraph, shown)):
+    for number, (key, instance, (placed, scan)) in enumerate(keyed_scans(depsgraph, shown)):
         keys.append(key)
         placements.append(placed)
-        roles.append(surroundings.role_of(instance, depsgraph))
+        roles.append(surroundings.role_of(instance, scan, depsgraph))
         seen += [number] if visibility.is_camera_visible(instance, depsgraph.view_layer) else []
     others = (
         instance

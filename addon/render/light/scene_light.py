@@ -74,7 +74,7 @@ class SceneLight:
     def matrices(self, depsgraph: bpy.types.Depsgraph, lit: Lit) -> list[Any]:
         """Return where the scans that were last read are at another moment of the shutter."""
         now = light_sync.keyed_scans(depsgraph, lambda instance: cameras.has_motion_blur(depsgraph, *owners(instance)))
-        moved = {key: placed.matrix for key, _, placed in now}
+        moved = {key: copy.placed.matrix for key, _, copy in now}
         return [moved.get(key, placed.matrix) for key, placed in zip(self._keys, lit.placements, strict=True)]
 
     def move(self, matrices: list[Any]) -> None:

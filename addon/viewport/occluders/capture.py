@@ -7,7 +7,7 @@ import numpy as np
 from mathutils import Matrix
 from splatlod.splats import Floats
 
-from ...data import scans
+from ...data import shown_scans
 from ...sync.change_log import UNSEEN, changes
 from ...sync.instances import Instance, Objects, is_solid, may_instance, meshes_of
 from . import triangle_cache
@@ -110,7 +110,7 @@ class _Capture:
         if self._sources:
             materials = (slot.material for slot in obj.material_slots)
             self._sources |= {uid, *(material.original.session_uid for material in materials if material)} - {root}
-        self._has_scans |= bool(scans.shown_by(obj))
+        self._has_scans |= shown_scans.has_scans(obj)
         if triangle_cache.is_heavy(obj):
             self._heavy |= {uid, root}
         if not (self._shading and is_solid(obj)):

@@ -11,8 +11,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from ...runtime.memory import check_free
 from ...runtime.threads import CORES, in_chunks
-from ...splats import Array, Mask, Splats
+from ...splats import Array, Mask, Splats, row_bytes
 from .errors import check_count
 
 Item = TypeVar("Item")
@@ -101,6 +102,7 @@ def decode_lazily(
 
     def take(rows: slice) -> Splats:
         start, stop, _ = rows.indices(count)
+        check_free((stop - start) * row_bytes(degree))
         splats = Splats.blank(stop - start, degree)
 
         def work(span: slice) -> Mask:

@@ -2,7 +2,9 @@
 
 import json
 import mmap
+import os
 import posixpath
+import sys
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -31,6 +33,11 @@ class ScanFile:
     def document(self) -> Json:
         """The file parsed as JSON."""
         return parse_json(self.data)
+
+    def drop_pages(self) -> None:
+        """Stop what has been read so far from counting as this process's memory."""
+        if sys.platform != "win32" and isinstance(self.data.obj, mmap.mmap):
+            self.data.obj.madvise(mmap.MADV_DONTNEED)
 
 
 def map_file(path: Path, stamps: Stamps) -> memoryview:
@@ -80,7 +87,7 @@ def in_folder(folder: Path, stamps: Stamps) -> Fetch:
     """Return a function that fetches files from within a folder, and notes them in `stamps`."""
 
     def fetch(name: str) -> memoryview:
-        path = folder / checked_name(name)
+        path = folder / on_disk(checked_name(name))
         if not path.resolve().is_relative_to(folder.resolve()):
             raise _outside(name)
         if not path.is_file():
@@ -95,6 +102,11 @@ def in_folder(folder: Path, stamps: Stamps) -> Fetch:
 def beside(name: str, fetch: Fetch) -> Fetch:
     """Return a function that fetches by names that are relative to the file `name`."""
     return lambda other: fetch(posixpath.join(posixpath.dirname(normalise_name(name)), other))
+
+
+def on_disk(name: str) -> str:
+    """Return a name that a document gives as the system spells it: in UTF-8, whatever the locale."""
+    return os.fsdecode(name.encode(errors="replace"))
 
 
 def normalise_name(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...splats import Array, Splats, sample
+from ...splats import Array, Splats, typical_size
 
 
 class Losses:
@@ -47,8 +47,3 @@ class Losses:
             noun = "splats" if sum(counts) > 1 else "splat"
             notes.append(f"has a limited range: the {what} of {sum(counts):,} {noun} was clipped")
         return [f"{self._format} {note}." for note in notes]
-
-
-def typical_size(splats: Splats) -> float:
-    """Return the median of the splats' largest scales."""
-    return float(np.median(sample(splats.scales, 4096).max(axis=1)))

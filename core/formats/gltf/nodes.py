@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ...checks import affine
+from ...coordinates import ZERO
 from ...maths.transforms import rotation_matrices
 from ...splats import Doubles
 from ..common.errors import damaged
@@ -40,7 +42,12 @@ def scene_nodes(document: Json) -> list[Node]:
     order = [index for index in parents if index in needed]
     places: dict[int | None, int] = {index: place for place, index in enumerate(order)}
     nodes = [_node(document["nodes"][index], places.get(parents[index]), meshes) for index in order]
-    return nodes or [_node({"mesh": index}, None, meshes) for index in meshes]
+    nodes = nodes or [_node({"mesh": index}, None, meshes) for index in meshes]
+    # Cesium keeps a far scan's place in this extension, in axes that have z up.
+    x, y, z = document.get("extensions", {}).get("CESIUM_RTC", {}).get("center", ZERO)
+    for root in (node for node in nodes if node.parent is None):
+        root.matrix[:3, 3] += float(x), float(z), -float(y)
+    return nodes
 
 
 def world_matrices(nodes: list[Node]) -> list[Doubles]:
@@ -82,11 +89,11 @@ def _node(node: Json, parent: int | None, meshes: dict[int, Json]) -> Node:
     number = int(node["mesh"]) if node.get("mesh") in meshes else None
     mesh = {} if number is None else meshes[number]
     name = str(node.get("name") or mesh.get("name") or "")
-    return Node(name, parent, _matrix(node), number, _extras(mesh) | _extras(node))
+    return Node(name, parent, _matrix(node), number, extras_of(mesh) | extras_of(node))
 
 
-def _extras(owner: Json) -> dict[str, Any]:
-    """Return the custom properties of a node or a mesh, as a dictionary."""
+def extras_of(owner: Json) -> dict[str, Any]:
+    """Return the custom properties of any part of a glTF, as a dictionary."""
     extras = owner.get("extras")
     if extras is None:
         return {}
@@ -96,7 +103,7 @@ def _extras(owner: Json) -> dict[str, Any]:
 def _matrix(node: Json) -> Doubles:
     """Return a node's matrix, as it is stored or from its translation, rotation and scale."""
     if "matrix" in node:
-        return np.array(node["matrix"], np.float64).reshape(4, 4).T
+        return affine(np.reshape(node["matrix"], (4, 4)).T, "a node's matrix")
     wxyz = np.roll(np.array(node.get("rotation", (0, 0, 0, 1)), np.float64).reshape(1, 4), 1)
     matrix = np.eye(4)
     with np.errstate(all="ignore"):

@@ -1,9 +1,11 @@
 """Read glTF and GLB with KHR_gaussian_splatting, and that extension's drafts."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
+from ...coordinates import EPSG_CODE, UNREFERENCED, Georeference, is_far, point
 from ...maths.harmonics import basis, spread_directions
 from ...maths.transforms import bake
 from ...splats import Array, SplatFileError, Splats, concatenate, nearest_axis
@@ -13,7 +15,7 @@ from ..common.errors import check_count, checking_fields, damaged, unknown_versi
 from ..common.files import Fetch, Json, ScanFile
 from ..spz import attributes
 from .container import Buffers, entry, split_glb, unreadable_compression
-from .nodes import EXTENSION, scene_nodes, splat_primitives, world_matrices
+from .nodes import EXTENSION, extras_of, scene_nodes, splat_primitives, world_matrices
 
 _LINEAR_SPACES = ("lin_rec709_display", "BT.709")
 
@@ -27,7 +29,7 @@ class Gltf:
             version = str(document["asset"].get("version", "2.0"))
             if not version.startswith("2"):
                 raise unknown_version("glTF", version, "version 2")
-            self.nodes = scene_nodes(document)
+            self.nodes, self._georeference = scene_nodes(document), Georeference(crs=_crs(document))
         if not self.nodes:
             raise SplatFileError("it holds no Gaussian splats. For ordinary geometry, use File > Import > glTF 2.0.")
         matrices = zip(self.nodes, world_matrices(self.nodes), strict=True)
@@ -37,20 +39,29 @@ class Gltf:
         """Decode one mesh's splats, as stored."""
         with checking_fields("glTF"):
             primitives = splat_primitives(entry(self._document, "meshes", index))
-            return replace(concatenate([self._primitive(primitive) for primitive in primitives]), up="+Y")
+            splats = concatenate([self._primitive(primitive) for primitive in primitives])
+        return replace(splats, up="+Y", georeference=self._georeference)
 
     def placed(self) -> Splats:
         """Decode the whole scene, with its nodes' transforms baked."""
         meshes = {index: self.mesh(index) for index in {index for index, _ in self._placements}}
         check_count(sum(len(meshes[index]) for index, _ in self._placements))
-        return finite_only(bake([(meshes[index], matrix) for index, matrix in self._placements]))
+        try:
+            return finite_only(bake([(meshes[index], matrix) for index, matrix in self._placements]))
+        except ValueError as error:
+            raise SplatFileError(f"{error}. Import it in Blender, which keeps its nodes apart.") from error
 
     def splats(self) -> Splats:
-        """Decode a lone scan as stored, with the up axis that its node gives it. Several are decoded as `placed`."""
+        """Decode a lone scan as stored, with the up axis that its node gives it. Several are decoded as `placed`.
+
+        A node that only moves the scan far out is its offset.
+        """
         if len(self._placements) > 1:
             return self.placed()
         [(index, matrix)] = self._placements
-        return replace(self.mesh(index), up=nearest_axis(matrix[1, :3]))
+        is_offset = np.array_equal(matrix[:3, :3], np.eye(3)) and (is_far(matrix[:3, 3]) or self._georeference.crs)
+        georeference = self._georeference._replace(offset=point(matrix[:3, 3])) if is_offset else UNREFERENCED
+        return replace(self.mesh(index), up=nearest_axis(matrix[1, :3]), georeference=georeference)
 
     def _primitive(self, primitive: Json) -> Splats:
         """Decode a primitive from its SPZ or its attributes, with its colours in sRGB."""
@@ -106,6 +117,12 @@ def open_file(file: ScanFile) -> Gltf:
     """Open a GLB or a glTF, without decoding its splats."""
     document, binary = split_glb(file.data) if bytes(file.data[:4]) == b"glTF" else (file.document, None)
     return Gltf(document, binary, file.fetch)
+
+
+def _crs(document: Json) -> str:
+    """Return the coordinate reference system that our writer notes, as glTF has no field for one."""
+    crs = str(extras_of(document["asset"]).get("crs"))
+    return crs if re.fullmatch(f"EPSG:{EPSG_CODE}", crs) else ""
 
 
 def _degree(names: dict[str, int]) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...coordinates import Georeference
 from ...splats import Array, Splats
 from ..common.files import Buffer, Json, compact_json
 from ..common.losses import Losses
@@ -28,7 +29,7 @@ def encode(splats: Splats, losses: Losses) -> Iterator[Buffer]:
     size = sum(4 * values.size for values in attributes.values())
     if size > _MAX_BYTES:
         raise ValueError("a GLB holds at most 4 GiB, and this scan needs more. Lower the degree, or write SPZ or PLY")
-    text = compact_json(_document(attributes))
+    text = compact_json(_document(attributes, splats.georeference))
     text += b" " * (-len(text) % 4)
     yield GLB_HEADER.pack(b"glTF", 2, GLB_HEADER.size + 2 * GLB_CHUNK.size + len(text) + size)
     yield GLB_CHUNK.pack(len(text), b"JSON") + text + GLB_CHUNK.pack(size, b"BIN\0")
@@ -36,7 +37,7 @@ def encode(splats: Splats, losses: Losses) -> Iterator[Buffer]:
         yield np.ascontiguousarray(values, "<f4").data
 
 
-def _document(attributes: dict[str, Array]) -> Json:
+def _document(attributes: dict[str, Array], georeference: Georeference) -> Json:
     """Describe one mesh whose attributes lie end to end in the binary chunk. The positions come first."""
     views: list[Json] = []
     accessors: list[Json] = []
@@ -53,12 +54,13 @@ def _document(attributes: dict[str, Array]) -> Json:
         "attributes": {name: index for index, name in enumerate(attributes)},
         "extensions": {EXTENSION: {"kernel": "ellipse", "colorSpace": "srgb_rec709_display"}},
     }
+    offset, crs = georeference
     return {
-        "asset": {"version": "2.0", "generator": "Splat LOD"},
+        "asset": {"version": "2.0", "generator": "Splat LOD", **({"extras": {"crs": crs}} if crs else {})},
         "extensionsUsed": [EXTENSION],
         "scene": 0,
         "scenes": [{"nodes": [0]}],
-        "nodes": [{"mesh": 0}],
+        "nodes": [{"mesh": 0, **({"translation": offset} if any(offset) else {})}],
         "meshes": [{"primitives": [primitive]}],
         "accessors": accessors,
         "bufferViews": views,

@@ -24,6 +24,9 @@ _RANGES = [  # lowest then highest, of positions, log scales and colours
     for name in names
 ]
 _VECTOR_BITS, _ROTATION_BITS, _COLOUR_BITS = (11, 10, 11), (2, 10, 10, 10), (8, 8, 8, 8)
+# Zero lies between two bytes, which stand for -1/64 and 1/64. Of all the choices for the harmonics of each degree,
+# these change a colour least in its worst direction.
+_ZERO_SIGNS = "", "+++", "+-+-+---", "++++-+-++---++-"
 
 
 def decode(ply: Ply) -> Stored:
@@ -86,13 +89,16 @@ def _fractions(words: Array, widths: tuple[int, ...]) -> Array:
 def encode(splats: Splats, losses: Losses) -> Iterator[Buffer]:
     """Yield the bytes of a compressed PLY, with the splats in Morton order."""
     order = morton_order(splats.positions)
-    if not splats.sh[:, 1:].any():
-        splats = splats.limited_to(0)  # no byte stands for exactly zero
+    while splats.degree and not splats.sh[:, splats.degree**2 :].any():
+        splats = splats.limited_to(splats.degree - 1)  # no byte stands for exactly zero
     tables = zip(*map_blocks(lambda rows: _encode_block(splats[order[rows]], losses), len(splats)), strict=True)
-    elements = {"chunk": (-(-len(splats) // CHUNK), "float", _RANGES), "vertex": (len(splats), "uint", _WORDS)}
+    elements = {
+        "chunk": (-(-len(splats) // CHUNK), dict.fromkeys(_RANGES, "float")),
+        "vertex": (len(splats), dict.fromkeys(_WORDS, "uint")),
+    }
     if splats.degree:
-        elements["sh"] = len(splats), "uchar", numbered_rest(3 * rest_count(splats.degree))
-    yield header(elements, splats.antialiased)
+        elements["sh"] = len(splats), dict.fromkeys(numbered_rest(3 * rest_count(splats.degree)), "uchar")
+    yield header(elements, splats)
     yield from (part.data for table in tables for part in table if part.size)
 
 
@@ -110,9 +116,14 @@ def _encode_block(block: Splats, losses: Losses) -> tuple[Array, Array, Array]:
     ]
     rest = np.empty((len(block), 3 * rest_count(block.degree)), np.float32)
     copy_rest_by_channel(block, rest)
-    rest = np.minimum(losses.clip(rest, -4, 4, "view-dependent colour") * 32 + 128, 255)
+    rest = np.clip(losses.clip(rest, -4, 4, "view-dependent colour") * 32 + _zero_bytes(block.degree), 0, 255)
     ranges = np.vstack([position_range, scale_range, colour_range]).T
     return np.ascontiguousarray(ranges, "<f4"), np.column_stack(words).astype("<u4"), rest.astype(np.uint8)
+
+
+def _zero_bytes(degree: int) -> Array:
+    """Return what a harmonic of zero is in each column, before it is rounded down to a byte."""
+    return np.array([128.001 if sign == "+" else 127.999 for sign in _ZERO_SIGNS[degree] * 3], np.float32)
 
 
 def _within_chunks(values: Array) -> tuple[Array, Array]:

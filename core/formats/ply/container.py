@@ -8,12 +8,13 @@ from typing import Literal
 
 import numpy as np
 
-from ...splats import Array, Floats, SplatFileError
-from ..common.comments import ANTIALIASED
+from ...splats import Array, Floats, SplatFileError, Splats
+from ..common.comments import ANTIALIASED, place_comments
 from ..common.encodings import DEGREE_OF_REST
 from ..common.errors import check_room, cut_short, damaged
 
 MAX_HEADER_BYTES = 2**20
+POSITION = ["x", "y", "z"]
 
 ByteOrder = Literal["<", ">"] | None  # None for text
 
@@ -42,7 +43,9 @@ class Ply:
     """A PLY whose header has been parsed. Its tables are read when they are asked for."""
 
     def __init__(self, data: memoryview) -> None:
-        end = re.search(rb"\n[ \t]*end_header[ \t]*(\r?)\n", data[:MAX_HEADER_BYTES])
+        # Old Macs end lines with a carriage return alone. A binary body may then begin with a line feed.
+        self._newline = b"\r" if re.match(rb"[^\r\n]*\r[^\r\n]", data[:64]) else b"\n"
+        end = re.search(rb"%b[ \t]*end_header[ \t]*(\r??)%b" % (self._newline, self._newline), data[:MAX_HEADER_BYTES])
         if not end:
             if len(data) > MAX_HEADER_BYTES:
                 raise damaged("its header does not end within the limit of 1 MiB")
@@ -51,7 +54,7 @@ class Ply:
         self.elements: dict[str, Element] = {}
         self._byte_order: ByteOrder = "<"
         self._body = data[end.end() :]
-        for line in str(data[: end.start()], "utf-8", "replace").split("\n"):
+        for line in str(data[: end.start()], "utf-8", "replace").split(self._newline.decode()):
             try:
                 self._parse_line(line.split())
             except (KeyError, StopIteration, ValueError) as error:
@@ -65,9 +68,10 @@ class Ply:
         if element.list_lengths or not element.columns:
             raise damaged(f"its {name} rows are not plain numbers")
         earlier = list(self.elements.values())[: list(self.elements).index(name)]
+        if self._byte_order is None:  # text may have more digits than its header's types would hold
+            columns = [(name, np.float64 if name in POSITION else kind) for name, kind in element.columns.items()]
+            return self._text_table(sum(other.count for other in earlier), element.count, np.dtype(columns))
         layout = np.dtype(list(element.columns.items()))
-        if self._byte_order is None:
-            return self._text_table(sum(other.count for other in earlier), element.count, layout)
         start = 0
         for other in earlier:
             start = self._skip(other, start)
@@ -114,12 +118,13 @@ class Ply:
     def _check_binary(self, crlf: bool) -> None:
         """Refuse a binary PLY that has been taken for text.
 
-        It then gains a carriage return before each byte 10, or U+FFFD for all that is not UTF-8.
+        It then gains a carriage return before each byte 10 or in its place, or U+FFFD for all that is not UTF-8.
         """
         declared = sum(element.nbytes for element in self.elements.values())
         sample = bytes(self._body[: min(declared, 2**16)])
         new_line_ends = crlf and 2 < sample.count(b"\n") == sample.count(b"\r\n")
-        if len(self._body) > declared and (new_line_ends or sample.count("\ufffd".encode()) > len(sample) / 20):
+        grown = len(self._body) > declared and (new_line_ends or sample.count("\ufffd".encode()) > len(sample) / 20)
+        if grown or (self._newline == b"\r" and sample.count(b"\r") > 16 and b"\n" not in sample):
             raise damaged("it was saved or copied as text, which changed its numbers")
 
     @cached_property
@@ -178,11 +183,10 @@ def rest_names(element: Element) -> list[str]:
     return [name for first in range(count // 3) for name in names[first :: count // 3]]
 
 
-def header(elements: Mapping[str, tuple[int | str, str, list[str]]], antialiased: bool) -> bytes:
-    """Return the header of a binary file whose elements each have a count, one type and some column names."""
-    lines = ["ply", "format binary_little_endian 1.0"]
-    if antialiased:
-        lines.append(f"comment {ANTIALIASED}")
-    for element, (count, kind, names) in elements.items():
-        lines += [f"element {element} {count}", *(f"property {kind} {name}" for name in names)]
+def header(elements: Mapping[str, tuple[int | str, dict[str, str]]], like: Splats) -> bytes:
+    """Return the header of a binary file of splats like these. Each element has a count, and its columns' types."""
+    comments = ([ANTIALIASED] if like.antialiased else []) + place_comments(like)
+    lines = ["ply", "format binary_little_endian 1.0", *(f"comment {comment}" for comment in comments)]
+    for element, (count, columns) in elements.items():
+        lines += [f"element {element} {count}", *(f"property {kind} {name}" for name, kind in columns.items())]
     return "\n".join([*lines, "end_header\n"]).encode()

@@ -2,19 +2,21 @@
 
 import io
 import posixpath
+import re
 import zipfile
 import zlib
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ...splats import Array, Bytes, SplatFileError, Splats
 from ..common.bit_packing import ROOT_HALF, from_smallest_three
 from ..common.blocks import Stored, decode_lazily, parallel_map, set_columns
-from ..common.comments import apply_comments
+from ..common.comments import noted_in
 from ..common.encodings import BYTE_VALUES, DEGREE_OF_REST, lerp, sigmoid
 from ..common.errors import GET_AGAIN, check_count, checking_fields, cut_short, damaged, unknown_version
 from ..common.files import Fetch, Json, beside, checked_name, normalise_name, parse_json
+from ..common.other_formats import refuse_by_names
 
 PALETTE_ROW = 64  # sets of harmonics in each row of the palette's image
 QUATERNION_TAG = 252  # alpha = this + the place of the component that was left out
@@ -41,6 +43,7 @@ def open_index(data: memoryview, name: str, fetch: Fetch) -> tuple[Json, Fetch]:
     entries = [entry.replace("\\", "/") for entry in archive.namelist()]
     indexes = [entry for entry in entries if posixpath.basename(entry) in ("lod-meta.json", "meta.json")]
     if not indexes:
+        refuse_by_names(entries)
         raise SplatFileError("it is a ZIP archive with no SOG in it. Unpack it, and open what is inside.")
     index = min(indexes, key=lambda entry: (entry.count("/"), entry))
     bundled = _in_archive(archive)
@@ -71,13 +74,17 @@ def _in_archive(archive: zipfile.ZipFile) -> Fetch:
 def decode(meta: Json, fetch: Fetch) -> Stored:
     """Unpack a SOG's images, and return its splats undecoded."""
     with checking_fields("meta.json"):
-        version = meta.get("version", 1)
+        version = version_of(meta)
         if version not in (1, 2, 3):
             raise unknown_version("SOG", version, "versions 1 to 3")
         antialiased = meta.get("model") == "antialiased" or meta.get("antialias") is True
-        comments = list(map(str, meta.get("comments") or []))
-        stored = _decode(meta, version, fetch)
-    return stored.then(lambda splats: apply_comments(replace(splats, antialiased=antialiased), comments))
+        return _decode(meta, version, fetch).then(noted_in(map(str, meta.get("comments") or []), antialiased))
+
+
+def version_of(meta: Json) -> Any:
+    """Return the version that a meta.json or a lod-meta.json gives. Some writers put it in quotes."""
+    version = meta.get("version", 1)
+    return int(str(version).partition(".")[0]) if re.fullmatch(r"\s*[0-9]{1,9}(\.0)*\s*", str(version)) else version
 
 
 def _decode(meta: Json, version: int, fetch: Fetch) -> Stored:

@@ -51,7 +51,7 @@ class LodMeta(NamedTuple):
 def parse_index(meta: Json) -> LodMeta:
     """Parse and check a lod-meta.json, without opening any chunk."""
     with checking_fields("lod-meta.json"):
-        if meta.get("version", 1) != 1:
+        if read.version_of(meta) != 1:
             raise unknown_version("streamed SOG", meta["version"], "version 1")
         leaves = [_leaf(node, meta) for node in _leaf_nodes(meta["tree"])]
         environment = str(meta["environment"]) if meta.get("environment") else None
@@ -80,15 +80,18 @@ class Streamed:
 
     def whole(self) -> Splats:
         """Decode every splat of the finest level, and the environment."""
+        return concatenate(list(self.parts()))
+
+    def parts(self) -> Iterator[Splats]:
+        """Yield what `whole` gives, a chunk at a time."""
         runs: dict[str, list[Run]] = defaultdict(list)
         for leaf in self.index.leaves:
             if 0 in leaf.runs:
                 runs[leaf.runs[0].chunk].append(leaf.runs[0])
-        parts = [self.decode_runs(name, sorted(group), {}) for name, group in runs.items()]
-        if self.index.environment:
-            parts.append(self.decode_runs(self.index.environment, None, {}))
-        splats = concatenate([part for part, _ in parts])
-        return replace(splats, antialiased=splats.antialiased or self.index.antialiased)
+        chunks: list[tuple[str, list[Run] | None]] = [(name, sorted(group)) for name, group in runs.items()]
+        for name, group in chunks + ([(self.index.environment, None)] if self.index.environment else []):
+            splats, _ = self.decode_runs(name, group, {})
+            yield replace(splats, antialiased=splats.antialiased or self.index.antialiased)
 
     def decode_runs(self, name: str, runs: list[Run] | None, stamps: Stamps) -> tuple[Splats, Array | None]:
         """Return the splats of some runs of a chunk, and how many each has.

@@ -10,6 +10,7 @@ import numpy as np
 from ...splats import Array, Bytes, Splats, sample
 from ..common.bit_packing import to_smallest_three
 from ..common.blocks import map_blocks, parallel_map
+from ..common.comments import place_comments
 from ..common.encodings import log_scales
 from ..common.files import Buffer, Json, compact_json
 from ..common.losses import Losses
@@ -59,6 +60,7 @@ def encode_files(splats: Splats, order: Array, losses: Losses) -> dict[str, byte
         "asset": {"generator": "Splat LOD"},
         "count": len(order),
         **({"model": "antialiased"} if splats.antialiased else {}),
+        **({"comments": comments} if (comments := place_comments(splats)) else {}),
         "means": {"mins": lowest.tolist(), "maxs": highest.tolist(), "files": names[:2]},
         "quats": {"files": names[2:3]},
         "scales": {"codebook": scale_codes.tolist(), "files": names[3:4]},

@@ -9,13 +9,13 @@ from functools import partial
 import numpy as np
 
 from ...maths.transforms import transform
-from ...splats import Array, Axis, Bytes, Splats
+from ...splats import Array, Axis, Bytes, Splats, typical_size
 from ..common.bit_packing import ROOT_HALF, from_smallest_three, join_bits, split_bits, to_smallest_three
 from ..common.blocks import Stored, decode_lazily, map_blocks, set_columns, set_rows
 from ..common.encodings import BYTE_VALUES, log_scales
 from ..common.errors import damaged
 from ..common.files import Buffer, ScanFile
-from ..common.losses import Losses, typical_size
+from ..common.losses import Losses
 from .container import ANTIALIASED, HAS_TREE, MAGIC, Header, pack, unpack
 
 _COLOUR_GAIN = 0.15  # stored colour = 0.5 + this * DC, which leaves room outside 0 to 1

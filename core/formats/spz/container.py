@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from ...runtime.memory import check_free
 from ...runtime.threads import CORES
 from ...splats import Bytes, SplatFileError
 from ..common.blocks import parallel_map
@@ -164,6 +165,7 @@ def _header(data: Buffer, capacity: int) -> Header:
     if header.splats * sum(header.widths) > capacity:
         raise cut_short(f"it claims {header.splats:,} splats, far more than a file of its size can hold")
     check_count(header.splats)
+    check_free(header.splats * sum(header.widths))
     return header
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...edit.sky import SAMPLES, Sky, find_sky
 from ...lod.scan import Scan
 from ...look import Look
 from ...runtime.memo import Memo
@@ -15,7 +16,6 @@ from ...splats import Array, Doubles
 from ..clusters import box_of, cluster, corners_of, moved
 from . import cells, grid
 from .cut import cut
-from .sky import Sky, find_sky
 from .surfels import SURFEL, surfels_of
 
 _EVEN_SURFELS = 100_000  # at most, in the grid that covers a whole scan
@@ -38,7 +38,7 @@ def stand_in(scan: Scan, look: Look, matrices: Doubles, boxes: Doubles, share: f
 
     It may have `share` of the usual number of surfels.
     """
-    sky = memo.get(("sky", scan.uid), partial(find_sky, scan))
+    sky = memo.get(("sky", scan.uid), lambda: find_sky(scan.sample(SAMPLES)))
     key = scan.uid, look, share
     side, even = memo.get(key, partial(_even_surfels, scan, look, sky, share * _EVEN_SURFELS))
     boxes = _near(sky, cluster(boxes, _MOST_BOXES)[0], matrices)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...edit.sky import Sky
 from ...lod.forest import Forest
 from ...lod.scan import Scan
 from ...lod.streaming.chunks import POOL
@@ -12,7 +13,6 @@ from ...raster.select.deletion_mask import surviving
 from ...raster.select.stream_levels import load_wanted
 from ...splats import Array
 from .grid import Grid, least_sides_in, sides_at
-from .sky import Sky
 
 _NODE_REACH = 0.5  # cells. A node whose splats reach no further from its middle is taken merged
 _LEAF_REACH = 3.0  # cells, for the typical leaf of the level that a streamed scan loads

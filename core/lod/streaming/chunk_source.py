@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import IO, Any, NamedTuple
 
+from ...coordinates import Point
 from ...runtime.file_stamps import Stamps
 from ...splats import Array, Splats
 from ..cache import Cache
@@ -38,16 +39,18 @@ class ChunkSource:
     cache: Cache
     known_as: str  # to the cache
     degree: int
+    origin: Point  # where positions are measured from
     stamps: Stamps  # of the index
     naming_errors: Callable[[], AbstractContextManager[object]]  # tells the user which file an error is about
 
     def load(self, name: str, runs: list[Run] | None, level: int) -> Scan:
         """Return a scan of one forest, which has a tree for each run, or one for the whole chunk."""
-        key, stamps = (self.known_as, name, runs, self.degree), dict(self.stamps)
+        key, stamps = (self.known_as, name, runs, self.degree, self.origin), dict(self.stamps)
 
         def builder(_: IO[bytes]) -> Iterator[Scan]:
             splats, counts = self.decode_runs(name, runs, stamps)
-            yield Scan([build_forest(splats.limited_to(self.degree), counts)], metadata_of(splats))
+            splats = splats.limited_to(self.degree).measured_from(self.origin)
+            yield Scan([build_forest(splats, counts)], metadata_of(splats))
 
         count = sum(stop - start for _, start, stop in runs) if runs else SMALLEST
         scan = find_cached(self.cache, key) or build_cached(self.cache, key, count, builder, stamps)

@@ -1,6 +1,7 @@
 """A streamed scan. Each leaf has several levels, and each of those is a tree in the forest of one chunk."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -9,12 +10,13 @@ import numpy as np
 from ...runtime.progress import Progress
 from ...splats import Array
 from ..forest import Forest
-from ..scan import Scan, metadata_of
+from ..scan import BoxTest, Scan, metadata_of
 from .chunk_source import ChunkSource, Leaves, Run
 from .chunks import Chunk
 from .upgrades import Upgrades, errors_of, make_upgrades
 
 NO_CHUNK = -1  # where a leaf has no splats at a level
+GROWTH = 2.0  # of a leaf's box, which may end at two deviations of its splats
 
 
 class StreamedScan(Scan):
@@ -25,7 +27,7 @@ class StreamedScan(Scan):
         self.coarsest = int(np.flatnonzero(self.counts.sum(axis=0))[-1])
         self.chunk_of, self._root_of = np.full((2, *self.counts.shape), NO_CHUNK, np.int32)
         self._upgrades = cache(partial(make_upgrades, self.counts, errors_of(self.counts, leaves.errors)))
-        lowest, highest = leaves.boxes.transpose(1, 0, 2)
+        lowest, highest = leaves.boxes.transpose(1, 0, 2) - source.origin
         self.middles, self.halves = (lowest + highest) / 2, abs(highest - lowest) / 2
 
         self.chunks: list[Chunk] = []
@@ -48,6 +50,13 @@ class StreamedScan(Scan):
         """The finest forests that are loaded."""
         loaded = [chunk.forest for chunk in self.chunks]
         return self.forests_at(self.finest_loaded(loaded, 0), loaded)
+
+    def finest(self, wanted: BoxTest) -> Iterator[Forest]:
+        """Load and yield the finest level of the wanted leaves a chunk at a time, and then the environment."""
+        numbers = np.where(wanted(self.middles, GROWTH * self.halves), self.chunk_of[:, 0], NO_CHUNK)
+        for number in np.unique(numbers[numbers != NO_CHUNK]).tolist():
+            yield replace(self.chunks[number].load(), roots=self._root_of[numbers == number, 0])
+        yield from self.environment
 
     @property
     def loaded(self) -> list[Forest]:

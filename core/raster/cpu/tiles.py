@@ -22,6 +22,8 @@ from .workspace import CANVAS, IDLE, LARGEST_TILE, PROJECT, RASTERISE, SORT, TRA
 DONE = -1
 _SLAB = 640  # new splats between two rounds of rasterising
 _CAPACITY, _LARGEST_KEPT = 1 << 16, 1 << 20  # sprites that a workspace holds
+# More sprites than this are drawn without waiting for their turn, or a heap of coincident splats would take any memory.
+_MOST_WAITING = _LARGEST_KEPT // 2
 
 # The views, their boxes, the images, the tiles' areas and their order, the least transmittance, and two counters.
 Drawing = tuple[Array, Array, Images, Array, Array, float, Array]
@@ -114,7 +116,7 @@ def _draw_tile(tile: Record, views: Array, boxes: Array, images: Images, space: 
         # No splat still in the heap is nearer than its top, so the sprites before that are in their final order.
         front = space.queue[0, 0] & ~ROW if tile.queued else BEYOND
         tile.stage = SORT
-        side, count = take_nearer(tile, space.keys, space.sorting, front)
+        side, count = take_nearer(tile, space.keys, space.sorting, BEYOND if tile.waiting > _MOST_WAITING else front)
         tile.stage = RASTERISE
         rasterise(tile, space.sprites, space.sorting[side, :count])
         if tile.queued and not close_finished(tile, depth_of(front)):
@@ -138,9 +140,9 @@ def _collect_slab(tile: Record, views: Array, space: Workspace) -> bool:
     Returns False if the workspace is too small.
     """
     wanted = max(_SLAB, tile.waiting >> 2)
-    while tile.queued and wanted > 0:
+    while tile.queued and wanted > 0 and tile.waiting <= _MOST_WAITING:
         tile.stage, view = TRAVERSE, views[next_view(space.queue)]
-        clusters, likely = find_clusters(tile, space.queue, space.lists[0], view, wanted)
+        clusters, likely = find_clusters(tile, space.queue, space.lists[0], view, min(wanted, _SLAB))
         count = FULL if clusters == FULL else list_splats(view, space.lists, clusters)
         if count == FULL or tile.waiting + count + LANES > len(space.keys):
             return False

@@ -18,6 +18,7 @@ FULL = -1  # in place of a count: the workspace is too small
 
 _FEW = 24  # so few splats are a cluster however large they are on screen
 _MANY = 256  # so many never are
+_MOST_GUESSED = 250  # splats that are expected to merge into one. Large ones in a heap never do
 _SPAN = 24.0  # pixels that a cluster's centres may span
 _EDGE_SPAN = 10.0  # likewise where it may cross the tile's edge, and so be listed for two tiles
 
@@ -66,7 +67,7 @@ def queue_nodes(tile: Record, queue: Array, view: Record, view_number: int, coun
 def _likely_splats(view: Record, area: Area, extent: Extent) -> Lanes:
     """Return about how many splats each node gives as a cluster, or 0 if it is too large to be one."""
     likely = minimum(extent.splats, 1.0 + extent.span * extent.span * (1 / (view.pixels * view.pixels + 1e-9)))
-    likely = simd.maximum(likely, extent.splats * (1 / max(view.most_merged, 1)))
+    likely = simd.maximum(likely, extent.splats * (1 / min(max(view.most_merged, 1), _MOST_GUESSED)))
     inside = minimum(minimum(extent.left, extent.top), minimum(area[2] - extent.right, area[3] - extent.bottom)) > 0.0
     small = (extent.span <= where(inside, _SPAN, _EDGE_SPAN)) & (likely <= _MANY)
     return where(extent.error < view.pixels, 1.0, where(small | (extent.splats <= _FEW), likely, 0.0))

@@ -8,7 +8,7 @@ import numpy as np
 from ...camera import Camera
 from ...lod.forest import Forest
 from ...lod.streaming.chunks import Chunk, memory_cap
-from ...lod.streaming.streamed_scan import NO_CHUNK, StreamedScan
+from ...lod.streaming.streamed_scan import GROWTH, NO_CHUNK, StreamedScan
 from ...lod.streaming.upgrades import MOST_LEVELS, PRIORITIES, Upgrades, levels_bought, priorities_of, stop_at
 from ...options import Options
 from ...splats import Array
@@ -17,7 +17,6 @@ from ...splats import Array
 # own levels do, as they know what is hidden.
 HEADROOM = 32
 _SHARE = 0.5  # of the cap on memory that a frame may want, so that two views do not push out each other's chunks
-_GROWTH = 2.0  # of a leaf's box, which may end at two deviations of its splats
 
 Batches = list[tuple[list[int], list[Forest]]]  # some of a group's placements, and the forests that they all draw
 
@@ -41,7 +40,7 @@ def project_leaves(scan: StreamedScan, levels: tuple[int, int], matrices: Array,
     axes = matrices[:, :3, :3]
     middles = scan.middles @ axes.transpose(0, 2, 1) + matrices[:, None, :3, 3]
     normals, offsets = _sides(camera)
-    reaches = _GROWTH * scan.halves @ abs(normals @ axes).transpose(0, 2, 1)
+    reaches = GROWTH * scan.halves @ abs(normals @ axes).transpose(0, 2, 1)
     seen = (middles @ normals.T + offsets + reaches >= 0).all(axis=2)
 
     lengths = np.square(axes).sum(axis=1)[:, None] + 1e-60

@@ -12,6 +12,7 @@ from ...formats.common.blocks import assemble
 from ...formats.common.errors import MAX_SPLATS, dropped_notes, short_name
 from ...formats.reader import Reader
 from ...look import Look
+from ...site import Site
 from ...splats import Axis, Doubles, SplatFileError, Splats, upright
 from ..loaded_scans import LoadedScans
 from ..protocol import Placed, Report, Source, percent_reporter
@@ -43,13 +44,15 @@ class Export(Job[Exported]):
     spz_version: int = 3
     most: int | None = None  # splats; more are reduced to this many
     clouds: tuple[PointCloud, ...] = ()
+    site: Site | None = None
 
     def run(self, scans: LoadedScans, report: Report) -> Exported:
         from ...export.writer import format_of, write
 
         try:
-            merged, notes = _join(self.placements, self.clouds, format_of(self.path).up, report)
-            merged = _reduced(merged, self.most, report)
+            up = self.site.up if self.site else format_of(self.path).up
+            merged, notes = _join(self.placements, self.clouds, up, report)
+            merged = _reduced(self.site.locate(merged) if self.site else merged, self.most, report)
             report(writing := f"Writing {len(merged):,} splats to {short_name(self.path)}")
             notes += write(merged, self.path, spz_version=self.spz_version, progress=percent_reporter(writing, report))
             return Exported(len(merged), notes)

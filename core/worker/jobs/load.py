@@ -5,25 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
+from ...coordinates import Point
 from ...formats import Node, read_nodes
 from ...formats.common.errors import dropped_notes
 from ...formats.reader import Reader
 from ...framing import without_floaters
-from ...splats import Axis, Floats
+from ...splats import Floats
 from ..loaded_scans import LoadedScans
+from ..opened import Opened
 from ..protocol import ALL_DEGREES, Report, Source
 from .base import Job
-
-
-@dataclass(frozen=True, eq=False)
-class Opened:
-    """What a file holds, for the objects that it becomes."""
-
-    nodes: list[Node]  # a glTF's tree; other files have none
-    points: dict[int | None, Floats]  # by mesh: distinct stored positions, shuffled, no floaters
-    up: Axis  # of the file as a whole, outside any node
-    count: int  # of splats, those of a shared mesh counted once
-    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -33,15 +24,19 @@ class Open(Job[Opened]):
     path: Path
     samples: int
     degree: int = ALL_DEGREES
+    origin: Point | None = None  # by default, one near each scan
 
     def run(self, scans: LoadedScans, report: Report) -> Opened:
         scans.forget_failures()
-        nodes, reader = read_nodes(self.path), Reader()
+        nodes, reader = read_nodes(self.path) or [Node("", None, np.eye(4), None, {})], Reader()
         meshes: list[int | None] = [node.mesh for node in nodes if node.mesh is not None] or [None]
-        held = {mesh: scans.get(Source(self.path, mesh, self.degree), report, reader) for mesh in meshes}
-        points = {mesh: _outline(scan.sample(self.samples)) for mesh, scan in held.items()}
-        notes = dropped_notes(self.path, sum(scan.dropped for scan in held.values()))
-        return Opened(nodes, points, held[meshes[0]].up, sum(scan.count for scan in held.values()), notes)
+        sources = {mesh: Source(self.path, mesh, self.degree, self.origin) for mesh in meshes}
+        held = {mesh: scans.get_centred(source, report, reader) for mesh, source in sources.items()}
+        points = {mesh: _outline(scan.sample(self.samples)) for mesh, (scan, _) in held.items()}
+        origins, loaded = {mesh: origin for mesh, (_, origin) in held.items()}, [scan for scan, _ in held.values()]
+        notes = dropped_notes(self.path, sum(scan.dropped for scan in loaded))
+        first, count = loaded[0], sum(scan.count for scan in loaded)
+        return Opened(nodes, points, origins, first.georeference, first.up, count, notes)
 
 
 def _outline(samples: Floats) -> Floats:

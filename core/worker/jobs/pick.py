@@ -39,7 +39,7 @@ class Pick(Job[Picked | None]):
             origin, step = _ray(self.camera, np.add(self.pixel, offset))
             length = float(np.linalg.norm(step))
             near = self.camera.near * length
-            hits = splatlod.raycast(placements, origin, step, near, self.camera.far * length)
+            hits = splatlod.raycast(placements, origin, step, near, self.camera.far * length, wait=False)  # as it shows
             order = [hit for hit in hits.peaks.argsort() if hits.peaks[hit] >= near]  # the others are not drawn
             if order:
                 covered = 1 - np.cumprod(1 - hits.alphas[order])

@@ -44,3 +44,19 @@ def test_true_scale():
     np.testing.assert_allclose(scaling((1, 0, 0), (1, 3, 4), 10, about=(1, 1, 0)) @ (2, 1, 1, 1), (3, 1, 2, 1))
     with pytest.raises(ValueError, match="apart"):
         scaling((1, 0, 0), (1, 0, 0), 1)
+
+
+@pytest.mark.parametrize("depth", [1, 0.5])
+def test_a_statue_is_not_laid_on_the_side_of_its_plinth(depth):
+    random = np.random.default_rng(0)
+    sides = random.uniform(-1, 1, (6000, 3))
+    sides[:3000, 0], sides[3000:, 1] = np.sign(sides[:3000, 0]), np.sign(sides[3000:, 1])
+    figure = random.normal(size=(1500, 3)) * (0.2, 0.2, 0.5) + (0, 0, 2)
+    with pytest.raises(ValueError, match="no flat ground"):
+        levelling(make(np.vstack([sides * (1, depth, 1), figure]), 0.02), np.eye(4))
+
+
+def test_a_sky_does_not_hide_the_ground():
+    sky = np.random.default_rng(0).normal(size=(9000, 3))
+    scan = joined(CORNER, make(200 * sky / np.linalg.norm(sky, axis=1, keepdims=True), 5))
+    np.testing.assert_allclose(levelling(scan, np.eye(4)), np.eye(4), atol=2e-3)

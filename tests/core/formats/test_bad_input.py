@@ -1,6 +1,5 @@
 """Whatever happens to a file, reading it gives clean splats or SplatFileError, in bounded time and memory."""
 
-import copy
 import gc
 import gzip
 import json
@@ -15,26 +14,15 @@ import numpy as np
 import pytest
 import splatlod
 
-from tests.core.formats.samples import GltfFile, ksplat_file, ply_columns, ply_file, random_splats
+from tests.core.formats.fuzz import mutated, scene, with_an_odd_value
+from tests.core.formats.samples import ksplat_file, ply_columns, ply_file, random_splats
 from tests.core.formats.test_sog import INDEX, unzipped
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 SPLATS = random_splats()
 TRIALS = 150
-ODD_WORDS = [bytes(4), b"\xff" * 4, b"\xff\xff\xff\x7f", b"\x00\x00\x80\x7f", b"\x00\x00\x00\x10", b"9999", b"-1 \n"]
-ODD_VALUES = [None, True, -1, 0, 1, 3, 2**31, 10**400, 0.5, 1e300, float("nan"), "", "x\0", [], [1e300] * 3, {}, [[]]]
 KINDS = ["a.ply", "text.ply", "a.compressed.ply", "a.splat", "0.ksplat", "2.ksplat", "3.spz", "4.spz", "a.sog", "a.glb"]
-
-
-def scene():
-    file = GltfFile()
-    file.mesh(file.primitive(SPLATS, colorSpace="lin_rec709_display"))
-    indices = {"bufferView": file.view(bytes(4)), "componentType": 5125}
-    file.document["accessors"][0]["sparse"] = {"count": 1, "indices": indices, "values": {"bufferView": 0}}
-    node = {"mesh": 0, "rotation": [0, 0, 0, 1], "scale": [1, 2, 3], "translation": [0, 0, 0], "children": [1]}
-    file.document |= {"scene": 0, "scenes": [{"nodes": [0]}], "nodes": [node, {"mesh": 0, "matrix": [1] * 16}]}
-    return file.text()
 
 
 @pytest.fixture(params=KINDS)
@@ -68,32 +56,6 @@ def survives(opened):
     tracemalloc.start()
     yield attempt
     tracemalloc.stop()
-
-
-def mutated(data, seed):
-    chance, result = random.Random(seed), bytearray(data)
-    filled = np.flatnonzero(np.frombuffer(data, np.uint8))  # not the padding, of which .ksplat has much
-    for _ in range(chance.randint(1, 3)):
-        at = chance.choice(chance.choice([filled, filled[:40], filled[-80:]]))
-        change = chance.choice([chance.randbytes(1), chance.choice(ODD_WORDS)])
-        result[at : at + chance.choice([len(change)] * 4 + [0, 9])] = change
-    return bytes(result)
-
-
-def slots(value):
-    """Every (container, key) in a JSON value, but for the middle of long lists."""
-    keys = list(value) if isinstance(value, dict) else range(min(len(value), 4)) if isinstance(value, list) else []
-    return [slot for key in keys for slot in [(value, key), *slots(value[key])]]
-
-
-def with_an_odd_value(document, seed):
-    chance, result = random.Random(seed), copy.deepcopy(document)
-    container, key = chance.choice(slots(result))
-    if chance.random() < 0.15:
-        del container[key]
-    else:
-        container[key] = chance.choice(ODD_VALUES)
-    return json.dumps(result).encode()
 
 
 def test_a_file_cut_anywhere_is_refused_unless_it_cannot_be_told(sample, survives):

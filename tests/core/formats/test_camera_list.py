@@ -60,3 +60,27 @@ def test_each_kind_of_list_gives_the_same_camera(tmp_path, listed, name, encodin
 def test_a_faulty_list_names_its_fault(tmp_path, listed, cause):
     with pytest.raises(ValueError, match=cause):
         read(tmp_path, listed)
+
+
+@pytest.mark.parametrize("applied", [np.eye(4), np.eye(4)[[1, 0, 2, 3]] * (1, 1, -1, 1)])
+def test_nerfstudios_poses_follow_its_record_of_how_it_moved_them(tmp_path, applied):
+    moved = np.array([[1, 0, 0, 0.1], [0, 0, -1, 0.2], [0, 1, 0, -0.3], [0, 0, 0, 1]])
+    pose = np.array(OPENGL)
+    pose[:3, 3] /= 0.25
+    record = {"transform": (moved @ applied)[:3].tolist(), "scale": 0.25}
+    (tmp_path / "dataparser_transforms.json").write_text(json.dumps(record))
+    frames = [{"transform_matrix": (np.linalg.inv(moved) @ pose).tolist()}]
+    [camera] = read(tmp_path, {"fl_x": FOCAL, "applied_transform": applied[:3].tolist(), "frames": frames}).values()
+    np.testing.assert_allclose(camera.view, CAMERA.view, atol=1e-9)
+
+
+def test_nerfstudios_exported_cameras_need_a_field_of_view(tmp_path):
+    with pytest.raises(ValueError, match=r"no lens.*--fov"):
+        read(tmp_path, [{"file_path": "images/a.jpg", "transform": OPENGL[:3]}])
+    camera = read_cameras(tmp_path / "cameras.json", None, (60, 40), fov=50)["a"]
+    np.testing.assert_allclose(camera.view, CAMERA.view, atol=1e-9)
+    assert camera.focal == pytest.approx(CAMERA.focal)
+
+
+def test_a_principal_point_in_the_cameras_of_3dgs(tmp_path):
+    assert read(tmp_path, [{**INRIA, "cx": 20, "cy": 25}])["0001"].centre == (20, 25)

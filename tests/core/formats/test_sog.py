@@ -82,7 +82,7 @@ def test_a_null_first_code_is_not_a_lost_row(opened, files):
 
 def test_comments_and_model_are_used(opened, files):
     splats = opened("a.sog", zipped(with_meta(files, model="antialiased", comments=["Vertical axis: z"])))
-    assert (splats.up, splats.antialiased) == ("-Z", True)
+    assert (splats.up, splats.antialiased) == ("+Z", True)
 
 
 @pytest.mark.parametrize(
@@ -130,3 +130,8 @@ def test_a_streamed_sog_gives_its_finest_runs_and_its_environment(opened, saved,
     sky = opened("site/sky.sog", written("sky.sog", random_splats(7, degree=0, seed=1)))
     finest = splatlod.read(chunk)
     assert_same(opened("site/lod-meta.json", json.dumps(INDEX).encode()), concatenate([finest[:10], finest[15:], sky]))
+
+
+@pytest.mark.parametrize("version", ["2", "2.0", 2.0])
+def test_a_version_may_be_in_quotes(opened, files, version):
+    assert len(opened("a.sog", zipped(with_meta(files, version=version)))) == 40

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import splatlod
 from splatlod import Camera, Look, Options, Placement
+from splatlod.edit.sky import find_sky
 from splatlod.light.clusters import cluster
 from splatlod.light.probes import atlas, layout, views
 from splatlod.light.stand_in.build import stand_in
-from splatlod.light.stand_in.sky import find_sky
 from splatlod.light.surroundings import Lamp, Material, Role
 from splatlod.look import Crop
 from splatlod.offline.projections.planar import PlanarCamera
@@ -62,10 +62,10 @@ def test_a_streamed_scan_has_the_stand_in_of_the_whole_one(tmp_path):
 
 
 def test_only_what_surrounds_a_scan_from_afar_is_its_sky():
-    assert 1.5 < find_sky(splatlod.build(joined(wall(), shell(9, 0.5)))).radius < 9
-    assert 1.5 < find_sky(splatlod.build(joined(wall(), make((0, 0, 500))))).radius < 500
+    assert 1.5 < find_sky(joined(wall(), shell(9, 0.5)).positions).radius < 9
+    assert 1.5 < find_sky(joined(wall(), make((0, 0, 500))).positions).radius < 500
     for no_sky in (wall(), shell(9, 0.5), joined(wall(), wall(40, z=6))):
-        assert find_sky(splatlod.build(no_sky)).radius == np.inf
+        assert find_sky(no_sky.positions).radius == np.inf
 
 
 def test_hundreds_of_objects_share_a_few_cubes_and_a_floor_joins_no_cup():

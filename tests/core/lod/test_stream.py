@@ -294,3 +294,20 @@ def test_any_value_in_the_index_gives_a_frame_or_a_refusal(path, seed):
         scan = splatlod.load(path)
         for options in EXACT, Options(budget=500, by_distance=0.5), Options(wait=False):
             assert np.isfinite(refined(scan, WHOLE, options).rgba).all()
+
+
+def test_rays_and_bounds_do_not_depend_on_what_was_drawn(path):
+    def found(scan):
+        hits, box = splatlod.raycast(scan, (-3.3, 0.2, -2), (0, 0, 1)), splatlod.bounds([Placement(scan, moved(0, 0))])
+        return [*hits.distances.round(4), *hits.alphas.round(2), *box.high.round(3)]
+
+    fresh, whole = splatlod.load(path), splatlod.build(splatlod.read(path))
+    splatlod.raycast(fresh, (-3.3, 0.2, -2), (0, 0, 1))
+    assert sum(forest.level == 0 for forest in fresh.loaded) == 2  # the leaf that is met, and the sky
+    assert found(fresh) == found(whole)
+
+
+def test_a_streamed_scan_can_be_measured_from_another_origin(path):
+    there, here = splatlod.load(path, origin=(2.0, 0.0, 5.0)), splatlod.load(path)
+    np.testing.assert_allclose(np.add(there.sample(9), (2, 0, 5)), here.sample(9), atol=1e-5)
+    assert levels_apart(splatlod.render(there, LEFT).rgba, splatlod.render(here, LEFT).rgba).mean() < 0.1

@@ -75,5 +75,5 @@ def test_turning_scan_and_camera_together_changes_no_pixel(seed):
 
 @pytest.mark.parametrize("matrix", [np.eye(3), np.full((4, 4), np.nan)])
 def test_a_bad_matrix_is_refused(matrix):
-    with pytest.raises(ValueError, match="4x4 matrix of finite"):
+    with pytest.raises(ValueError, match="4x4 and finite"):
         transform(random_splats(), matrix)

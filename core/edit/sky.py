@@ -1,22 +1,20 @@
-"""Tell a scan's sky from the rest of it. Trainers put the sky on far splats, which must not shut out the sun."""
+"""Tell a scan's sky from the rest of it. Trainers put the sky on far splats."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ...lod.scan import Scan
-from ...look import Crop
-from ...splats import Doubles
+from ..look import Crop
+from ..splats import Doubles, Floats, Mask, sample
 
-_SAMPLES = 20_000
-_GAP, _EMPTY = (
-    1.25,
-    0.003,
-)  # a shell is empty if it is this many times as wide outside, and has this share of the splats
+SAMPLES = 20_000  # of a scan's positions, which are enough
+# A shell is empty if it is this many times as wide outside, and has this share of the splats.
+_GAP, _EMPTY = 1.25, 0.003
 _FURTHEST = 12  # times the median distance, beyond which anything may be sky
 _STRAY = 2  # times the distance of nearly all splats, beyond which the rest are sky, whichever side they are on
 _SURROUNDING = 0.3  # of all directions
+_DISTANT = 3  # times the reach of the rest, which leaves room for a camera that shows all of that
 
 
 class Sky(NamedTuple):
@@ -32,9 +30,9 @@ class Sky(NamedTuple):
         return Crop.around("sphere", self.centre, self.radius, keeps=False)
 
 
-def find_sky(scan: Scan) -> Sky:
-    """Return a scan's sky: what lies beyond an empty shell round it, if that is on many sides."""
-    points = scan.sample(_SAMPLES).astype(float)
+def find_sky(positions: Floats) -> Sky:
+    """Return the sky among a scan's positions: what lies beyond an empty shell round it, if that is on many sides."""
+    points = positions.astype(float)
     centre = np.median(points, axis=0) if len(points) else np.zeros(3)
     offsets = points - centre
     distances = np.linalg.norm(offsets, axis=1)
@@ -49,6 +47,14 @@ def find_sky(scan: Scan) -> Sky:
     if not 0 < radius < ordered[-1]:
         radius = math.inf
     return Sky(centre, radius, float(np.percentile(ordered[ordered <= radius], 99)))
+
+
+def below_sky(positions: Floats) -> Mask:
+    """Return which positions are not those of a distant sky. A near one may be the walls of a room."""
+    sky = find_sky(sample(positions, SAMPLES))
+    distances = np.linalg.norm(positions - sky.centre, axis=1)
+    beyond: Mask = distances > sky.radius
+    return ~beyond if beyond.any() and np.median(distances[beyond]) > _DISTANT * sky.reach else np.ones_like(beyond)
 
 
 def _share_of_directions(offsets: Doubles) -> float:

@@ -1,0 +1,67 @@
+"""Tell which scans an evaluated object shows. Their points keep their tags wherever Geometry Nodes take them."""
+
+from typing import cast
+
+import bpy
+from splatlod.splats import Doubles
+
+from .. import hooks
+from . import sample_points
+from .scans import file_of, meshes
+
+
+def has_scans(evaluated: bpy.types.Object) -> bool:
+    """Say whether an evaluated object has the points of any scan."""
+    data = evaluated.data
+    return evaluated.type == "MESH" and bool(file_of(data) or sample_points.STORED_POSITION in data.attributes)  # type: ignore[union-attr]
+
+
+def is_only_scans(evaluated: bpy.types.Object) -> bool:
+    """Say whether an evaluated object has scans, and no faces that Geometry Nodes have joined to them."""
+    return has_scans(evaluated) and not cast(bpy.types.Mesh, evaluated.data).loops
+
+
+def shown_by(evaluated: bpy.types.Object, tagged: dict[int, bpy.types.Mesh]) -> list[tuple[bpy.types.Mesh, Doubles]]:
+    """Return each copy of a scan in an evaluated object: the mesh with its settings, and its matrix in the object.
+
+    Most modifiers make a new mesh, which keeps only the attributes. The object's original then has the settings, or for
+    points that Geometry Nodes have brought from another object, one of the `tagged` scans.
+    """
+    mesh, original = (cast(bpy.types.Mesh, obj.data) for obj in (evaluated, evaluated.original))
+    own = mesh if file_of(mesh) else original if file_of(original) else None
+    own_tag, own_first = sample_points.first_of(own) if own else (None, None)
+    found = []
+    for tag, first, matrix in sample_points.copies(mesh):
+        is_own = tag == own_tag or (tag not in tagged and first == own_first)
+        if scan := own if is_own else tagged.get(tag):
+            found.append((scan, matrix))
+    return found
+
+
+def by_tag() -> dict[int, bpy.types.Mesh]:
+    """Return the scans that have tags. Of several with one tag, the oldest has it."""
+    newest_first = sorted(meshes(), key=lambda mesh: -mesh.session_uid)
+    return {tag: mesh for mesh in newest_first if (tag := sample_points.first_of(mesh)[0])}
+
+
+class Tagger:
+    """Gives a tag of its own to each duplicate of a scan, and to each scan that was saved with none."""
+
+    def __init__(self) -> None:
+        self._meshes = 0  # how many there were, when last seen
+
+    def tag_if_added(self, *_: object) -> None:
+        if len(bpy.data.meshes) != self._meshes:
+            self.tag_all()
+
+    def tag_all(self, *_: object) -> None:
+        self._meshes = len(bpy.data.meshes)
+        for mesh in set(meshes()) - set(by_tag().values()):
+            if not (mesh.library or mesh.override_library):
+                sample_points.set_tag(mesh, sample_points.new_tag())
+
+
+def register(undo: hooks.UndoStack) -> None:
+    tagger = Tagger()
+    hooks.add_handler(undo, tagger.tag_if_added, "depsgraph_update_pre")
+    hooks.add_handler(undo, tagger.tag_all, "load_post")
