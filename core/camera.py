@@ -65,9 +65,11 @@ class Camera:
 
         `shift` moves the view right and up, in units of the frame's longer side, as Blender's does.
         """
-        position = _triple(eye)
-        forward = _unit([b - a for a, b in zip(position, _triple(target), strict=True)], "the eye is at the target")
-        right = _unit(_cross(forward, _triple(up)), "the camera looks along its up direction")
+        position = _triple(eye, "eye")
+        forward = _unit(
+            [b - a for a, b in zip(position, _triple(target, "target"), strict=True)], "the eye is at the target"
+        )
+        right = _unit(_cross(forward, _triple(up, "up")), "the camera looks along its up direction")
         rows = [(*row, -_dot(row, position)) for row in (right, _cross(forward, right), forward)]
         view = np.array([*rows, (0, 0, 0, 1)])
         if not 0 < fov_y < math.pi:
@@ -110,9 +112,10 @@ class Camera:
 # Plain floats: with NumPy, aiming a camera would take a tenth as long as drawing a small frame.
 
 
-def _triple(values: ArrayLike) -> list[float]:
-    x, y, z = np.asarray(values, float).tolist()
-    return [x, y, z]
+def _triple(values: ArrayLike, name: str) -> list[float]:
+    if (numbers := np.asarray(values, float)).shape != (3,):
+        raise ValueError(f"{name} must be three numbers, not {values!r}")
+    return list(numbers.tolist())
 
 
 def _dot(a: list[float], b: list[float]) -> float:

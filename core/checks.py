@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .coordinates import EPSG_CODE
+from .coordinates import EPSG_CODE, Georeference, origin_among, point
 from .splats import ARRAYS, Array, Axis, Doubles, Splats, sample
 
 _HARMONICS = 1, 4, 9, 16, 25
@@ -27,6 +27,11 @@ def affine(matrix: ArrayLike, name: str) -> Doubles:
     return values
 
 
+def check_type(value: object, kind: type, name: str) -> None:
+    if not isinstance(value, kind):
+        raise ValueError(f"{name} must be of the type {kind.__name__}, not {type(value).__name__}")
+
+
 def check_flag(value: object, name: str) -> None:
     """Refuse what is not true or false, as any text would count as true."""
     if not (isinstance(value, int | np.bool_ | np.integer) and value in (0, 1)):
@@ -35,22 +40,35 @@ def check_flag(value: object, name: str) -> None:
 
 def check_splats(splats: Splats) -> None:
     """Refuse splats whose arrays have the wrong shapes, or still hold a trainer's raw parameters."""
+    check_type(splats, Splats, "splats")
     _check_shapes(splats)
     if splats.up not in get_args(Axis):
         raise ValueError(f"up must be one of {', '.join(get_args(Axis))}, not {splats.up!r}")
     check_flag(splats.antialiased, "antialiased")
     if np.shape(splats.origin) != (3,) or not np.isfinite(splats.origin).all():
         raise ValueError(f"origin must be three finite numbers, not {splats.origin!r}")
+    check_type(splats.georeference, Georeference, "georeference")
     offset, crs = splats.georeference
     if np.shape(offset) != (3,) or not (np.isfinite(offset).all() and re.fullmatch(f"(EPSG:{EPSG_CODE})?", crs)):
         raise ValueError(
             f'georeference must be three finite numbers and a code like "EPSG:32632", not {offset}, {crs!r}'
         )
-    if _has_negatives(splats.scales):
-        raise ValueError("scales are standard deviations, and cannot be negative. If they are logarithms, take np.exp")
+    check_scales(splats)
     sampled = sample(splats.opacities, 4096)
     if _has_negatives(splats.opacities) or 2 * np.count_nonzero(sampled > _MOST_OPACITY) > len(sampled):
         raise ValueError("opacities must lie between 0 and 1. If they are logits, take the sigmoid")
+
+
+def check_scales(splats: Splats) -> None:
+    if _has_negatives(splats.scales):
+        raise ValueError("scales are standard deviations, and cannot be negative. If they are logarithms, take np.exp")
+
+
+def with_origin(splats: Splats) -> Splats:
+    """Return splats whose positions, if they are doubles and far out, are measured from an origin among them."""
+    if splats.positions.itemsize <= 4 or not any(middle := origin_among(sample(splats.positions, 256))):
+        return splats
+    return splats.measured_from(point(np.add(splats.origin, middle)))
 
 
 def with_unit_rotations(splats: Splats) -> Splats:

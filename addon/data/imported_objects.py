@@ -1,13 +1,15 @@
 """Make the objects that an imported file becomes."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
 import bpy
 import numpy as np
 from mathutils import Matrix
+from splatlod.coordinates import UNREFERENCED, as_text, is_far
 from splatlod.formats.common.errors import short_name
-from splatlod.site import Site
+from splatlod.site import WIDEST, Site
 from splatlod.splats import Axis, Doubles
 from splatlod.worker import Opened, Source
 
@@ -26,10 +28,10 @@ def new_objects(
         number: scans.new_mesh(mesh_names[number], points, file, Source(path, number, degree, opened.origins[number]))
         for number, points in opened.points.items()
     }
-    own = opened.site(up)
-    site, notes = _site(scene, own, path) if own else (None, [])
+    site, notes = _site(scene, opened, up, scale, path)
     for mesh in meshes.values() if site else ():
         sites.write(scans.settings_of(mesh).site, site)
+        scans.settings_of(mesh).offset = as_text(opened.georeference.offset)
     matrices = opened.matrices(up, site)
     made: list[bpy.types.Object] = []
     holders: list[bpy.types.Object] = []
@@ -42,18 +44,29 @@ def new_objects(
     return holders + made, notes
 
 
-def _site(scene: bpy.types.Scene, own: Site, path: Path) -> tuple[Site, list[str]]:
-    """Return the site to place a survey scan in: the scene's if that suits it, or else its own. Also return notes."""
-    present = sites.read(sites.of(scene))
-    if present and present.takes(own):
-        present = replace(present, crs=present.crs or own.crs)
-        sites.write(sites.of(scene), present)
-        return present, []
-    if present and any(scans.file_of(obj.data) and scans.settings_of(obj.data).site.offset for obj in scene.objects):
-        cause = "lies far from the scene's other survey scans, or in another reference system"
+def _site(scene: bpy.types.Scene, opened: Opened, up: Axis, scale: float, path: Path) -> tuple[Site | None, list[str]]:
+    """Return the site to place a scan in, if any, and notes for the user. The scene's comes before its own."""
+    own, middle, is_referenced = opened.site(up, scale), opened.middle(up), opened.georeference != UNREFERENCED
+    shown = {data for obj in scene.objects for data in _data_shown_by(obj) if scans.file_of(data)}
+    in_use = [sites.read(scans.settings_of(mesh).site) for mesh in shown]
+    for site in filter(None, [sites.read(sites.of(scene)), *in_use]):
+        # Where no header says so, a scan that is nearer to zero than to a site is not of it.
+        if site.takes(own) and (is_referenced or math.dist(middle, site.offset) < math.hypot(*middle)):
+            sites.write(sites.of(scene), site := replace(site, crs=site.crs or own.crs))
+            return site, []
+    goes_with_others = None in in_use and max(map(abs, own.offset)) < WIDEST  # which lie where their files have them
+    if not is_referenced and (goes_with_others or not is_far(own.offset)):
+        return None, []
+    if any(in_use):
+        cause = "lies far from the scene's other survey scans, or has another reference system or scale"
         return own, [f"{short_name(path)} {cause}, so it is not placed beside them."]
     sites.write(sites.of(scene), own)
     return own, []
+
+
+def _data_shown_by(obj: bpy.types.Object) -> list[bpy.types.ID]:
+    """Return an object's data, and that of any collection that it instances."""
+    return [one.data for one in (obj, *(obj.instance_collection.all_objects if obj.instance_collection else ()))]
 
 
 def _place(obj: bpy.types.Object, matrix: Doubles) -> list[bpy.types.Object]:

@@ -5,9 +5,9 @@ files of a sequence are each packed by themselves.
 """
 
 import logging
-import zlib
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import bpy
 from splatlod import SplatFileError
@@ -26,7 +26,6 @@ def complete(*, saving: bool = False) -> None:
         try:
             if file.packed_file or (saving and bpy.data.use_autopack):  # which packs just after the handlers
                 _pack_sequence(mesh)
-                _pack(file)
             elif not frames_of(mesh):
                 scans.settings_of(mesh).frames.clear()
         except SplatFileError as error:
@@ -42,22 +41,41 @@ def frames_of(mesh: bpy.types.Mesh) -> dict[int, bpy.types.Image]:
     file = scans.file_of(mesh)
     if not (file.packed_file or scan_files.is_renamed(file)):
         return {}
-    frames = {frame.number: frame.file.original for frame in scans.settings_of(mesh).frames if frame.file}
-    return {number_in(scan_files.path_of(file)): file} | frames
+    first, frames = scan_files.path_of(file), scans.settings_of(mesh).frames
+    return {number_in(first): file} | {frame.number: frame.file.original for frame in frames if _belongs(frame, file)}
+
+
+def _belongs(frame: Any, file: bpy.types.Image) -> bool:
+    """Say whether a packed frame is of the sequence of a scan's file, which the user may since have changed."""
+    if not frame.file or scan_files.is_renamed(file):
+        return bool(frame.file)
+    first, path = scan_files.path_of(file), scan_files.path_of(frame.file)
+    return path == numbered(first, frame.number) or first == numbered(path, number_in(first))
 
 
 def _pack_sequence(mesh: bpy.types.Mesh) -> None:
-    """Pack those files of a scan's sequence that are not packed yet."""
-    first, frames = scan_files.path_of(scans.file_of(mesh)), scans.settings_of(mesh).frames
-    held, missing = {number_in(first), *(frame.number for frame in frames if frame.file)}, []
-    for number in sorted({*edit_settings.sequence_numbers(edit_settings.of(mesh))} - held):
-        if not (path := numbered(first, number)).is_file():
-            missing.append(path)
-            continue
-        frame = frames.add()
-        frame.number, frame.file = number, scan_files.new(path)
-        _pack(frame.file)
-    if missing:
+    """Pack a scan's file, and those of its sequence that are not packed yet or may have changed with it."""
+    from splatlod.edit.cleaning import fingerprint
+
+    file, frames = scans.file_of(mesh), scans.settings_of(mesh).frames
+    first, numbers = scan_files.path_of(file), edit_settings.sequence_numbers(edit_settings.of(mesh))
+    belongs = [_belongs(frame, file) for frame in frames]
+    _pack(file)
+    if not numbers:
+        return
+    scan_files.doubt_copies()
+    scan_files.extract(file)
+    contents = fingerprint(scan_files.readable_path(file))
+    for index, frame in reversed(list(enumerate(frames))):
+        if not belongs[index] or (frame.packed_with != contents and numbered(first, frame.number).is_file()):
+            frames.remove(index)
+    unpacked = {number: numbered(first, number) for number in sorted({*numbers} - frames_of(mesh).keys())}
+    for number, path in unpacked.items():
+        if path.is_file():
+            frame = frames.add()
+            frame.number, frame.file, frame.packed_with = number, scan_files.new(path), contents
+            _pack(frame.file)
+    if missing := [path for path in unpacked.values() if not path.is_file()]:
         _warn(f"{len(missing):,} files of its sequence are missing, such as {missing[0]}.")
 
 
@@ -70,19 +88,17 @@ def _pack(file: bpy.types.Image) -> None:
 
 
 def _tell_apart(files: set[bpy.types.Image]) -> None:
-    """Rename packed files that differ only in their folders, since Unpack would write them all to one file."""
+    """Have Unpack give names of their own to files that differ only in their folders, and not write them to one."""
     paths = {file: scan_files.path_of(file) for file in files if file.is_editable}
     names = Counter(path.name.casefold() for path in set(paths.values()))
     for file, path in paths.items():
         if names[path.name.casefold()] > 1:
-            stem = f"{path.stem.removesuffix(scan_files.PACKED_SUFFIX)}-{zlib.crc32(bytes(path)):08x}-{number_in(path)}"
-            _rename(file, stem, path.suffix)
-            file.packed_files[0].filepath = file.filepath
+            file.packed_files[0].filepath = _beside(file, scan_files.told_apart(path).name)
 
 
-def _rename(file: bpy.types.Image, stem: str, suffix: str) -> None:
-    folder = file.filepath[: len(file.filepath) - len(scan_files.path_of(file).name)]
-    file.filepath_raw = f"{folder}{stem}{scan_files.PACKED_SUFFIX}{suffix}"
+def _beside(file: bpy.types.Image, name: str) -> str:
+    """Return a file's path as Blender stores it, with another name."""
+    return file.filepath.removesuffix(bpy.path.basename(file.filepath)) + name
 
 
 def _pack_whole(file: bpy.types.Image) -> None:
@@ -98,7 +114,8 @@ def _pack_whole(file: bpy.types.Image) -> None:
     before = fingerprint(path)
     if file.packed_file:
         file.unpack(method="REMOVE")
-    _rename(file, scan_files.name_of(path), suffix)  # so that unpacking cannot write it over the list
+    # Under a new name, so that unpacking cannot write it over the list.
+    file.filepath_raw = _beside(file, f"{scan_files.name_of(path)}{scan_files.PACKED_SUFFIX}{suffix}")
     file.pack(data=data, data_len=len(data))
     for mesh in [mesh for mesh in scans.meshes() if file in _files_of(mesh)]:
         for erasure in [erasure for erasure in edit_settings.of(mesh).erasures if erasure.fingerprint == before]:

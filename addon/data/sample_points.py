@@ -86,7 +86,8 @@ def _copies(both: bytes, tag_bytes: bytes) -> list[Copy]:
     (all_stored, all_now), tags = np.frombuffer(both, np.float32).reshape(2, -1, 3), np.frombuffer(tag_bytes, np.int32)
     usable = all_stored.any(axis=1) & np.isfinite(all_now).all(axis=1)  # vertices from other meshes hold zero
     found = []
-    for tag in np.unique(tags[usable]).tolist():
+    distinct, firsts = np.unique(tags[usable], return_index=True)
+    for tag in distinct[firsts.argsort()].tolist():
         stored, now = (points[usable & (tags == tag)].astype(float) for points in (all_stored, all_now))
         starts = np.flatnonzero((stored == stored[:1]).all(axis=1))[1:]
         pairs = zip(np.split(stored, starts), np.split(now, starts), strict=True)

@@ -1,7 +1,9 @@
 """A scan's file in a .blend: an Image that is never decoded. Through it Blender remaps, finds and packs the file."""
 
 import os
+import re
 import shutil
+import zlib
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +15,7 @@ from splatlod.runtime.atomic_files import replacing
 from splatlod.runtime.file_stamps import stamp
 
 from . import temp_folder
+from .custom_properties import as_text
 
 MULTI_FILE_SUFFIXES = (".json", ".gltf")  # such a file may list others beside it, which Blender does not pack with it
 PACKED_SUFFIX = ".packed"  # ends the stem of a file that `packing` made of several, or had to tell from another
@@ -29,9 +32,11 @@ def check_path(path: Path) -> None:
         cause = f"its path is longer than the {LONGEST_PATH} bytes that Blender can store. Move it to a nearer folder"
     elif "\\" in path.as_posix():
         cause = "its path has a backslash, which Blender takes for the end of a folder's name. Rename it without"
+    elif as_text(str(path)) != str(path):
+        cause = "its path has letters that are not in UTF-8, which Blender cannot store. Rename it"
     else:
         return
-    raise SplatFileError(f"{path.name[-100:]}: {cause}.")
+    raise SplatFileError(f"{as_text(path.name[-100:])}: {cause}.")
 
 
 def new(path: Path) -> bpy.types.Image:
@@ -46,8 +51,20 @@ def new(path: Path) -> bpy.types.Image:
 
 
 def path_of(file: bpy.types.Image) -> Path:
-    """Return the absolute path that a file's data-block names."""
-    return Path(os.path.normpath(bpy.path.abspath(file.filepath, library=file.library)))
+    """Return the absolute path that a file's data-block names.
+
+    A file that was unpacked beside its original, under the name that `told_apart` gave it, stands for that original.
+    """
+    path = Path(os.path.normpath(bpy.path.abspath(file.filepath, library=file.library)))
+    if found := re.fullmatch(rf"(.+)-[0-9a-f]{{8}}-[0-9]+{re.escape(PACKED_SUFFIX)}", path.stem):
+        original = path.with_stem(found[1])
+        return original if told_apart(original) == path and stamp(original) else path
+    return path
+
+
+def told_apart(path: Path) -> Path:
+    """Return a path whose name no file of another folder is given. It keeps its number in a sequence."""
+    return path.with_stem(f"{path.stem}-{zlib.crc32(bytes(path)):08x}-{number_in(path)}{PACKED_SUFFIX}")
 
 
 def name_of(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 - `mesh.splat_lod.file` is the Image that stands for the scan's file.
 - `mesh.splat_lod.frames` has one for each other file of a sequence that has been packed.
+- `mesh.splat_lod.realized` has, on any mesh, the other scans whose points it holds.
 - `mesh.splat_lod.mesh` picks one mesh of a glTF, as stored. Where it is absent or -1, the scan is the whole file.
 - `mesh.splat_lod.degree` is the highest degree of harmonics that is used. Where it is absent, all are.
 - `mesh.splat_lod.origin` is the place in the file that the scan's points, crops and erasures are measured from.
@@ -39,6 +40,13 @@ class SPLATLOD_PG_frame(bpy.types.PropertyGroup):
 
     number: IntProperty()
     file: PointerProperty(type=bpy.types.Image)
+    packed_with: StringProperty()  # the fingerprint of the scan's own file at the time
+
+
+class SPLATLOD_PG_realized(bpy.types.PropertyGroup):
+    """A scan whose points a mesh holds."""
+
+    scan: PointerProperty(type=bpy.types.Mesh)
 
 
 class SPLATLOD_PG_scan(bpy.types.PropertyGroup):
@@ -46,9 +54,11 @@ class SPLATLOD_PG_scan(bpy.types.PropertyGroup):
 
     file: PointerProperty(type=bpy.types.Image, name="File", description="The scan's file", **OVERRIDABLE)
     frames: CollectionProperty(type=SPLATLOD_PG_frame)
+    realized: CollectionProperty(type=SPLATLOD_PG_realized)
     mesh: setting(IntProperty, "glTF Mesh", "", default=WHOLE_FILE, min=WHOLE_FILE, **FIXED)
     degree: setting(IntProperty, **DEGREE, **FIXED)
     origin: StringProperty()  # three numbers, or empty for zero
+    offset: StringProperty()  # likewise: that of the file's georeference, when it was imported
     site: PointerProperty(type=sites.SPLATLOD_PG_site)
 
 
@@ -87,9 +97,9 @@ def source_of(mesh: bpy.types.Mesh) -> Source:
     """Return which splats of which file the worker is to load for a scan."""
     settings = settings_of(mesh)
     gltf_mesh = None if settings.mesh == WHOLE_FILE else settings.mesh
-    return Source(
-        scan_files.readable_path(file_of(mesh)), gltf_mesh, settings.degree, sites.read_point(settings.origin)
-    )
+    origin, offset = sites.read_point(settings.origin), sites.read_point(settings.offset)
+    path = scan_files.readable_path(file_of(mesh))
+    return Source(path, gltf_mesh, settings.degree, origin, offset if settings.site.offset else None)
 
 
 def register(undo: hooks.UndoStack) -> None:

@@ -7,7 +7,7 @@ from splatlod.splats import Doubles
 
 from .. import hooks
 from . import sample_points
-from .scans import file_of, meshes
+from .scans import file_of, meshes, settings_of
 
 
 def has_scans(evaluated: bpy.types.Object) -> bool:
@@ -61,7 +61,18 @@ class Tagger:
                 sample_points.set_tag(mesh, sample_points.new_tag())
 
 
+def _hold_realized(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    """Have a mesh point to the scans that an applied modifier left in it, so that they outlast their own objects."""
+    for mesh in (update.id.original for update in depsgraph.updates if update.is_updated_geometry):
+        if isinstance(mesh, bpy.types.Mesh) and sample_points.TAG in mesh.attributes and mesh.is_editable:
+            tagged, held = by_tag(), settings_of(mesh).realized
+            shown = {tagged[copy.tag] for copy in sample_points.copies(mesh) if copy.tag in tagged}
+            for scan in shown - {mesh, *(one.scan for one in held)}:
+                held.add().scan = scan
+
+
 def register(undo: hooks.UndoStack) -> None:
     tagger = Tagger()
     hooks.add_handler(undo, tagger.tag_if_added, "depsgraph_update_pre")
     hooks.add_handler(undo, tagger.tag_all, "load_post")
+    hooks.add_handler(undo, _hold_realized, "depsgraph_update_post")

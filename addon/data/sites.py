@@ -7,7 +7,7 @@ in whichever scene the scan is appended to. Saved files hold these names, so non
 from typing import Any, get_args
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
 from splatlod.coordinates import ZERO, Point, as_text, point
 from splatlod.site import Site
 from splatlod.splats import Axis
@@ -22,6 +22,7 @@ class SPLATLOD_PG_site(bpy.types.PropertyGroup):
     crs: StringProperty()
     up: EnumProperty(items=[(axis, axis, "") for axis in get_args(Axis)])
     in_header: BoolProperty()
+    scale: FloatProperty(default=1)
 
 
 def of(scene: bpy.types.Scene) -> Any:
@@ -29,11 +30,13 @@ def of(scene: bpy.types.Scene) -> Any:
 
 
 def read(stored: Any) -> Site | None:
-    return Site(read_point(stored.offset), stored.crs, stored.up, stored.in_header) if stored.offset else None
+    site = Site(read_point(stored.offset), stored.crs, stored.up, stored.in_header, stored.scale)
+    return site if stored.offset else None
 
 
 def write(stored: Any, site: Site) -> None:
     stored.offset, stored.crs, stored.up, stored.in_header = as_text(site.offset), site.crs, site.up, site.in_header
+    stored.scale = site.scale
 
 
 def read_point(text: str) -> Point:

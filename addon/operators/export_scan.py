@@ -110,7 +110,7 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
 def _site_of(meshes: set[bpy.types.Mesh]) -> Site | None:
     """Return the site that these scans were placed in, if any. Raises ValueError if they have several."""
     found = {site for mesh in meshes if (site := sites.read(scans.settings_of(mesh).site))}
-    if len({site.offset for site in found}) > 1 or len({site.crs for site in found} - {""}) > 1:
+    if len({(site.offset, site.scale) for site in found}) > 1 or len({site.crs for site in found} - {""}) > 1:
         raise ValueError(
             "The scans were imported with different survey coordinates. "
             "Export them apart with Selected Only, or turn off Survey Coordinates."

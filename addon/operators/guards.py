@@ -11,7 +11,10 @@ from ..data.properties import values_of
 from ..windows import show_error
 
 EDIT = "A scan has no vertices to edit or paint. Its settings are in Properties > Object Data."
-JOIN = "Only copies of one scan with the same edits can be joined. Parent them, or export them as one file."
+JOIN = (
+    "Only copies of one scan with the same edits can be joined, into the one that holds any crops. "
+    "Parent the objects, or export them as one file."
+)
 
 
 class Guard:
@@ -37,7 +40,10 @@ class Guard:
 
 
 def _can_join(objects: list[bpy.types.Object]) -> bool:
-    """Say whether joining loses no scan and no edit. The result has only the active object's settings."""
+    """Say whether joining loses no scan and no edit. The result has only the settings of the first object."""
+    crops = (crop.object for obj in objects if scans.file_of(obj.data) for crop in edit_settings.of(obj.data).crops)
+    if any(empty and empty.parent != objects[0] and empty.parent in objects for empty in crops):
+        return False
     meshes = {obj.data for obj in objects}
     return len(meshes) < 2 or len({scans.identity(mesh) and _settings(mesh) for mesh in meshes}) < 2
 

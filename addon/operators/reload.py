@@ -21,7 +21,7 @@ class OBJECT_OT_gaussian_splat_reload(ScanOperator, WorkerOperator):
         scan_files.extract(scans.file_of(context.object.data))
         source = scans.source_of(context.object.data)
         self._mesh, self._number = context.object.data.session_uid, source.mesh
-        return self.start(context, Open(source.path, scans.SAMPLES, source.degree, source.origin))
+        return self.start(context, Open(source.path, scans.SAMPLES, source.degree, source.origin, source.offset))
 
     def finish(self, context: bpy.types.Context, opened: Opened) -> Result:
         for mesh in scans.meshes():

@@ -95,16 +95,13 @@ def _edited(stored: Stored, look: Look, args: argparse.Namespace) -> Stored:
         with progress_bar("Finding floaters") as progress:
             stored = Stored.of(splats[~find_floaters(splats, args.floater_gap, args.floater_group, progress).mask])
     stored = stored.then(partial(looks.apply, look=look))
-    matrix = np.eye(4)
+    matrix = scaling(args.true_scale[:3], args.true_scale[3:6], args.true_scale[6]) if args.true_scale else np.eye(4)
     if args.level:
         splats = stored.whole()
-        stored = Stored.of(splats)
         to_z_up = upright(splats.up)
-        matrix = to_z_up.T @ levelling(splats, to_z_up) @ to_z_up
-    if args.true_scale:
-        *points, distance = args.true_scale
-        matrix = scaling(points[:3], points[3:], distance) @ matrix
-    stored = stored.then(partial(transform, matrix=matrix))
+        stored = Stored.of(transform(splats, matrix @ to_z_up.T @ levelling(splats, to_z_up) @ to_z_up))
+    else:
+        stored = stored.then(partial(transform, matrix=matrix))
     if args.reduce is not None:
         from ..export.reduce import reduce
 

@@ -16,7 +16,7 @@ _LEAST_SHARE = 0.05  # of the scan's area
 # The side of a body or of a plinth can pass for ground. So the scan must lie low on a plane that is steeper than the
 # first cosine. One that is steeper than the second must also hold this share of a slab three times as thick.
 _TILTED, _STEEP, _THIN = 0.85, 0.7, 0.65
-_LOW, _LOW_WITH_CEILING = 0.65, 0.25  # the most height, for each unit of the ground's lesser width
+_LOW, _LOW_WITH_CEILING = 0.65, 0.2  # the most height, for each unit of the ground's lesser width
 _ANY_WAY_UP = 0.15  # a plane that faces sideways or down counts this much, where one that faces up counts 1 more
 
 

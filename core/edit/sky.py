@@ -14,6 +14,8 @@ _GAP, _EMPTY = 1.25, 0.003
 _FURTHEST = 12  # times the median distance, beyond which anything may be sky
 _STRAY = 2  # times the distance of nearly all splats, beyond which the rest are sky, whichever side they are on
 _SURROUNDING = 0.3  # of all directions
+_FEW = 0.01  # of the splats. So few are floaters
+_FLAT = 0.1  # the least variance of a sky over its most, which for a dome is a quarter
 _DISTANT = 3  # times the reach of the rest, which leaves room for a camera that shows all of that
 
 
@@ -32,16 +34,11 @@ class Sky(NamedTuple):
 
 def find_sky(positions: Floats) -> Sky:
     """Return the sky among a scan's positions: what lies beyond an empty shell round it, if that is on many sides."""
-    points = positions.astype(float)
-    centre = np.median(points, axis=0) if len(points) else np.zeros(3)
-    offsets = points - centre
-    distances = np.linalg.norm(offsets, axis=1)
+    centre, offsets, distances = _from_middle(positions)
     ordered = np.sort(distances)
     if not ordered.any():
         return Sky(centre, math.inf, 0.0)
-    radii = ordered[len(ordered) // 5 :]
-    within = np.searchsorted(ordered, _GAP * radii, "right") - np.searchsorted(ordered, radii, "right")
-    radius = min(_GAP * radii[within <= _EMPTY * len(ordered)][0], _FURTHEST * float(np.median(ordered)))
+    radius = min(_GAP * _before_gaps(ordered)[0], _FURTHEST * float(np.median(ordered)))
     if not radius or _share_of_directions(offsets[distances > radius]) < _SURROUNDING:
         radius = _STRAY * float(np.percentile(ordered, 99))
     if not 0 < radius < ordered[-1]:
@@ -50,11 +47,32 @@ def find_sky(positions: Floats) -> Sky:
 
 
 def below_sky(positions: Floats) -> Mask:
-    """Return which positions are not those of a distant sky. A near one may be the walls of a room."""
-    sky = find_sky(sample(positions, SAMPLES))
-    distances = np.linalg.norm(positions - sky.centre, axis=1)
-    beyond: Mask = distances > sky.radius
-    return ~beyond if beyond.any() and np.median(distances[beyond]) > _DISTANT * sky.reach else np.ones_like(beyond)
+    """Return which positions are not those of a distant sky. A near one may be a room, and a flat one ground."""
+    centre, offsets, distances = _from_middle(sample(positions, SAMPLES))
+    radius, ordered = math.inf, np.sort(distances)
+    inner = _before_gaps(ordered)
+    for start in inner[np.diff(inner, prepend=-math.inf) > (_GAP - 1) * inner][::-1]:  # shells, from the outside in
+        shell = (distances > _GAP * start) & (distances <= radius)
+        if shell.sum() > max(_FEW * len(shell), 3):
+            spreads = np.linalg.eigvalsh(np.cov((offsets[shell] / np.median(distances[shell])).T))
+            is_round = spreads[0] > _FLAT * spreads[-1] and _share_of_directions(offsets[shell]) >= _SURROUNDING
+            if not (is_round and np.median(distances[shell]) > _DISTANT * start):
+                break
+            radius = _GAP * start
+    return np.asarray(np.linalg.norm(positions - centre, axis=1) <= radius)
+
+
+def _from_middle(positions: Floats) -> tuple[Doubles, Doubles, Doubles]:
+    """Return the median of some positions, and their offsets and distances from it."""
+    centre = np.median(positions.astype(float), axis=0) if len(positions) else np.zeros(3)
+    return centre, positions - centre, np.linalg.norm(positions - centre, axis=1)
+
+
+def _before_gaps(ordered: Doubles) -> Doubles:
+    """Return those of some sorted distances beyond which an empty shell begins."""
+    radii = ordered[len(ordered) // 5 :]
+    within = np.searchsorted(ordered, _GAP * radii, "right") - np.searchsorted(ordered, radii, "right")
+    return np.asarray(radii[within <= _EMPTY * len(ordered)])
 
 
 def _share_of_directions(offsets: Doubles) -> float:

@@ -69,7 +69,7 @@ class Reduction:
 
 def reduce(splats: Splats, count: int, progress: Progress = no_progress) -> Splats:
     """Return exactly `count` splats, made by merging, unless there are no more than that already."""
-    if count < 1:
-        raise ValueError(f"a scan can be reduced to one splat or more, not {count}")
+    if count < 1 or count % 1:
+        raise ValueError(f"count must be a whole number of one splat or more, not {count}")
     check_splats(splats)
     return splats if len(splats) <= count else Reduction(splats).to(count, progress)

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from ..checks import check_splats, with_unit_rotations
+from ..checks import check_flag, check_splats, with_origin, with_unit_rotations
 from ..coordinates import UNREFERENCED, ZERO, Georeference, as_text, point
 from ..formats.common.blocks import Stored, blocks, finite_only, parallel_imap
 from ..formats.common.files import Buffer
@@ -51,8 +51,13 @@ def write(
     The scan is turned from `splats.up` to the up axis of that format, unless `keep_axes` is set.
     """
     check_splats(splats)
+    check_flag(keep_axes, "keep_axes")
     _, dropped, notes = save(
-        Stored.of(replace(splats, dropped=0)).then(with_unit_rotations), Path(path), spz_version, keep_axes, progress
+        Stored.of(replace(with_origin(splats), dropped=0)).then(with_unit_rotations),
+        Path(path),
+        spz_version,
+        keep_axes,
+        progress,
     )
     return [f"{dropped:,} of the splats were left out, as they are not finite.", *notes] if dropped else notes
 

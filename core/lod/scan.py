@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import check_finite, check_splats
+from ..checks import check_finite, check_splats, with_origin
 from ..coordinates import Georeference, Point, point
 from ..runtime.file_stamps import Stamps
 from ..splats import Array, Axis, Doubles, Floats, Mask, Splats
@@ -104,7 +104,7 @@ def build(splats: Splats, threads: int | None = None) -> Scan:
     """Give splats their levels of detail. The result does not depend on `threads`."""
     check_splats(splats)
     check_finite(splats)
-    return build_unchecked(splats, threads)
+    return build_unchecked(with_origin(splats), threads)
 
 
 def build_unchecked(splats: Splats, threads: int | None = None) -> Scan:

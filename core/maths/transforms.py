@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import affine, with_unit_rotations
-from ..coordinates import ZERO, is_far, point, translation
+from ..checks import affine, check_scales, with_unit_rotations
+from ..coordinates import ZERO, Point, is_far, origin_among, point, translation
 from ..runtime.memory import check_free
 from ..runtime.threads import in_chunks
-from ..splats import Array, Axis, Doubles, Splats, blank_for, row_bytes, typical_size, upright
+from ..splats import Array, Axis, Doubles, Splats, blank_for, row_bytes, sample, typical_size, upright
 from .harmonics import sh_rotation
 
 _BLOCK = 32768  # splats
@@ -30,23 +30,36 @@ def bake(placed: Sequence[tuple[Splats, ArrayLike]]) -> Splats:
     """Join scans, each transformed by its matrix."""
     if len(placed) == 1 and np.array_equal(placed[0][1], np.eye(4)):
         return placed[0][0]
+    for splats in {splats for splats, _ in placed}:
+        check_scales(splats)
     check_free(sum(len(splats) for splats, _ in placed) * row_bytes(max(splats.degree for splats, _ in placed)))
     joined, views = blank_for([splats for splats, _ in placed])
     matrices = [affine(matrix, "the matrix") @ translation(splats.origin) for splats, matrix in placed]
-    origin = point(matrices[0][:3, 3]) if is_far(matrices[0][:3, 3]) else ZERO
-    for view, (splats, _), matrix in zip(views, placed, matrices, strict=True):
+    origin = _origin_after(placed[0][0], matrices[0])
+    for number, (view, (splats, _), matrix) in enumerate(zip(views, placed, matrices, strict=True)):
         matrix[:3, 3] -= origin
-        _check_precision(splats, matrix)
+        if number and is_far(matrix[:3, 3]):
+            _check_precision(splats, matrix)
         _transform_into(view.limited_to(splats.degree), splats, matrix)
     return replace(joined, origin=origin)
 
 
+def _origin_after(splats: Splats, matrix: Doubles) -> Point:
+    """Return the origin for splats whose positions this matrix moves. One that they have goes with them."""
+    if not is_far(matrix[:3, 3]):
+        return ZERO
+    return point(matrix[:3, 3]) if any(splats.origin) else _middle_if_far(splats, matrix)
+
+
+def _middle_if_far(splats: Splats, matrix: Doubles) -> Point:
+    return origin_among(sample(splats.positions, 256) @ matrix[:3, :3].T + matrix[:3, 3])
+
+
 def _check_precision(splats: Splats, matrix: Doubles) -> None:
     """Refuse to move splats so far that their positions would be rounded by more than their size."""
-    if is_far(matrix[:3, 3]) and len(splats):
-        distance, size = np.abs(matrix[:3, 3]).max(), typical_size(splats) * np.linalg.norm(matrix[:3, :3], 2)
-        if distance * np.finfo(np.float32).eps > size > 0:
-            raise ValueError(f"the scans lie {distance:,.0f} units apart, which is too far for one set of splats")
+    distance = np.abs(_middle_if_far(splats, matrix)).max()
+    if distance and distance * np.finfo(np.float32).eps > typical_size(splats) * np.linalg.norm(matrix[:3, :3], 2) > 0:
+        raise ValueError(f"the scans lie {distance:,.0f} units apart, which is too far for one set of splats")
 
 
 def _transform_into(result: Splats, splats: Splats, matrix: Doubles) -> None:

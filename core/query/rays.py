@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..checks import check_flag
 from ..lod.forest import Forest
 from ..lod.layout import NODE
 from ..maths.matrices import Symmetric, Triple
@@ -57,6 +58,7 @@ def raycast(
         raise ValueError("direction must be three finite numbers, and not zero")
     if not near <= far:
         raise ValueError(f"near ({near}) must not be more than far ({far})")
+    check_flag(wait, "wait")
     heading /= math.hypot(*heading)
     found, span = [np.empty((0, 4))], (float(near), float(far))
     for number, placement in enumerate(placements_of(scene)):

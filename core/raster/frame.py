@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..camera import Camera
+from ..checks import check_type
 from ..options import Options
 from ..runtime.simd import locate
 from ..splats import Array, Floats
@@ -56,6 +57,8 @@ def render(
     `limit` (H, W) is the planar depth of opaque surfaces, which hide the splats beyond them.
     `out` becomes the frame's `rgba`, and `out_layers` its `layers`.
     """
+    check_type(camera, Camera, "camera")
+    check_type(options, Options, "options")
     images = make_images(camera.size, options, limit, out, out_layers)
     cut = select_cut(placements_of(scene), camera, options)
     drawn = draw(cut.views, images, _EXACT_TRANSMITTANCE if options.exact else _LEAST_TRANSMITTANCE, options.threads)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import affine
+from ..checks import affine, check_type
 from ..coordinates import ZERO, translation
 from ..lod.scan import Scan
 from ..look import Look
@@ -26,8 +26,8 @@ class Placement:
     look: Look = Look()  # noqa: RUF009 (it is frozen)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.scan, Scan):
-            raise ValueError(f"scan must come from `build` or `load`, and not be a {type(self.scan).__name__}")
+        check_type(self.scan, Scan, "scan")
+        check_type(self.look, Look, "look")
         if self.matrix is not _IDENTITY:
             affine(self.matrix, "a placement's matrix")
 

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import splatlod
@@ -146,10 +147,11 @@ def _look(placed: Placed, problems: list[str]) -> Look:
 
 
 def _load(source: Source, reader: Reader, progress: Progress) -> _Entry:
+    load = partial(splatlod.load, source.path, source.mesh, source.degree, progress=progress, reader=reader)
     try:
-        scan = splatlod.load(
-            source.path, source.mesh, source.degree, progress=progress, reader=reader, origin=source.origin
-        )
+        scan = load(origin=source.origin)
+        if (origin := source.origin_under(scan.georeference)) != source.origin:
+            scan = load(origin=origin)
     except SplatFileError as error:
         return _Entry(reader.stamps[source.path.absolute()], str(error))
     if source.origin:  # the caller's matrices and crops are measured from there

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..coordinates import UNREFERENCED, ZERO, Georeference, Point, is_far, point, translation
+from ..coordinates import ZERO, Georeference, Point, is_far, point, translation
 from ..formats.gltf.nodes import Node, world_matrices
 from ..site import Site
 from ..splats import Axis, Doubles, Floats, upright
@@ -22,14 +22,15 @@ class Opened:
     count: int  # of splats, those of a shared mesh counted once
     notes: list[str]
 
-    def site(self, up: Axis) -> Site | None:
-        """Return the site that has the file's first scan at its zero, or None if the file is no survey."""
-        worlds = zip(self.nodes, self._world_matrices(up), strict=True)
-        place = next(matrix[:3, 3] for node, matrix in worlds if node.mesh in self.origins)
-        offset, crs = self.georeference
-        if not is_far(place) and self.georeference == UNREFERENCED:
-            return None
-        return Site(point(place), crs, up, any(offset))
+    def site(self, up: Axis, scale: float) -> Site:
+        """Return the site that has the file's first scan at its zero."""
+        place = self._first_scan(up)[1][:3, 3]
+        return Site(point(place), self.georeference.crs, up, any(self.georeference.offset), scale)
+
+    def middle(self, up: Axis) -> Point:
+        """Return where on the map the middle of its first scan is."""
+        mesh, matrix = self._first_scan(up)
+        return point(matrix[:3] @ [*np.median(self.points[mesh], axis=0), 1])
 
     def matrices(self, up: Axis, site: Site | None) -> list[Doubles]:
         """Return each node's matrix in its parent, or for a root in a scene that has z up and its zero at the site.
@@ -45,6 +46,10 @@ class Opened:
                 world[:3, 3] = 0
             matrices.append(world if node.parent is None else _within(worlds[node.parent], world, node))
         return matrices
+
+    def _first_scan(self, up: Axis) -> tuple[int | None, Doubles]:
+        worlds = zip(self.nodes, self._world_matrices(up), strict=True)
+        return next((node.mesh, matrix) for node, matrix in worlds if node.mesh in self.origins)
 
     def _world_matrices(self, up: Axis) -> list[Doubles]:
         """Return each node's matrix, from its scan's origin to the map's coordinates with z up."""

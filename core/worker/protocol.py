@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..coordinates import UNREFERENCED, ZERO, Point
+import numpy as np
+
+from ..coordinates import UNREFERENCED, ZERO, Georeference, Point, point
 from ..formats.reader import Reader
 from ..look import Look
 from ..splats import Doubles, Splats
@@ -28,11 +30,19 @@ class Source:
     mesh: int | None = None  # of a glTF; None is the whole file
     degree: int = ALL_DEGREES  # the highest that is kept
     origin: Point | None = ZERO  # the place in the file that is to be zero. None leaves it to the reader
+    offset: Point | None = None  # of the georeference that `origin` was chosen under, in a survey scan
+
+    def origin_under(self, georeference: Georeference) -> Point | None:
+        """Return its origin in a file that may have another offset, as the next of a sequence may."""
+        if self.origin and self.offset and any(georeference.offset):
+            return point(self.origin + np.subtract(self.offset, georeference.offset))
+        return self.origin
 
     def read(self, reader: Reader) -> Splats:
         """Return its splats, measured from its origin and with no place of their own."""
         splats = reader.read(self.path, self.mesh).limited_to(self.degree)
-        return replace(splats.measured_from(self.origin or splats.origin), origin=ZERO, georeference=UNREFERENCED)
+        origin = self.origin_under(splats.georeference) or splats.origin
+        return replace(splats.measured_from(origin), origin=ZERO, georeference=UNREFERENCED)
 
 
 @dataclass(frozen=True, eq=False)

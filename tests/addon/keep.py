@@ -16,7 +16,7 @@ from splatlod.look import Erasure
 from addon.data import packing, scans
 from addon.operators import clean
 from tests.addon.agent import MODULE
-from tests.addon.stage import assign
+from tests.addon.stage import assign, instance_on_points, realize_instances
 
 FRAME = 7
 TO_PIXELS = np.diag([100.0, 100, 1, 1])  # of a stroke across a wall
@@ -140,7 +140,7 @@ def add_survey(folder):
     place = {"up": "+Z", "origin": (20_000.0, 0.0, 0.0), "georeference": Georeference((5e5, 5e6, 0.5), "EPSG:32632")}
     for number in (1, 2):
         splatlod.write(replace(wall(number)[::40].limited_to(0), **place), folder / f"site_{number}.ply")
-    scan = add_scan(folder / "site_1.ply")
+    scan = add_scan(folder / "site_1.ply", scale=0.5)
     scan.hide_render = True
     bpy.ops.object.gaussian_splat_find_sequence()
     scan.data.splat_lod.file.pack()
@@ -148,6 +148,15 @@ def add_survey(folder):
     for number, file in packing.frames_of(scan.data).items():
         file.packed_files[0].filepath = f"//site_{number}.ply"
         (folder / f"site_{number}.ply").unlink()
+
+
+def add_realized():
+    """Copies of the sequence, as an applied modifier leaves them in another mesh. Renders leave them out."""
+    instance_on_points("take_2", [(0, 9, 0)])
+    realize_instances()
+    [host] = (obj for obj in bpy.data.objects if any(modifier.type == "NODES" for modifier in obj.modifiers))
+    bpy.context.view_layer.objects.active, host.hide_render = host, True
+    bpy.ops.object.modifier_apply(modifier=host.modifiers[0].name)
 
 
 def add_mirror(scene):
@@ -180,6 +189,7 @@ def make(folder):
     scene.frame_set(FRAME)
     bpy.ops.scene.gaussian_splat_add_passes()
     add_survey(folder)
+    add_realized()
     bpy.ops.wm.save_as_mainfile(filepath=path, compress=True)
     bpy.ops.wm.open_mainfile(filepath=path)
     rows = (f"{json.dumps(name)}: {json.dumps(held)}" for name, held in values().items())

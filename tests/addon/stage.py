@@ -311,3 +311,10 @@ def watch_window():
 
     bpy.utils.register_class(TEST_OT_mouse)
     bpy.types.SpaceView3D.draw_handler_add(_redraws.append, (None,), "WINDOW", "POST_VIEW")
+
+
+def realize_instances():
+    tree = bpy.data.node_groups["Scatter"]
+    node = tree.nodes.new("GeometryNodeRealizeInstances")
+    tree.links.new(tree.nodes["Instance on Points"].outputs[0], node.inputs[0])
+    tree.links.new(node.outputs[0], tree.nodes["Group Output"].inputs[0])

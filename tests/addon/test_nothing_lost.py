@@ -102,12 +102,27 @@ def test_a_packed_sequence_needs_none_of_its_files_and_unpacks_whole(blender, tm
     assert_plays(blender, tmp_path)
 
 
-def test_scans_whose_files_have_one_name_unpack_to_two_files(blender, tmp_path):
+def test_a_sequence_that_is_packed_again_shows_its_new_files(blender, tmp_path):
+    for colour in 0.2, 0.8:
+        paths = [write(tmp_path / f"take_{number}.ply", ball(number, colour)) for number in (1, 2)]
+        if colour == 0.2:
+            blender.import_scan(paths[0])
+            blender.run(lambda: bpy.ops.object.gaussian_splat_find_sequence())
+        else:
+            blender.run(lambda: bpy.context.object.data.splat_lod.file.unpack(method="REMOVE"))
+        blender.run(lambda: bpy.context.object.data.splat_lod.file.pack())
+        reopen(blender, tmp_path)
+        blender.run(stage.set_frame, 2)
+        assert 0.5 + 0.2821 * exported(blender, tmp_path).sh[0, 0, 0] == pytest.approx(colour, abs=0.02)
+
+
+@pytest.mark.parametrize("method", ["WRITE_LOCAL", "USE_ORIGINAL", "REMOVE"])
+def test_scans_whose_files_have_one_name_unpack_to_two_files(blender, tmp_path, method):
     for number in 1, 2:
         blender.import_scan(write(tmp_path / f"run{number}" / "point_cloud.ply", ball(floaters=number)))
     blender.run(lambda: bpy.ops.file.pack_all())
     reopen(blender, tmp_path)
-    blender.run(lambda: bpy.ops.file.unpack_all(method="WRITE_LOCAL"))
+    blender.run(lambda: bpy.ops.file.unpack_all(method=method))
     assert len(exported(blender, tmp_path)) == 2 * COUNT + 3
 
 
@@ -197,11 +212,11 @@ def test_join_in_a_script_is_declined_unless_it_keeps_everything(blender, tmp_pa
     assert len(exported(blender, tmp_path)) == COUNT * (1 if other == "cube" else 2)
 
 
-def realize():
-    tree = bpy.data.node_groups["Scatter"]
-    node = tree.nodes.new("GeometryNodeRealizeInstances")
-    tree.links.new(tree.nodes["Instance on Points"].outputs[0], node.inputs[0])
-    tree.links.new(node.outputs[0], tree.nodes["Group Output"].inputs[0])
+def test_join_is_declined_where_it_would_take_a_crops_parent_away(blender, tmp_path):
+    blender.import_scan(write(tmp_path / "a.ply", ball()))
+    blender.run(lambda: bpy.ops.object.gaussian_splat_add_crop())
+    act(blender, "a", lambda: bpy.ops.object.duplicate(linked=True))
+    assert blender.run(lambda: join_all()) == {"CANCELLED"}
 
 
 def test_realized_instances_keep_their_own_scan_and_its_edits(blender, tmp_path):
@@ -215,7 +230,7 @@ def test_realized_instances_keep_their_own_scan_and_its_edits(blender, tmp_path)
     blender.run(stage.instance_on_points, "a.001", [(5, 0, 0), (9, 0, 1)])
     blender.run(lambda: [bpy.data.objects[name].hide_set(True) for name in ("a", "a.001")])
     instanced = exported(blender, tmp_path)
-    blender.run(lambda: realize())
+    blender.run(stage.realize_instances)
     for _ in "now", "reopened":
         realized = exported(blender, tmp_path)
         np.testing.assert_allclose(realized.positions, instanced.positions, atol=1e-4)
@@ -224,11 +239,27 @@ def test_realized_instances_keep_their_own_scan_and_its_edits(blender, tmp_path)
     assert len(realized) == 2 * COUNT
 
 
+def test_realized_instances_that_are_applied_outlast_their_scans_object(blender, tmp_path):
+    blender.import_scan(write(tmp_path / "a.ply", ball()))
+    blender.run(stage.instance_on_points, "a", [(5, 0, 0), (9, 0, 1)])
+
+    @blender.run
+    def _():
+        stage.realize_instances()
+        [host] = (obj for obj in bpy.data.objects if obj.modifiers)
+        bpy.context.view_layer.objects.active = host
+        bpy.ops.object.modifier_apply(modifier=host.modifiers[0].name)
+        bpy.data.objects.remove(bpy.data.objects["a"])
+
+    reopen(blender, tmp_path)
+    assert len(exported(blender, tmp_path)) == 2 * COUNT
+
+
 def test_a_scan_that_was_saved_with_no_tag_can_be_realized(blender, tmp_path):
     blender.import_scan(write(tmp_path / "a.ply", ball()))
     blender.run(lambda: (found := bpy.context.object.data.attributes).remove(found["splat_lod_tag"]))
     blender.run(stage.instance_on_points, "a", [(5, 0, 0)])
-    blender.run(lambda: realize())
+    blender.run(stage.realize_instances)
     reopen(blender, tmp_path)
     assert len(exported(blender, tmp_path)) == 2 * COUNT
 
@@ -246,8 +277,8 @@ def test_the_worker_lets_go_of_a_closed_files_scans(blender, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("a\\b.ply", "backslash"), (("x" * 200 + "/") * 6 + "a.ply", "longer than")],
-    ids=["backslash", "long"],
+    [("a\\b.ply", "backslash"), (("x" * 200 + "/") * 6 + "a.ply", "longer than"), ("caf\udce9.ply", "UTF-8")],
+    ids=["backslash", "long", "latin-1"],
 )
 def test_a_path_that_blender_cannot_store_gets_a_message(blender, tmp_path, name, cause):
     told = blender.import_scan(write(tmp_path / name, ball()))

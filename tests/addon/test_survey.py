@@ -118,3 +118,40 @@ def test_the_files_of_a_far_sequence_share_one_origin(blender, tmp_path):
     blender.run(lambda: bpy.ops.object.gaussian_splat_find_sequence())
     blender.run(stage.set_frame, 2)
     assert_within_a_millimetre(on_map(export(blender, tmp_path / "out.ply")), BOARD.positions + PLACE + 14)
+
+
+def test_a_sequence_and_a_reloaded_file_may_have_other_offsets(blender, tmp_path):
+    for number in 1, 2:
+        write_scanned(tmp_path / f"take_{number}.ply", PLACE + 7 * number)
+    blender.import_scan(str(tmp_path / "take_1.ply"))
+    blender.run(lambda: bpy.ops.object.gaussian_splat_find_sequence())
+    blender.run(stage.set_frame, 2)
+    assert_within_a_millimetre(on_map(export(blender, tmp_path / "out.ply")), BOARD.positions + PLACE + 14)
+    write_scanned(tmp_path / "take_2.ply", PLACE - 30)
+    blender.run(lambda: bpy.ops.object.gaussian_splat_reload())
+    assert_within_a_millimetre(on_map(export(blender, tmp_path / "out.ply")), BOARD.positions + PLACE - 30)
+
+
+@pytest.mark.parametrize(
+    ("write", "places", "scale"),
+    [
+        (write_scanned, [PLACE, PLACE + 100], 0.3048),
+        (write_doubles, [(10_050, 0, 0), (9_950, 0, 0)], 1),
+        (write_doubles, [(9_950, 0, 0), (10_050, 0, 0)], 1),
+    ],
+    ids=["in feet", "far then near", "near then far"],
+)
+def test_two_tiles_keep_their_places(blender, tmp_path, write, places, scale):
+    for number, place in enumerate(places):
+        blender.import_scan(str(write(tmp_path / f"{number}.ply", place)), up="+Z", scale=scale)
+    wanted = np.vstack([BOARD.positions + np.array(place, float) for place in places])
+    assert_within_a_millimetre(on_map(export(blender, tmp_path / "out.ply")), wanted)
+
+
+def test_a_scan_lands_beside_one_that_was_appended(blender, tmp_path):
+    blender.import_scan(str(write_scanned(tmp_path / "a.ply", PLACE)))
+    library = str(save(blender, tmp_path))
+    blender.reset()
+    blender.run(lambda: bpy.ops.wm.append(directory=f"{library}/Object", filename="a"))
+    blender.import_scan(str(write_scanned(tmp_path / "b.ply", PLACE + 100)))
+    assert blender.run(lambda: tuple(bpy.context.object.location)) == pytest.approx((100, 100, 100))

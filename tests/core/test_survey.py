@@ -9,7 +9,7 @@ import splatlod
 from PIL import Image
 from splatlod import Camera, Look, Placement
 from splatlod.cli import main
-from splatlod.coordinates import Georeference
+from splatlod.coordinates import Georeference, translation
 from splatlod.edit.ground import levelling
 from splatlod.edit.transform import bake
 from splatlod.lod import out_of_core
@@ -156,3 +156,14 @@ def test_a_glb_says_where_it_is_in_the_way_of_any_gltf(far):
     data = convert(write_scanned(far, PLACE), "a.glb").read_bytes()
     document = json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")])
     assert document["nodes"][0]["translation"] == [PLACE[0], PLACE[2], -PLACE[1]]
+
+
+def test_far_floats_can_be_moved_to_zero():
+    moved_back = bake([(replace(BOARD, positions=BOARD.positions + np.float32(20_000)), translation((-20_000,) * 3))])
+    assert not any(moved_back.origin)
+    np.testing.assert_allclose(moved_back.positions, BOARD.positions, atol=2e-3)
+
+
+def test_positions_given_as_doubles_keep_their_detail(tmp_path):
+    splatlod.write(replace(BOARD, positions=BOARD.positions + PLACE), tmp_path / "a.ply", keep_axes=True)
+    assert_within_a_millimetre(on_map(splatlod.read(tmp_path / "a.ply")), BOARD.positions + PLACE)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -41,7 +42,9 @@ def _stated_up(texts: list[str]) -> Axis | None:
     for text in reversed(texts):
         if found := re.fullmatch(r"vertical axis: ?([xyz])", text):
             return _NAMED_AXES[found[1]]
-        if found := re.fullmatch(rf"vertical axis: ?{_VECTOR}", text):
+        if found := re.fullmatch(r"vertical axis: ?([-+][xyz])", text):
+            return cast(Axis, found[1].upper())
+        if (found := re.fullmatch(rf"vertical axis: ?{_VECTOR}", text)) and any(map(float, found.groups())):
             return nearest_axis(np.array(found.groups(), float).clip(-1e30, 1e30) * _BRUSH_SIGNS)
     return None
 

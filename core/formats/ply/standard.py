@@ -22,7 +22,7 @@ _RGB = ["red", "green", "blue"]
 _OPACITIES = ["opacity", "opacity_linear", "alpha"]
 # Columns of Spacetime Gaussians and other 4D splats. A time alone may be a scanner's, so it needs a motion beside it.
 _FOUR_D = {"trbf_center", "trbf_scale", "motion_0", "omega_0", "scale_3", "scale_t", "t_scale", "rot_r_0"}
-_TIMES, _MOTIONS = {"t", "time"}, {"vx", "velocity_x", "velocity_0", "duration", "dt"}
+_TIMES, _MOTIONS = {"t", "time"}, {"vx", "velocity_x", "velocity_0", "motion_x", "duration", "dt", "sigma_t"}
 _MAX_LOGIT = 30  # stands for an opacity of exactly 1, as not every reader takes infinity
 _EXPORT_SPLATS = "Export the scan from its trainer as a Gaussian-splat PLY."
 

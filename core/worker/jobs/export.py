@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...coordinates import ZERO
 from ...edit.cleaning import check_erasures
 from ...formats.common.blocks import assemble
 from ...formats.common.errors import MAX_SPLATS, dropped_notes, short_name
@@ -52,7 +53,7 @@ class Export(Job[Exported]):
         try:
             up = self.site.up if self.site else format_of(self.path).up
             merged, notes = _join(self.placements, self.clouds, up, report)
-            merged = _reduced(self.site.locate(merged) if self.site else merged, self.most, report)
+            merged = _reduced(self.site.locate(merged) if self.site else merged.measured_from(ZERO), self.most, report)
             report(writing := f"Writing {len(merged):,} splats to {short_name(self.path)}")
             notes += write(merged, self.path, spz_version=self.spz_version, progress=percent_reporter(writing, report))
             return Exported(len(merged), notes)

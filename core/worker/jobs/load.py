@@ -25,12 +25,13 @@ class Open(Job[Opened]):
     samples: int
     degree: int = ALL_DEGREES
     origin: Point | None = None  # by default, one near each scan
+    offset: Point | None = None  # as a `Source`'s
 
     def run(self, scans: LoadedScans, report: Report) -> Opened:
         scans.forget_failures()
         nodes, reader = read_nodes(self.path) or [Node("", None, np.eye(4), None, {})], Reader()
         meshes: list[int | None] = [node.mesh for node in nodes if node.mesh is not None] or [None]
-        sources = {mesh: Source(self.path, mesh, self.degree, self.origin) for mesh in meshes}
+        sources = {mesh: Source(self.path, mesh, self.degree, self.origin, self.offset) for mesh in meshes}
         held = {mesh: scans.get_centred(source, report, reader) for mesh, source in sources.items()}
         points = {mesh: _outline(scan.sample(self.samples)) for mesh, (scan, _) in held.items()}
         origins, loaded = {mesh: origin for mesh, (_, origin) in held.items()}, [scan for scan, _ in held.values()]

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from splatlod.edit.ground import levelling, scaling
+from splatlod.edit.sky import below_sky
 from splatlod.maths.transforms import rotation_matrices, transform
 
 from tests.core.edit.raw import salted
@@ -60,3 +61,13 @@ def test_a_sky_does_not_hide_the_ground():
     sky = np.random.default_rng(0).normal(size=(9000, 3))
     scan = joined(CORNER, make(200 * sky / np.linalg.norm(sky, axis=1, keepdims=True), 5))
     np.testing.assert_allclose(levelling(scan, np.eye(4)), np.eye(4), atol=2e-3)
+
+
+@pytest.mark.parametrize("dome", [0, 3000])
+def test_the_ground_round_a_dense_thing_is_not_taken_for_sky(dome):
+    random = np.random.default_rng(0)
+    ground, thing = random.uniform(-8, 8, (4000, 3)) * (1, 1, 0), random.normal(size=(8000, 3)) * 0.1 + (0, 0, 1.5)
+    sky = random.normal(size=(dome, 3))
+    sky[:, 2] = abs(sky[:, 2])
+    points = np.vstack([ground, thing, 200 * sky / np.linalg.norm(sky, axis=1, keepdims=True)])
+    assert below_sky(points.astype(np.float32)).tolist() == [True] * 12_000 + [False] * dome
