@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..camera import Camera
+from ..formats.common.blocks import parallel_imap
 from ..formats.common.files import Json
 from ..lod.scan import build
 from ..maths.transforms import rotation_matrices
@@ -17,8 +18,8 @@ from .reduce import Reduction
 _LEAF = 32768  # splats, at most, at the finest level
 _FEWEST, _MOST_LEVELS = 2048, 8  # splats in the coarsest level; each level has half of the last
 _DEVIATIONS = 3.0  # how far a splat reaches, for the bounds
-_SIDE = 192  # pixels, of the pictures that measure errors
-_VIEW_DIRECTIONS = (1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)
+_SIDE = 128  # pixels, of the pictures that measure errors
+_VIEW_DIRECTIONS = (1, 1, 1), (-0.6, -1.2, -1.1)  # from about opposite sides, and along no wall
 
 
 @dataclass(frozen=True)
@@ -40,27 +41,38 @@ def make_levels(splats: Splats, progress: Progress) -> tuple[list[Splats], Box]:
     """Return the levels, finest first, and the root of the tree."""
     levels = [splats]
     reduction = Reduction(splats)
-    done = 0
     while len(levels) < _MOST_LEVELS and len(levels[-1]) >= 2 * _FEWEST:
         progress((1 - len(levels[-1]) / len(splats)) / 2)
         levels.append(reduction.to(len(levels[-1]) // 2))
 
-    def divide(rows: list[Array]) -> Box:
-        """Halve these rows of each level until they fit a leaf, and return their box."""
-        nonlocal done
-        if len(rows[0]) <= _LEAF:
-            done += len(rows[0])
-            progress((1 + done / len(splats)) / 2)
-            return _leaf([level[picked] for level, picked in zip(levels, rows, strict=True)], rows)
-        a, b = map(divide, _halves(levels, rows))
-        return Box(np.minimum(a.lowest, b.lowest), np.maximum(a.highest, b.highest), [a, b])
+    def leaf(rows: list[Array]) -> Box:
+        return _leaf([level[picked] for level, picked in zip(levels, rows, strict=True)], rows)
 
-    return levels, divide([np.arange(len(level)) for level in levels])
+    parts, boxes = _divide(levels, [np.arange(len(level)) for level in levels]), []
+    for box in parallel_imap(leaf, parts):
+        boxes.append(box)
+        progress((1 + len(boxes) / len(parts)) / 2)
+    return levels, _tree(boxes)
+
+
+def _divide(levels: list[Splats], rows: list[Array]) -> list[list[Array]]:
+    """Halve these rows of each level until they fit a leaf."""
+    return (
+        [rows] if len(rows[0]) <= _LEAF else [part for half in _halves(levels, rows) for part in _divide(levels, half)]
+    )
+
+
+def _tree(leaves: list[Box]) -> Box:
+    """Return the box that holds some leaves, in which neighbours are next to each other."""
+    if len(leaves) == 1:
+        return leaves[0]
+    a, b = _tree(leaves[: len(leaves) // 2]), _tree(leaves[len(leaves) // 2 :])
+    return Box(np.minimum(a.lowest, b.lowest), np.maximum(a.highest, b.highest), [a, b])
 
 
 def _halves(levels: list[Splats], rows: list[Array]) -> tuple[list[Array], list[Array]]:
     """Split each level's rows in two by the same plane, so that neighbouring leaves meet whichever levels they show."""
-    finest = levels[0].positions[rows[0]]
+    finest = levels[0].positions.take(rows[0], axis=0)
     axis = np.ptp(np.percentile(finest[:: 1 + len(finest) // 4096], [2, 98], axis=0), axis=0).argmax()
     plane = np.median(finest[:, axis])
     beyond = [level.positions[picked, axis] > plane for level, picked in zip(levels, rows, strict=True)]
@@ -97,5 +109,5 @@ def _errors(levels: list[Splats]) -> list[float]:
 
 def _pictures(splats: Splats, cameras: list[Camera]) -> Floats:
     """Render the splats exactly from each camera: (cameras, height, width, 4)."""
-    scan = build(splats)
-    return np.array([render(scan, camera, Options(exact=True)).rgba for camera in cameras])
+    scan = build(splats, threads=1)
+    return np.array([render(scan, camera, Options(exact=True, threads=1)).rgba for camera in cameras])

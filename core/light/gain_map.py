@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..camera import Camera
-from ..maths.vectors import ZERO, dot, plus, put, scaled
-from ..offline.sample_count import samples_needed
+from ..maths.vectors import ZERO, plus, put
+from ..offline.samples import samples_needed
 from ..offline.shot import Shot
 from ..offline.surfaces import depths_of
+from ..offline.warp import moved, warp_between
 from ..runtime.jit import Array, kernel
 from ..runtime.threads import in_chunks
-from ..splats import Doubles, Floats
+from ..splats import Floats
 from .lighting import Lighting
 
 _MOST_SAMPLES = 24  # the gain is smooth, and needs fewer than the scans do
@@ -34,8 +35,7 @@ class GainMap(NamedTuple):
         The cameras are added up with `weights`, which may differ from row to row.
         """
         rows = np.full((len(cameras), len(depths)), weights, float)
-        warps = np.array([_to_pixels(self.camera) @ np.linalg.inv(_to_pixels(camera)) for camera in cameras])
-        warps[:, 2] = (0, 0, 0, 1) if self.camera.orthographic else warps[:, 2]
+        warps = np.array([warp_between(camera, self.camera, np.eye(4)) for camera in cameras])
         seen = np.ones((*depths.shape, 3), np.float32)
 
         def warp_rows(start: int, stop: int) -> None:
@@ -57,13 +57,6 @@ def gain_of_shot(lighting: Lighting, shown: Sequence[int], shot: Shot, layers: F
     return GainMap(middle, sharp).seen_from(cameras, depths, lighting.threads, np.array(weights))
 
 
-def _to_pixels(camera: Camera) -> Doubles:
-    """Return the matrix from the world to (x, y, depth, 1), where in perspective x and y are times the depth."""
-    lens = np.diag([*camera.focal, 1.0, 1.0])
-    lens[:2, 3 if camera.orthographic else 2] = camera.centre
-    return np.asarray(lens @ camera.view)
-
-
 @kernel
 def _warp(
     gains: Array, depths: Array, warps: Array, rows: Array, orthographic: bool, start: int, stop: int, seen: Array
@@ -73,11 +66,9 @@ def _warp(
     for y in range(start, stop):
         for x in range(depths.shape[1]):
             if math.isfinite(depths[y, x]):
-                depth, total = np.float64(depths[y, x]), ZERO
-                place = (x + 0.5, y + 0.5, depth) if orthographic else scaled((x + 0.5, y + 0.5, 1.0), depth)
+                total = ZERO
                 for number, warp in enumerate(warps):
-                    w = max(dot(warp[2], place) + warp[2, 3], 1e-20)
-                    row = min(max((dot(warp[1], place) + warp[1, 3]) / w, 0.0), height - 1.0)
-                    column = min(max((dot(warp[0], place) + warp[0, 3]) / w, 0.0), width - 1.0)
+                    column, row = moved(warp, x + 0.5, y + 0.5, np.float64(depths[y, x]), orthographic)
+                    row, column = min(max(row, 0.0), height - 1.0), min(max(column, 0.0), width - 1.0)
                     total = plus(total, gains[int(row), int(column)], rows[number, y])
                 put(seen[y, x], 0, total)

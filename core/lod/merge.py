@@ -10,7 +10,17 @@ from ..runtime.simd import prefetch
 from ..runtime.threads import in_chunks
 from ..splats import Splats
 from . import moments
-from .layout import MOST_CHILDREN, NODE, SPLAT, Tables, harmonic_bytes, pack_extent, pack_harmonics, pack_splat
+from .layout import (
+    MERGED_OPACITY,
+    MOST_CHILDREN,
+    NODE,
+    SPLAT,
+    Tables,
+    harmonic_bytes,
+    pack_extent,
+    pack_harmonics,
+    pack_splat,
+)
 from .partition import Tier
 
 _AHEAD = 16  # splats between asking memory for one and using it
@@ -73,8 +83,8 @@ def _merge_nodes(
         node, row = merged.moments[i], first_node + i
         moments.combine(parts.moments[first : first + count], parts.sh[first : first + count], node, merged.sh[i])
         coverage = node.weight / moments.area(node.covariance)
-        growth = moments.widening(node, coverage)
-        _pack(tables, row, node, merged.sh[i], growth, coverage / growth)
+        growth, opacity = moments.growth_and_opacity(node, coverage)
+        _pack(tables, row, node, merged.sh[i], growth, opacity / MERGED_OPACITY)
         entry = tables.nodes[row]
         entry.first, entry.children = first_row, count
         entry["size"] = node["size"] = moments.size(node, merged.sh[i], coverage, growth, count)

@@ -9,13 +9,13 @@ from ..runtime.jit import Array, Record, inline
 from ..splats import SH_DC
 from .layout import MERGED_DEVIATION
 
-_FLAT_GROWTH, _THICK_GROWTH = 3.0, 1.4  # the most that a merged splat's area is widened by
-_THICK = 0.2
-
-# Fitted on three captures and checked on four more, for the fewest splats at a given error.
-_USUAL_CONTRAST = 0.098  # the deviation of colour within a node whose size is its radius
-_LEAST_CONTRAST = 0.045  # a merge loses shape even where it loses no colour
-_INHERITED = 0.75  # of the variance of colour within a part, whose own merge has paid for the rest
+# Fitted on nine scans and checked on eleven more, for the least time at a given error.
+_FLAT_GROWTH, _THICK_GROWTH = 2.5, 1.1  # the most that a merged splat's area is widened by
+_THICK = 0.15
+_HIDING, _HIDING_POWER = 2.5, -0.15
+_LEAST_CONTRAST = 0.06  # a merge loses shape even where it loses no colour
+_INHERITED = 0.4  # of the variance of colour within a part, whose own merge has paid for the rest
+_SIZE = 7.4  # scales a size to about the node's radius
 
 # What a parent needs to know of a child. The covariance (xx, xy, xz, yy, yz, zz) is the one before widening.
 PART = np.dtype(
@@ -97,32 +97,32 @@ def combine(parts: Array, part_sh: Array, node: Record, sh: Array) -> None:
 
 
 @inline
-def widening(node: Record, coverage: float) -> float:
-    """Return by how much the covariance grows to hold the parts' weight.
+def growth_and_opacity(node: Record, coverage: float) -> tuple[float, float]:
+    """Return by how much the covariance grows, and the opacity that then holds the parts' weight.
 
-    Without this, a flat wall shows a grid of seams.
-
-    `coverage` is that weight over the node's area. A thick node's neighbours overlap it from most directions, so it
-    grows less and takes the weight as opacity.
+    `coverage` is that weight over the node's area. A flat wall would show a grid of seams if its nodes did not grow.
+    A thick node's neighbours overlap it from most directions, so it grows less.
     """
     xx, xy, xz, yy, yz, zz = node.covariance
     trace = max(xx + yy + zz, 1e-80)
     volume = xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)
     thickness = math.sqrt(max(volume, 0.0) / trace) / area(node.covariance)  # 0 for a disc, a third for a ball
-    most = max(_THICK_GROWTH, _FLAT_GROWTH * (1 - thickness / _THICK))
-    return float(max(1.0, min(coverage, most, node.radius**2 / trace)))
+    flatness = max(1 - thickness / _THICK, 0.0)
+    growth = max(1.0, min(coverage, max(_THICK_GROWTH, _FLAT_GROWTH * flatness), node.radius**2 / trace))
+    opacity = coverage / growth  # of which the parts of a thick node hide some from each other
+    return growth, opacity * (1 + _HIDING * opacity * (1 - flatness)) ** _HIDING_POWER
 
 
 @inline
 def size(node: Record, sh: Array, coverage: float, growth: float, parts: int) -> float:
-    """Return the radius, scaled by how much the merge shows for each splat that it saves.
+    """Return a length that goes as the node's width, scaled by how much the merge shows for each splat that it saves.
 
     It is no less than any part's, so that a merge that loses little does not keep that part from being opened.
     """
-    contrast = (node.colour_variance + _LEAST_CONTRAST**2) / (_USUAL_CONTRAST**2 + _LEAST_CONTRAST**2)
     brightness = max(0.5 + SH_DC * (sh[0] + sh[1] + sh[2]) / 3, 0.0)
-    # Each factor is 1 for a mid-grey, opaque node of four parts.
-    loss = contrast * math.sqrt((brightness + 0.2) / 0.6) * min(coverage, 1.0) * 3 / max(parts - 1, 0.5)
+    width = math.sqrt(area(node.covariance))
+    shown = math.sqrt(brightness + 0.2) * min(coverage, 1.0) / max(parts - 1, 0.5)
+    loss = (node.colour_variance + _LEAST_CONTRAST**2) ** 0.8 * shown
     deviation = math.sqrt(growth * largest_eigenvalue(node.covariance))
-    size = max(node.radius * math.sqrt(math.sqrt(loss)), deviation / MERGED_DEVIATION, node["size"])
+    size = max(_SIZE * math.sqrt(math.sqrt(node.radius * width**3 * loss)), deviation / MERGED_DEVIATION, node["size"])
     return float(min(size, 1e15))

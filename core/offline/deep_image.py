@@ -11,8 +11,9 @@ from ..splats import Floats
 class DeepImage(NamedTuple):
     """A picture of scans that keeps their depths, so that meshes can be merged into it later. Top row first."""
 
-    layers: Floats  # as `Frame.layers`
+    rgba: Floats  # as `Frame.rgba`
     mattes: Floats  # (H, W, FIRST_MASK + masks), each a part of the pixel
+    layers: Floats  # as `Frame.layers`, which add up to `rgba`. Where no merge needs them there are none: (0, H, W, 6)
 
 
 # The mattes: what holdout meshes cover, the scans' alpha in front of those, the alpha of held-out scans, and each mask.
@@ -30,6 +31,7 @@ MATTES = "mattes"
 GAIN = "gain"  # what the scene's shadows and lamps multiply the scans' light by
 COLOUR = "colour"  # as captured, linear and premultiplied
 SURFACE, NORMAL, POSITION, VECTOR = "surface", "normal", "position", "vector"  # for Blender's own passes
+FLAT = WHOLE, MATTES, GAIN  # those that need no layers
 
 NO_DEPTH = 1e10  # where nothing shows, as in Blender's own Depth pass
 

@@ -1,10 +1,12 @@
 """Average deep images. Each pixel's layers are sorted by depth, and merged back down to three."""
 
 import math
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..options import Options
 from ..raster.cpu.deep_layers import ALPHA, DEPTH, SPREAD, merge_layers
 from ..raster.cpu.workspace import LAYER_PLANES, LAYERS
 from ..runtime.jit import Array, inline, kernel
@@ -16,17 +18,29 @@ from .projections.base import Face
 class Film:
     """The weighted mean of the samples that are added to each pixel."""
 
-    def __init__(self, size: tuple[int, int], masks: int, threads: int | None = None) -> None:
-        shape = size[::-1]
-        layers = np.zeros((LAYERS, *shape, LAYER_PLANES), np.float32)
-        self._sums = DeepImage(layers, np.zeros((*shape, FIRST_MASK + masks), np.float32))
-        self._weights = np.zeros(shape, np.float32)
-        self._threads = threads
+    def __init__(self, size: tuple[int, int], masks: int, options: Options) -> None:
+        height, width = size[::-1]
+        shapes = (
+            (height, width, 4),
+            (height, width, FIRST_MASK + masks),
+            (LAYERS * options.layers, height, width, LAYER_PLANES),
+        )
+        self._sums = DeepImage(*(np.zeros(shape, np.float32) for shape in shapes))
+        self._weights = np.zeros(size[::-1], np.float32)
+        self._threads = options.threads
 
     def add(self, deep: DeepImage, weights: ArrayLike) -> None:
         """Add an image of the film's own size, with a weight for each row or each pixel."""
-        pixels, ones = np.arange(self._weights.size), np.ones(self._weights.size, np.float32)
-        self._add(deep, pixels, pixels, np.broadcast_to(weights, self._weights.shape).astype(np.float32).ravel(), ones)
+        weights = np.broadcast_to(np.asarray(weights, np.float32), self._weights.shape).flatten()
+        self._add(deep, self._every_pixel, self._every_pixel, weights, self._ones)
+
+    @cached_property
+    def _every_pixel(self) -> Array:
+        return np.arange(self._weights.size)
+
+    @cached_property
+    def _ones(self) -> Array:
+        return np.ones(self._weights.size, np.float32)
 
     def add_face(self, deep: DeepImage, face: Face) -> None:
         """Add the image of one face of the film's projection, resampled bilinearly."""
@@ -40,8 +54,9 @@ class Film:
     def mean(self) -> DeepImage:
         """Divide the sums by their weights, in place, and return them. Nothing can be added afterwards."""
         weights = self._weights.clip(1e-30)[..., None]  # outside a fisheye's circle there are no samples
-        self._sums.layers[..., :4] /= weights
-        self._sums.mattes[...] /= weights
+        for sums in (self._sums.rgba, self._sums.mattes):
+            sums /= weights
+        match_layers(self._sums, self._threads)
         return self._sums
 
     def _add(self, deep: DeepImage, *samples: Array) -> None:
@@ -57,7 +72,27 @@ class Film:
 
 def _in_one_row(deep: DeepImage) -> DeepImage:
     """Return a view in which one index finds a pixel."""
-    return DeepImage(deep.layers.reshape(LAYERS, -1, LAYER_PLANES), deep.mattes.reshape(-1, deep.mattes.shape[2]))
+    rgba, mattes = (image.reshape(-1, image.shape[2]) for image in deep[:2])
+    return DeepImage(rgba, mattes, deep.layers.reshape(len(deep.layers), len(rgba), LAYER_PLANES))
+
+
+def match_layers(deep: DeepImage, threads: int | None) -> None:
+    """Change a picture's layers in proportion to their alpha, so that they add up to its `rgba`."""
+    rgba, _, layers = _in_one_row(deep)
+    in_chunks(partial(_match_layers, rgba, layers), len(rgba) * bool(len(layers)), 1 << 16, threads)
+
+
+@kernel
+def _match_layers(rgba: Array, layers: Array, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        near, middle, far = layers[0, i], layers[1, i], layers[2, i]
+        alpha = near[ALPHA] + middle[ALPHA] + far[ALPHA]
+        if alpha > 0:
+            scale, parts = rgba[i, ALPHA] / alpha, (near[ALPHA] / alpha, middle[ALPHA] / alpha, far[ALPHA] / alpha)
+            for channel in range(4):
+                change = rgba[i, channel] - scale * (near[channel] + middle[channel] + far[channel])
+                for layer in range(LAYERS):
+                    layers[layer, i, channel] = scale * layers[layer, i, channel] + change * parts[layer]
 
 
 @kernel
@@ -69,6 +104,8 @@ def _add_samples(sums: DeepImage, totals: Array, deep: DeepImage, stack: Array, 
         totals[target] += weight
         for matte in range(sums.mattes.shape[1]):
             sums.mattes[target, matte] += weight * deep.mattes[source, matte]
+        for channel in range(4):
+            sums.rgba[target, channel] += weight * deep.rgba[source, channel]
         count = _insert(stack, 0, deep.layers[:, source], weight, depth_scales[i])
         if not count:
             continue

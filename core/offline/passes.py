@@ -21,7 +21,7 @@ from .deep_image import (
 
 def flatten(deep: DeepImage) -> Floats:
     """Return RGBA as `Frame.rgba`, less what is held out."""
-    rgba: Floats = deep.layers[..., :4].sum(axis=0)
+    rgba = deep.rgba.copy()
     rgba[..., ALPHA] = (rgba[..., ALPHA] - deep.mattes[..., HELD_OUT_ALPHA]).clip(0, 1)
     return rgba
 

@@ -25,7 +25,7 @@ def pack(deep: DeepImage, shot: Shot, passes: SurfacePasses, images: Mapping[str
     def pack_rows(start: int, stop: int) -> None:
         layers, down = deep.layers[:, start:stop], np.arange(start + 0.5, stop)
         starts, steps = moment.camera.rays(across, down)
-        positions, alpha = starts + steps * depths[start:stop, :, None], layers[..., ALPHA].sum(axis=0)
+        positions, alpha = starts + steps * depths[start:stop, :, None], deep.rgba[start:stop, :, ALPHA]
         digits = deep.mattes[start:stop, :, FIRST_MASK:][..., passes.digits] > alpha[..., None] / 2
         numbers = (digits @ 2 ** np.arange(len(passes.digits))).clip(max=len(passes.indices) - 1)
         mist = _mist(layers, np.linalg.norm(steps, axis=2), *passes.mist)

@@ -2,18 +2,17 @@
 
 import math
 
-from ..lod.layout import MOST_OPACITY
+from ..lod.layout import MERGED_OPACITY
 from ..runtime.jit import Record, inline
 
 _FILTER = 0.3  # px^2 that training adds to every splat
-# A merged splat's opacity, by least error over several captures. It is rounder than its parts, and so covers more for
-# its area; but dilation swells it only once, where it would swell each of them.
-_ROUNDNESS, _SWELLING = 0.9, 0.5
+_SWELLING = 0.5  # added to a merged splat's opacity, as dilation swells it only once, where it would swell each part
+_MOST_FILTERED = 4.0  # a merged splat's opacity on screen. With more its outline would swell
 _PIXEL = 1 / 12  # px^2, the variance of a pixel's square
 
 # Whether opacity makes up for the filter; the cut-off in squared deviations; the least and the most alpha; and, in half
 # frames from the middle, where the Jacobian stops following a centre and where a centre is dropped.
-_FAINTEST = 2 * math.log(255 * MOST_OPACITY * (_ROUNDNESS + _SWELLING))
+_FAINTEST = 2 * math.log(255 * 3)  # beyond which `falloff` fits badly
 RULES = {
     "classic": (0.0, _FAINTEST, 1 / 255, 0.99, 1.3, 1e20),
     "antialiased": (1.0, _FAINTEST, 1 / 255, 0.99, 1.3, 1e20),
@@ -31,7 +30,8 @@ def set_rule(view: Record, camera: Record) -> None:
     shrink = 1 / (camera.reduction * camera.reduction)
     view.dilation = _FILTER * shrink * (1 - compensated)
     view.blur = _FILTER * shrink * compensated + _PIXEL * (1 - shrink)
-    view.merged_gain = _ROUNDNESS + _SWELLING * view.dilation / _FILTER
+    view.merged_gain = MERGED_OPACITY * (1 + _SWELLING * view.dilation / _FILTER)
+    view.most_opacity = _MOST_FILTERED * max(view.opacity, 1)
     view.pixels = camera.pixels / math.sqrt(camera.reduction)  # the sharper filter hides less of a merge
     for axis in range(2):
         half, view.centre[axis] = camera.frame[axis] / 2, camera.centre[axis]

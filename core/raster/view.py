@@ -50,6 +50,7 @@ VIEW = np.dtype(
         ("dilation", "f4"),  # px^2 added with no change of opacity
         ("blur", "f4"),  # px^2 added with the opacity scaled to match
         ("merged_gain", "f4"),  # of a merged splat's opacity
+        ("most_opacity", "f4"),  # after the filter
         ("cutoff", "f4"),  # in squared deviations
         ("least_alpha", "f4"),
         ("most_alpha", "f4"),

@@ -15,7 +15,7 @@ from ..common.encodings import log_scales
 from ..common.files import Buffer, Json, compact_json
 from ..common.losses import Losses
 from ..common.morton import morton_order
-from .palette import codebook, nearest_codes, palette
+from .codebook import codebook, nearest_codes
 from .read import PALETTE_ROW, QUATERNION_TAG
 
 MAX_SPLATS = 80_000_000  # not far above this, Pillow takes an image for a decompression bomb
@@ -42,13 +42,15 @@ def encode_files(splats: Splats, order: Array, losses: Losses) -> dict[str, byte
 
     def encode_block(rows: slice) -> Bytes:
         chosen = order[rows]
-        fractions = (_log_transform(splats.positions[chosen]) - lowest) / np.maximum(highest - lowest, 1e-30)
+        fractions = (_log_transform(splats.positions.take(chosen, axis=0)) - lowest) / np.maximum(
+            highest - lowest, 1e-30
+        )
         high, low = np.divmod(np.rint(fractions * 65535).astype(np.uint16), 256)
-        largest, three = to_smallest_three(splats.rotations[chosen])
+        largest, three = to_smallest_three(splats.rotations.take(chosen, axis=0))
         pixels = np.full((5, len(chosen), 4), 255, np.uint8)
         pixels[0, :, :3], pixels[1, :, :3] = low, high
         pixels[2, :, :3], pixels[2, :, 3] = np.rint((three.T + 1) * 127.5), QUATERNION_TAG + largest
-        pixels[3, :, :3] = nearest_codes(logs[chosen], scale_codes)
+        pixels[3, :, :3] = nearest_codes(logs.take(chosen, axis=0), scale_codes)
         pixels[4, :, :3] = nearest_codes(dc[chosen], dc_codes)
         pixels[4, :, 3] = losses.to_bytes(splats.opacities[chosen] * 255, "opacity")
         return pixels
@@ -88,6 +90,8 @@ def _log_bounds(splats: Splats, losses: Losses) -> tuple[Array, Array]:
 
 def _encode_harmonics(splats: Splats, order: Array) -> tuple[Json, dict[str, Bytes]]:
     """Return the "shN" entry of the meta.json, and the images of the palette and of its labels."""
+    from .palette import palette
+
     size = min(MAX_PALETTE, 2 ** int(math.log2(len(splats))))
     centres, labels = palette(splats.sh[:, 1:].reshape(len(splats), -1), size)
     # Numbered as they first appear, labels mostly count up and neighbouring centres are alike, so both shrink.

@@ -22,7 +22,7 @@ _EVEN_SURFELS = 100_000  # at most, in the grid that covers a whole scan
 _MOST_SURFELS = 350_000  # with the finer cells near CG
 _CELLS_PER_SURFEL = 3  # at most; the rest are too faint for one
 _MOST_BOXES = 16  # that the grid is finer round
-_FINEST = 0.125  # times the size of a typical leaf of the trees. Smaller cells would show nothing new
+_FINEST = 0.17  # times the size of a typical leaf of the trees. Smaller cells let too much light through soft splats
 
 
 class StandIn(NamedTuple):

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...edit.sky import Sky
 from ...lod.forest import Forest
+from ...lod.layout import MERGED_OPACITY
 from ...lod.scan import Scan
 from ...lod.streaming.chunks import POOL
 from ...lod.streaming.streamed_scan import StreamedScan
@@ -15,6 +16,7 @@ from ...splats import Array
 from .grid import Grid, least_sides_in, sides_at
 
 _NODE_REACH = 0.5  # cells. A node whose splats reach no further from its middle is taken merged
+_MOST_MERGED = 4.0  # opacity, which is enough to fill a cell
 _LEAF_REACH = 3.0  # cells, for the typical leaf of the level that a streamed scan loads
 
 
@@ -24,7 +26,9 @@ def cut(scan: Scan, look: Look, grid: Grid, sky: Sky) -> Array:
     for forest in _forests(scan, grid):
         rows = _rows(forest, grid)
         below_sky = np.linalg.norm(forest.tables.splats["centre"][rows] - sky.centre, axis=1) <= sky.radius
-        parts.append(unpack(forest, rows[below_sky & surviving(forest, look, rows)]))
+        parts.append(unpack(forest, rows := rows[below_sky & surviving(forest, look, rows)]))
+        merged = (parts[-1]["opacity"] * MERGED_OPACITY).clip(max=_MOST_MERGED)
+        parts[-1]["opacity"] = np.where(rows < len(forest.tables.nodes), merged, parts[-1]["opacity"])
     splats = np.concatenate(parts)
     splats["opacity"] *= look.opacity
     grade = np.array(look.colour, np.float32)

@@ -16,8 +16,8 @@ _DIMMEST, _BRIGHTEST = 0.05, 2.0  # a tint shows in every channel, and highlight
 class Glow:
     """The mean light of each block of a picture."""
 
-    def __init__(self, layers: Floats, table: ColourTable) -> None:
-        sums = layers[..., :4].sum(axis=0)
+    def __init__(self, rgba: Floats, table: ColourTable) -> None:
+        sums = rgba
         for axis in (0, 1):
             sums = np.add.reduceat(sums, np.arange(0, sums.shape[axis], _BLOCK), axis)
         padded = np.pad(sums, ((1, 1), (1, 1), (0, 0)))

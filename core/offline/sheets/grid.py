@@ -60,12 +60,9 @@ def lay(layers: Floats, camera: Projection, plan: SheetPlan, threads: int | None
 def _middle_depths(layers: Floats, step: int, threads: int | None) -> Floats:
     """Return the depth of the surface at each vertex, between the two pixels on its diagonal."""
     vertices = [np.arange(0, side + step, step) for side in layers.shape[1:3]]
-    beside = (
-        [(at + offset).clip(0, side - 1) for at, side in zip(vertices, layers.shape[1:3], strict=True)]
-        for offset in (-1, 0)
-    )
+    depths, (down, across) = depths_of(layers, threads), vertices
     before, after = (
-        depths_of(np.ascontiguousarray(layers[:, rows[:, None], columns]), threads) for rows, columns in beside
+        depths.take(down + offset, 0, mode="clip").take(across + offset, 1, mode="clip") for offset in (-1, 0)
     )
     return np.asarray((before + after) / 2)
 

@@ -45,13 +45,12 @@ class SharedOut:
 def _share_rows(layers: Array, grid: Grid, shares: Array, start: int, stop: int) -> None:
     for y in range(start, stop):
         for x in range(layers.shape[2]):
-            for layer in layers[:, y, x]:
-                if layer[ALPHA] > 0:
-                    sheet = (
-                        _closest(grid, y, x, layer[DEPTH]) if grid.is_deep[y // grid.step, x // grid.step] else _MIDDLE
-                    )
+            is_deep = grid.is_deep[y // grid.step, x // grid.step]
+            for number in range(len(layers)):
+                if layers[number, y, x, ALPHA] > 0:
+                    sheet = _closest(grid, y, x, layers[number, y, x, DEPTH]) if is_deep else _MIDDLE
                     for channel in range(4):
-                        shares[sheet, y, x, channel] += layer[channel]
+                        shares[sheet, y, x, channel] += layers[number, y, x, channel]
 
 
 @inline

@@ -7,24 +7,25 @@ A new splat is a fourth layer behind the others, and the two neighbours whose me
 import numpy as np
 
 from ...runtime.jit import Array, inline
-from ...runtime.simd import Lanes, lane_bits, load, spread, store, where
-from .workspace import LAYER_PLANES, PLANE
+from ...runtime.simd import Lanes, lane_bits, load, minimum, spread, store, where
+from .canvas import PLANE
+from .workspace import CHEAPEST, LAYER_PLANES
 
 # The planes of a layer. Its colour is premultiplied, and its depth is the mean. SPREAD is alpha times the variance of
 # depth while a tile is drawn, and the standard deviation in `Frame.layers`.
 RED, GREEN, BLUE, ALPHA, DEPTH, SPREAD = range(LAYER_PLANES)
+_RELUCTANCE = 3.0  # times the cost of the cheapest pair, which a splat may add to the far layer. Choosing again is slow
 Layer = tuple[Lanes, ...]
 
 
 @inline
 def add_to_layers(planes: Array, at: int, share: Lanes, colour: tuple[float, ...], depth: float) -> None:
     """Add a splat behind the layers of a vector of pixels, each of which takes `share` of its RGBA `colour`."""
-    near, middle, far = _load(planes, at, 0), _load(planes, at, 1), _load(planes, at, 2)
+    far = load_layer(planes, at, 2)
     new = share * colour[0], share * colour[1], share * colour[2], share * colour[3], spread(depth), spread(0.0)
-    front, between, back = _merge_cost(near, middle), _merge_cost(middle, far), _merge_cost(far, new)
-    shifts = (share > 0.0) & (_at_most(front, back) | _at_most(between, back))
-    if lane_bits(shifts):
-        _shift(planes, at, new, shifts, shifts & _at_most(front, between))
+    added, weight = _merge_cost(far, new)
+    if lane_bits(added > load(planes, at + CHEAPEST) * weight):
+        _shift(planes, at, new)
     else:
         _store(planes, at, 2, merge_layers(far, new))
 
@@ -39,13 +40,21 @@ def merge_layers(a: Layer | Array, b: Layer | Array) -> Layer:
 
 
 @inline
-def _shift(planes: Array, at: int, new: Layer, shifts: Lanes, at_front: Lanes) -> None:
-    """Merge one pair in each lane: near and middle in `at_front`, else middle and far in `shifts`, else far and new."""
-    near, middle, far = _load(planes, at, 0), _load(planes, at, 1), _load(planes, at, 2)
+def _shift(planes: Array, at: int, new: Layer) -> None:
+    """Merge the cheapest pair in each lane, and note the least that a pair of the three that are left costs."""
+    near, middle, far = load_layer(planes, at, 0), load_layer(planes, at, 1), load_layer(planes, at, 2)
+    front, between, back = _cost(near, middle), _cost(middle, far), _cost(far, new)
+    shifts = _RELUCTANCE * minimum(front, between) < back
+    at_front = shifts & (front <= between)
     merged = merge_layers(_pick(at_front, near, far), _pick(shifts, middle, new))
-    _store(planes, at, 0, _pick(at_front, merged, near))
-    _store(planes, at, 1, _pick(at_front, far, _pick(shifts, merged, middle)))
-    _store(planes, at, 2, _pick(shifts, new, merged))
+    near, middle, far = (
+        _pick(at_front, merged, near),
+        _pick(at_front, far, _pick(shifts, merged, middle)),
+        _pick(shifts, new, merged),
+    )
+    for layer, values in enumerate((near, middle, far)):
+        _store(planes, at, layer, values)
+    store(planes, at + CHEAPEST, _RELUCTANCE * minimum(_cost(near, middle), _cost(middle, far)))
 
 
 @inline
@@ -55,9 +64,9 @@ def _merge_cost(a: Layer, b: Layer) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def _at_most(a: tuple[Lanes, Lanes], b: tuple[Lanes, Lanes]) -> Lanes:
-    """Compare two fractions by cross-multiplying."""
-    return a[0] * b[1] <= b[0] * a[1]
+def _cost(a: Layer, b: Layer) -> Lanes:
+    added, weight = _merge_cost(a, b)
+    return added / (weight + 1e-30)
 
 
 @inline
@@ -68,7 +77,7 @@ def _pick(mask: Lanes, a: Layer, b: Layer) -> Layer:
 
 
 @inline
-def _load(planes: Array, at: int, layer: int) -> Layer:
+def load_layer(planes: Array, at: int, layer: int) -> Layer:
     at += layer * LAYER_PLANES * PLANE
     colour = load(planes, at), load(planes, at + PLANE), load(planes, at + 2 * PLANE)
     return colour + (load(planes, at + 3 * PLANE), load(planes, at + 4 * PLANE), load(planes, at + 5 * PLANE))  # noqa: RUF005

@@ -4,8 +4,21 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ...runtime.jit import Record, inline, step
-from ...runtime.simd import LANES, ROUNDER, Lanes, as_ints, lane_bits, load, maximum, minimum, spread, where
-from .workspace import LIMIT, TRANSMITTANCE
+from ...runtime.simd import (
+    LANES,
+    ROUNDER,
+    Lanes,
+    as_ints,
+    lane_bits,
+    lanes_of,
+    load,
+    load_floats,
+    maximum,
+    minimum,
+    where,
+)
+from .canvas import TRANSMITTANCE
+from .workspace import LIMIT
 
 Area = tuple[np.float32, np.float32, np.float32, np.float32]
 
@@ -60,7 +73,7 @@ def open_all(tile: Record) -> None:
 
 
 @step
-def close_finished(tile: Record, front: float) -> bool:
+def close_finished(tile: Record, canvas: Record, front: float) -> bool:
     """Close the blocks where nothing from depth `front` on can show. Returns whether any is left."""
     strips = (tile.width + 3) >> 2
     for strip in range(strips - 1, -1, -1):
@@ -68,7 +81,7 @@ def close_finished(tile: Record, front: float) -> bool:
         while unchecked:
             block = trailing_zeros(unchecked) & 31
             unchecked &= unchecked - 1
-            if _is_finished(tile, strip, block, front):
+            if _is_finished(tile, canvas, strip, block, front):
                 tile.open[strip, 0] ^= 1 << block
         for more in range(strips - strip - 1):
             tile.open[strip, more + 1] = tile.open[strip, 0] | tile.open[strip + 1, more]
@@ -76,14 +89,16 @@ def close_finished(tile: Record, front: float) -> bool:
 
 
 @inline
-def _is_finished(tile: Record, strip: int, block: int, front: float) -> bool:
+def _is_finished(tile: Record, canvas: Record, strip: int, block: int, front: float) -> bool:
     """Return whether each pixel of a block is opaque, or has a surface nearer than `front`."""
-    canvas, brightest = tile.canvas[strip], spread(0.0)
-    if canvas[TRANSMITTANCE + 16 * block] >= tile.least_transmittance and front <= tile.nearest_limit:
-        return False  # one pixel settles most blocks
-    for at in range(16 * block, 16 * block + 16, LANES):
-        transmittance = load(canvas, TRANSMITTANCE + at)
-        if front > tile.nearest_limit:
-            transmittance = where(load(canvas, LIMIT + at) < front, 0.0, transmittance)
-        brightest = maximum(brightest, transmittance)
-    return bool(lane_bits(brightest >= tile.least_transmittance) == 0)
+    planes, first = canvas.planes[strip], TRANSMITTANCE + 16 * block
+    if front <= tile.nearest_limit:
+        brightest = load(planes, first)
+        for at in range(lanes_of(planes), 16, lanes_of(planes)):
+            brightest = maximum(brightest, load(planes, first + at))
+        return bool(lane_bits(brightest >= tile.least_transmittance) == 0)
+    unfinished = 0
+    for at in range(0, 16, LANES):
+        is_seen = load(tile.depth_planes[strip], LIMIT + 16 * block + at) >= front
+        unfinished |= lane_bits(is_seen & (load_floats(planes, first + at) >= tile.least_transmittance))
+    return unfinished == 0

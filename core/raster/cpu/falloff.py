@@ -1,7 +1,9 @@
 """A Gaussian in five multiplications.
 
-At q squared deviations from the centre, let u = PEAK - SLOPE q. Then (u^2 + BASE)^8 is exp(-q / 2) to within 0.0023,
-for q up to 12; the constants are a least-squares fit. A sprite's shape is scaled so that at the tile's pixel (x, y)
+At q squared deviations from the centre, let u = PEAK - SLOPE q. Then (u^2 + BASE)^8 is exp(-q / 2) to within 0.002,
+for q up to 12; the constants are the best fit that half precision can hold.
+
+A sprite's shape is scaled so that at the tile's pixel (x, y)
 
     u = PEAK - (a x + a0)^2 - (b x + c y + b0)^2,
 
@@ -10,24 +12,30 @@ which loses no precision however long and thin it is. It is drawn where u is at 
 
 import numpy as np
 
-from ...runtime.jit import Record, inline
-from ...runtime.simd import Lanes, load, load_repeated, minimum, where
+from ...runtime.jit import Array, Record, inline
+from ...runtime.simd import Lanes, load, load_repeated, load_spread, minimum, repeated_like, where
+from .sprite import EDGE, MOST_ALPHA, C
 
-PEAK, SLOPE, BASE = np.float32(0.77270945), np.float32(0.039949425), np.float32(0.40264327)
+PEAK, SLOPE, BASE = np.float32(1581 / 2048), np.float32(0.040008), np.float32(1654 / 4096)
 
-
-@inline
-def nearness(tile: Record, sprite: Record, strip: int, row: int) -> Lanes:
-    """Return u, for the vector of pixels from this row of a strip."""
-    x, y = load_repeated(tile.columns, 4 * strip), load(tile.rows, 4 * row)
-    across, along = sprite.a0 + x * sprite.a, sprite.b0 + x * sprite.b + y * sprite.c
-    return load_repeated(tile.peak, 0) - across * across - along * along
+Block = tuple[int, int, int, int]  # a vector of pixels: its sprite, its paint, its strip and its first row
 
 
 @inline
-def falloff(tile: Record, sprite: Record, u: Lanes) -> Lanes:
+def nearness(tile: Record, canvas: Record, sprites: Array, block: Block) -> Lanes:
+    """Return u, for a block. Its first row is found in single precision."""
+    sprite, paint = sprites[block[0]], canvas.paints[block[1]]
+    x, y = load_repeated(tile.columns, 4 * block[2]), load_repeated(tile.rows, 4 * block[3])
+    across = repeated_like(paint, sprite.a0 + x * sprite.a)
+    along = repeated_like(paint, sprite.b0 + x * sprite.b + y * sprite.c)
+    along += load(canvas.rows, 0) * load_spread(paint, C)
+    return load_spread(canvas.peak, 0) - across * across - along * along
+
+
+@inline
+def falloff(canvas: Record, block: Block, u: Lanes) -> Lanes:
     """Return alpha, as a share of the sprite's opacity."""
-    root = u * u + load(tile.base, 0)
+    paint, root = canvas.paints[block[1]], u * u + load(canvas.base, 0)
     root *= root
     root *= root
-    return where(u >= sprite.edge, minimum(root * root, sprite.most_alpha), 0.0)
+    return where(u >= load_spread(paint, EDGE), minimum(root * root, load_spread(paint, MOST_ALPHA)), 0.0)

@@ -19,6 +19,7 @@ from .early_termination import Area, pack_box, shows, tile_area
 from .falloff import PEAK, SLOPE
 from .shade import shade, tint_by_level
 from .sort import make_key
+from .sprite import SHAPE, C
 
 # The planes of `tile.screen`: the centre from the optical axis, and the covariance in pixels with its determinant.
 _X, _Y, _DEPTH, _OPACITY, _XX, _XY, _YY, _DETERMINANT = range(8)
@@ -105,7 +106,7 @@ def _shape_sprites(area: Area, view: Record, screen: Array, at: int, sprites: Ar
     sharp, filters = load(screen[_DETERMINANT], at), view.dilation + view.blur
     dilated, blurred = sharp + view.dilation * (xx + yy + view.dilation), sharp + filters * (xx + yy + filters)
     xx, yy, inverse = xx + filters, yy + filters, 1.0 / blurred
-    opacity = load(screen[_OPACITY], at) * sqrt(dilated * inverse)
+    opacity = minimum(load(screen[_OPACITY], at) * sqrt(dilated * inverse), view.most_opacity)
     store(screen[_OPACITY], at, opacity)
 
     cutoff = minimum(2 * math.log(2) * simd.log2(opacity * (np.float32(1) / view.least_alpha)), view.cutoff)
@@ -119,8 +120,8 @@ def _shape_sprites(area: Area, view: Record, screen: Array, at: int, sprites: Ar
     per_xx = 1.0 / xx
     a, c = sqrt(SLOPE * per_xx), sqrt(SLOPE * xx * inverse)
     b = 0.0 - xy * per_xx * c
-    scatter(sprites, fresh, at, 0, (a, 0.0 - a * x, b, 0.0 - b * x - c * y))
-    scatter(sprites, fresh, at, 4, (c, PEAK - SLOPE * cutoff, view.most_alpha / opacity, simd.as_floats(box)))
+    scatter(sprites, fresh, at, SHAPE, (a, 0.0 - a * x, b, 0.0 - b * x - c * y))
+    scatter(sprites, fresh, at, C, (c, PEAK - SLOPE * cutoff, view.most_alpha / opacity, simd.as_floats(box)))
     return box
 
 

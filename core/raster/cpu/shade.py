@@ -7,6 +7,7 @@ from ...runtime.jit import Array, Record, inline, step
 from ...runtime.simd import Lanes, gather, maximum, scatter, spread, sqrt, table_at
 from ..view import Lanes3, affine, from_eye
 from ..work_lists import ROW
+from .sprite import PAINT_COLOUR
 
 Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
@@ -27,7 +28,7 @@ def shade(view: Record, rows: Array, at: int, opacity: Lanes, sprites: Array, ke
         rgb = red, green, blue
         red, green, blue = affine(view.colour[0], rgb), affine(view.colour[1], rgb), affine(view.colour[2], rgb)
     red, green, blue = maximum(red, 0.0), maximum(green, 0.0), maximum(blue, 0.0)
-    scatter(sprites, keys, at, 8, (red * opacity, green * opacity, blue * opacity, opacity))
+    scatter(sprites, keys, at, PAINT_COLOUR, (red * opacity, green * opacity, blue * opacity, opacity))
 
 
 @step

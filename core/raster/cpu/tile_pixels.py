@@ -6,10 +6,27 @@ from typing import NamedTuple
 import numpy as np
 
 from ...options import Options
-from ...runtime.jit import Array, Record, inline, step
-from ...runtime.simd import LANES, lane_numbers, load, maximum, minimum, prefetch, scatter, spread, store, where
+from ...runtime.jit import Array, Record, step
+from ...runtime.simd import (
+    LANES,
+    Lanes,
+    lane_numbers,
+    load,
+    load_floats,
+    maximum,
+    minimum,
+    prefetch,
+    scatter,
+    spread,
+    sqrt,
+    store,
+    store_floats,
+    where,
+)
 from ...splats import Floats
-from .workspace import BLUE, DEPTH, GREEN, LAYER_PLANES, LAYERS, LIMIT, PLANE, RED, ROWS, TRANSMITTANCE
+from .canvas import BLUE, GREEN, PLANE, RED, TRANSMITTANCE, colour_at
+from .deep_layers import load_layer
+from .workspace import CHEAPEST, DEPTH, LAYER_PLANES, LAYERS, LIMIT, ROWS
 
 
 class Images(NamedTuple):
@@ -19,8 +36,10 @@ class Images(NamedTuple):
     pixels: Array  # the same as (H * W, 4)
     depth: Array
     layers: Array
+    layer_pixels: Array  # the same as (3, H * W, 6)
     limit: Array
     is_prepass: bool = False  # `depth` is that of the splat that finished each pixel, not the mean
+    is_inexact: bool = False  # it may have half precision, and tiles that depend on the cores
 
 
 def make_images(
@@ -34,7 +53,15 @@ def make_images(
     depth = np.empty(shape, np.float32) if options.depth else nothing
     layers = _image("out_layers", out_layers, (LAYERS, *(shape if options.layers else (0, 0)), LAYER_PLANES))
     limit = nothing if limit is None else np.require(limit, np.float32, ("C", "A", "W"))
-    return Images(rgba, rgba.reshape(-1, 4), depth, layers, limit)
+    return Images(
+        rgba,
+        rgba.reshape(-1, 4),
+        depth,
+        layers,
+        layers.reshape(LAYERS, -1, LAYER_PLANES),
+        limit,
+        is_inexact=not (options.exact or options.layers),
+    )
 
 
 def _image(name: str, given: Floats | None, shape: tuple[int, ...]) -> Floats:
@@ -45,28 +72,29 @@ def _image(name: str, given: Floats | None, shape: tuple[int, ...]) -> Floats:
 
 
 @step
-def clear_canvas(tile: Record, limit: Array) -> None:
-    """Make the tile's pixels transparent, and give them the depths of the surfaces in `limit`."""
+def clear_canvas(tile: Record, canvas: Record) -> None:
+    """Make the tile's pixels transparent."""
     zero, rows = spread(0.0), (tile.height + 3) & ~3
     for strip in range((tile.width + 3) >> 2):
-        canvas, inside = tile.canvas[strip], (lane_numbers() & 3) < tile.width - 4 * strip
+        planes, inside = canvas.planes[strip], (lane_numbers() & 3) < tile.width - 4 * strip
         for at in range(0, 4 * (rows + 4), LANES):
             # Pixels past the frame's edge start opaque, so that they keep no block open.
-            store(canvas, TRANSMITTANCE + at, where(inside & (lane_numbers() < 4 * tile.height - at), 1.0, 0.0))
-            for plane in (RED, GREEN, BLUE, DEPTH):
-                store(canvas, plane + at, zero)
-            for plane in range(LAYERS * LAYER_PLANES if tile.with_layers else 0):
+            store_floats(planes, TRANSMITTANCE + at, where(inside & (lane_numbers() < 4 * tile.height - at), 1.0, 0.0))
+            for plane in (RED, GREEN, BLUE):
+                store_floats(planes, plane + at, zero)
+            if tile.with_depth:
+                store(tile.depth_planes[strip], DEPTH + at, zero)
+            for plane in range(CHEAPEST // PLANE + 1 if tile.with_layers else 0):
                 store(tile.layers[strip], plane * PLANE + at, zero)
-    _take_limit(tile, limit)
 
 
-@inline
-def _take_limit(tile: Record, limit: Array) -> None:
+@step
+def take_limit(tile: Record, limit: Array) -> None:
     """Copy the tile's part of the limit, and note its nearest depth."""
     nearest = np.float32(np.inf)
     for y in range(tile.height if limit.size else 0):
         for x, depth in enumerate(limit[tile.y + y, tile.x : tile.x + tile.width]):
-            tile.canvas[x >> 2, LIMIT + 4 * (y & 127) + (x & 3)] = depth
+            tile.depth_planes[x >> 2, LIMIT + 4 * (y & 127) + (x & 3)] = depth
             if depth < nearest:
                 nearest = depth
     tile.nearest_limit = nearest
@@ -88,62 +116,53 @@ def write_nothing(tile: Record, images: Images) -> None:
 
 
 @step
-def write_canvas(tile: Record, images: Images) -> None:
+def write_canvas(tile: Record, canvas: Record, images: Images) -> None:
     """Give the frame the tile's pixels."""
     pixels, width = tile.kept, images.rgba.shape[1]
-    frame = images.pixels[np.int64(tile.y) * width + tile.x :]
+    first = np.int64(tile.y) * width + tile.x
+    frame = images.pixels[first:]
     for top in range(0, tile.height, ROWS):
         # Lanes past the frame's edge aim at the last pixel inside it, whose own lane is stored after them.
         rows = minimum((lane_numbers() >> 2) + top, tile.height - 1) * width
         for strip in range((tile.width + 3) >> 2):
-            canvas, at = tile.canvas[strip], 4 * top
-            alpha = 1.0 - load(canvas, TRANSMITTANCE + at)
+            planes, at = canvas.planes[strip], 4 * top
+            alpha = 1.0 - load_floats(planes, TRANSMITTANCE + at)
             # What little light a finished pixel would let through is given to its own colour, so that none leaks.
             finished = alpha > 1 - tile.least_transmittance
             gain = where(finished, 1.0 / alpha, 1.0)
-            red, green, blue = load(canvas, RED + at), load(canvas, GREEN + at), load(canvas, BLUE + at)
+            red, green = colour_at(canvas, strip, RED + at, alpha), colour_at(canvas, strip, GREEN + at, alpha)
+            blue = colour_at(canvas, strip, BLUE + at, alpha)
             for row in range(ROWS, 2 * ROWS):
                 prefetch(frame, (top + row) * width + 4 * strip)
             store(pixels, 0, rows + minimum((lane_numbers() & 3) + 4 * strip, tile.width - 1))
             scatter(frame, pixels, 0, 0, (red * gain, green * gain, blue * gain, where(finished, 1.0, alpha)))
+            if tile.with_layers:
+                _write_layers(tile, strip, at, gain, images.layer_pixels, first)
     if tile.with_depth:
-        _write_depth(tile, images.depth)
-    if tile.with_layers:
-        _write_all_layers(tile, images)
+        _write_depth(tile, canvas, images.depth)
 
 
 @step
-def _write_depth(tile: Record, image: Array) -> None:
+def _write_depth(tile: Record, canvas: Record, image: Array) -> None:
     for strip in range((tile.width + 3) >> 2):
-        canvas = tile.canvas[strip]
+        planes, depths = canvas.planes[strip], tile.depth_planes[strip]
         for at in range(0, 4 * tile.height, LANES):
-            alpha, depth = 1.0 - load(canvas, TRANSMITTANCE + at), load(canvas, DEPTH + at)
+            alpha, depth = 1.0 - load_floats(planes, TRANSMITTANCE + at), load(depths, DEPTH + at)
             if tile.is_prepass:
-                store(canvas, DEPTH + at, where(alpha > 1 - tile.least_transmittance, depth, math.inf))
+                store(depths, DEPTH + at, where(alpha > 1 - tile.least_transmittance, depth, math.inf))
             else:
-                store(canvas, DEPTH + at, where(alpha > 0.0, depth / maximum(alpha, 1e-30), math.inf))
+                store(depths, DEPTH + at, where(alpha > 0.0, depth / maximum(alpha, 1e-30), math.inf))
     for y in range(tile.height):
         row = image[tile.y + y, tile.x : tile.x + tile.width]
         for x in range(len(row)):
-            row[x] = tile.canvas[x >> 2, DEPTH + 4 * (y & 127) + (x & 3)]
+            row[x] = tile.depth_planes[x >> 2, DEPTH + 4 * (y & 127) + (x & 3)]
 
 
 @step
-def _write_all_layers(tile: Record, images: Images) -> None:
-    for y in range(tile.height):
-        for x in range(tile.width):
-            at = 4 * y + (x & 3)
-            gain = images.rgba[tile.y + y, tile.x + x, 3] / max(1 - tile.canvas[x >> 2, TRANSMITTANCE + at], 1e-30)
-            _write_layers(tile.layers[x >> 2], at, gain, images.layers[:, tile.y + y, tile.x + x])
-
-
-@inline
-def _write_layers(planes: Array, at: int, gain: float, pixel: Array) -> None:
-    """Write one pixel's deep layers, with their colour and alpha multiplied by `gain`."""
+def _write_layers(tile: Record, strip: int, at: int, gain: Lanes, layer_pixels: Array, first: int) -> None:
+    """Write a vector's deep layers to the pixels in `tile.kept`, with their colour and alpha multiplied by `gain`."""
     for layer in range(LAYERS):
-        first = at + layer * LAYER_PLANES * PLANE
-        alpha = planes[first + 3 * PLANE]
-        for channel in range(4):
-            pixel[layer, channel] = planes[first + channel * PLANE] * gain
-        pixel[layer, 4] = planes[first + 4 * PLANE] * (alpha > 0)
-        pixel[layer, 5] = math.sqrt(planes[first + 5 * PLANE] / max(alpha, 1e-30))
+        red, green, blue, alpha, depth, variance = load_layer(tile.layers[strip], at, layer)
+        depth, deviation = where(alpha > 0.0, depth, 0.0), sqrt(variance / maximum(alpha, 1e-30))
+        scatter(layer_pixels[layer, first:], tile.kept, 0, 0, (red * gain, green * gain, blue * gain, alpha * gain))
+        scatter(layer_pixels[layer, first:], tile.kept, 0, 2, (blue * gain, alpha * gain, depth, deviation))

@@ -6,24 +6,28 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...runtime.jit import Array, Record, inline, kernel
-from ...runtime.simd import LANES, fetch_add
-from ...runtime.threads import together
+from ...runtime.jit import Array, Record, inline, kernel, step
+from ...runtime.simd import HAS_HALVES, LANES, fetch_add
+from ...runtime.threads import CORES, together
 from ..select.node_extents import screen_boxes
 from ..work_lists import ROW
+from .canvas import LARGEST_TILE
 from .early_termination import close_finished, open_all
 from .project import project
 from .rasterise import rasterise
 from .sort import BEYOND, depth_of, take_nearer
-from .tile_pixels import Images, clear_canvas, write_canvas, write_nothing
+from .tile_pixels import Images, clear_canvas, take_limit, write_canvas, write_nothing
 from .traverse import FULL, find_clusters, list_splats, next_view, queue_roots
-from .workspace import CANVAS, IDLE, LARGEST_TILE, PROJECT, RASTERISE, SORT, TRAVERSE, Workspace, make_workspace
+from .workspace import CANVAS, IDLE, PROJECT, RASTERISE, SORT, TRAVERSE, Workspace, make_workspace
 
 DONE = -1
 _SLAB = 640  # new splats between two rounds of rasterising
 _CAPACITY, _LARGEST_KEPT = 1 << 16, 1 << 20  # sprites that a workspace holds
 # More sprites than this are drawn without waiting for their turn, or a heap of coincident splats would take any memory.
 _MOST_WAITING = _LARGEST_KEPT // 2
+# Small tiles repeat more work at their edges, so they are only for keeping many cores busy. They do not follow
+# the number of threads, so that the picture does not either.
+_FEW_CORES, _TILES_A_CORE, _SMALLEST_TILE = 4, 5, 48
 
 # The views, their boxes, the images, the tiles' areas and their order, the least transmittance, and two counters.
 Drawing = tuple[Array, Array, Images, Array, Array, float, Array]
@@ -38,7 +42,7 @@ def draw(views: Array, images: Images, least_transmittance: float, threads: int 
     """
     boxes, counters = np.empty((len(views), 4), np.float32), np.zeros(2, np.int64)
     screen_boxes(views, boxes, np.empty(LANES, np.int32))
-    areas = _areas(images.rgba.shape[1::-1])
+    areas = _areas(images.rgba.shape[1::-1], CORES if images.is_inexact else 1)
     order = (-areas[:, -1]).argsort()  # the busiest of the last frame come first, so that no thread ends on one
     drawing = views, boxes, images, areas, order, least_transmittance, counters
 
@@ -55,20 +59,22 @@ def draw(views: Array, images: Images, least_transmittance: float, threads: int 
 
 
 @lru_cache(8)
-def _areas(size: tuple[int, int]) -> Array:
+def _areas(size: tuple[int, int], cores: int) -> Array:
     """Return rows of each tile's x, y, width and height, and of the sprites that it last drew.
 
     Frames on any thread write that last column. It only orders the work, so they may race.
     """
-    return np.array([(x, y, width, height, 0) for y, height in _divide(size[1]) for x, width in _divide(size[0])])
+    shared_out = math.sqrt(size[0] * size[1] / (_TILES_A_CORE * cores)) if cores > _FEW_CORES else LARGEST_TILE
+    columns, rows = (_divide(length, min(max(shared_out, _SMALLEST_TILE), LARGEST_TILE)) for length in size)
+    return np.array([(x, y, width, height, 0) for y, height in rows for x, width in columns])
 
 
-def _divide(length: int) -> list[tuple[int, int]]:
+def _divide(length: int, largest: float) -> list[tuple[int, int]]:
     """Return the start and length of each tile along one side of a frame.
 
-    Large tiles repeat less work at their edges. An even number shares a small, centred scan among threads.
+    An even number shares a small, centred scan among threads.
     """
-    count = 2 * math.ceil(length / (2 * LARGEST_TILE))
+    count = 2 * math.ceil(length / (2 * largest))
     side = 4 * math.ceil(length / (4 * count))
     return [(start, min(side, length - start)) for start in range(0, length, side)]
 
@@ -109,7 +115,16 @@ def _draw_tile(tile: Record, views: Array, boxes: Array, images: Images, space: 
     if not tile.queued:
         write_nothing(tile, images)
         return True
-    clear_canvas(tile, images.limit)
+    take_limit(tile, images.limit)
+    if HAS_HALVES and images.is_inexact and tile.nearest_limit == math.inf:
+        return _paint_tile(tile, space.halves[0], views, images, space)
+    return _paint_tile(tile, space.floats[0], views, images, space)
+
+
+@inline
+def _paint_tile(tile: Record, canvas: Record, views: Array, images: Images, space: Workspace) -> bool:
+    """Draw a tile whose roots are queued, on a canvas. Returns False if the workspace is too small."""
+    clear_canvas(tile, canvas)
     while tile.queued:
         if not _collect_slab(tile, views, space):
             return False
@@ -118,11 +133,11 @@ def _draw_tile(tile: Record, views: Array, boxes: Array, images: Images, space: 
         tile.stage = SORT
         side, count = take_nearer(tile, space.keys, space.sorting, BEYOND if tile.waiting > _MOST_WAITING else front)
         tile.stage = RASTERISE
-        rasterise(tile, space.sprites, space.sorting[side, :count])
-        if tile.queued and not close_finished(tile, depth_of(front)):
+        rasterise(tile, canvas, space.sprites, space.sorting[side, :count])
+        if tile.queued and not close_finished(tile, canvas, depth_of(front)):
             break
     tile.stage = CANVAS
-    write_canvas(tile, images)
+    write_canvas(tile, canvas, images)
     return True
 
 
@@ -133,7 +148,7 @@ def _meets(tile: Record, box: Array) -> bool:
     return bool(across & (box[3] >= tile.y - 1) & (box[2] <= tile.y + tile.height + 1))
 
 
-@inline
+@step
 def _collect_slab(tile: Record, views: Array, space: Workspace) -> bool:
     """Turn the nearest nodes into waiting sprites, until there are enough to rasterise.
 

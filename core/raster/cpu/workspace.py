@@ -1,7 +1,4 @@
-"""The memory in which one thread draws one tile after another.
-
-A tile is stored as strips 4 pixels wide, so that a vector covers ROWS rows of a strip, starting at any row.
-"""
+"""The memory in which one thread draws one tile after another."""
 
 from typing import NamedTuple
 
@@ -11,38 +8,23 @@ from ...lod.layout import MOST_CHILDREN
 from ...runtime.simd import LANES
 from ...splats import Array
 from ..work_lists import BATCH, CHUNK, ROUND, SPARE
-from .falloff import BASE, PEAK
+from .canvas import LARGEST_TILE, PLANE, STRIPS, aligned, make_canvas
+from .sprite import SPRITE
 
-LARGEST_TILE = 128
-STRIPS = LARGEST_TILE // 4
-ROWS = LANES // 4
-PLANE = 4 * (LARGEST_TILE + 4)  # floats in one plane of a strip; a vector may hang over the last row
-
-# The planes of a strip. TRANSMITTANCE is the share of light that still gets through.
-TRANSMITTANCE, RED, GREEN, BLUE, DEPTH, LIMIT = range(0, 6 * PLANE, PLANE)
+ROWS = LANES // 4  # of a strip, in a vector of floats
+DEPTH, LIMIT = 0, PLANE  # in a tile's `depth_planes`. These and its `layers` are laid out as a canvas is
 LAYERS, LAYER_PLANES = 3, 6
+CHEAPEST = LAYERS * LAYER_PLANES * PLANE  # the plane after the layers: the most that a splat may add to the far one
 
 STAGES = "idle", "traverse", "project", "sort", "rasterise", "canvas"
 IDLE, TRAVERSE, PROJECT, SORT, RASTERISE, CANVAS = range(len(STAGES))
 
-# A projected splat, in one cache line. `falloff` explains its shape. Its colour is multiplied by its opacity, and its
-# `most_alpha` divided by it.
-SPRITE = np.dtype(
-    [(name, "f4") for name in ("a", "a0", "b", "b0", "c", "edge", "most_alpha")]
-    + [("box", "i4")]
-    + [(name, "f4") for name in ("red", "green", "blue", "opacity", "depth")]
-    + [("padding", "i4", 3)]
-)
-
 TILE = np.dtype(
     [
-        ("canvas", "f4", (STRIPS, 6 * PLANE)),
-        ("layers", "f4", (STRIPS, LAYERS * LAYER_PLANES * PLANE)),
-        # Constants. On Arm, loading a vector is cheaper than making it or copying it from another register.
-        ("columns", "f4", LARGEST_TILE),
+        ("depth_planes", "f4", (STRIPS, 2 * PLANE)),
+        ("layers", "f4", (STRIPS, CHEAPEST + PLANE)),
+        ("columns", "f4", LARGEST_TILE),  # the x of each pixel in a row, and the y of each in a strip
         ("rows", "f4", PLANE),
-        ("peak", "f4", 16),
-        ("base", "f4", 16),
         # What one stage hands to the next.
         *[(name, "i4", MOST_CHILDREN * ROUND + SPARE) for name in ("opened", "depths", "estimate")],
         *[(name, "i4", BATCH + SPARE) for name in ("boxes", "kept")],
@@ -67,6 +49,8 @@ class Workspace(NamedTuple):
     """One thread's arrays, since kernels allocate nothing."""
 
     tiles: Array  # the one TILE
+    floats: Array  # the one canvas of each precision
+    halves: Array
     queue: Array  # (n, 2): the heap of nodes still to visit
     lists: Array  # (4, n + BATCH + SPARE) rows of nodes and splats
     sprites: Array
@@ -77,20 +61,15 @@ class Workspace(NamedTuple):
 
 def make_workspace(capacity: int) -> Workspace:
     """Allocate a workspace for so many sprites, and as many queued nodes."""
-    tiles = _aligned(1, TILE)
+    tiles = aligned(1, TILE)
     tiles["columns"], tiles["rows"] = np.arange(LARGEST_TILE), np.arange(PLANE) // 4
-    tiles["peak"], tiles["base"] = PEAK, BASE
     return Workspace(
         tiles,
+        make_canvas(np.float32),
+        make_canvas(np.float16),
         np.empty((capacity, 2), np.int64),
         np.zeros((4, capacity + BATCH + SPARE), np.int32),
-        _aligned(capacity, SPRITE),
+        aligned(capacity, SPRITE),
         np.arange(capacity, dtype=np.int64),
         np.empty((2, capacity), np.int64),
     )
-
-
-def _aligned(count: int, dtype: np.dtype[np.void]) -> Array:
-    """Return zeros that start on a cache line."""
-    memory = np.zeros(count * dtype.itemsize + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][: count * dtype.itemsize].view(dtype)

@@ -23,6 +23,7 @@ GPU_VIEW = np.dtype(
         *[(name, "f4") for name in ("dilation", "blur", "merged_gain", "cutoff")],
         *[("slopes", "f4", (2, 2)), ("centres", "f4", (2, 2)), ("colour", "f4", (3, 4))],
         *[(name, "f4") for name in ("least_alpha", "most_alpha", "forest", "splat_texels")],
+        *[("most_opacity", "f4"), ("padding", "f4", 3)],
     ]
 )
 

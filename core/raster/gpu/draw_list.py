@@ -13,10 +13,11 @@ from ...lod.layout import SPLAT
 from ...runtime.jit import Array, Record, inline, kernel
 from ...runtime.simd import LANES, gather, minimum, pad, store, table_at
 from ...runtime.threads import in_chunks
+from ..cpu.canvas import LARGEST_TILE
 from ..cpu.early_termination import open_all
 from ..cpu.sort import BEYOND, depth_of, make_key, take_nearer
 from ..cpu.traverse import FULL, find_clusters, list_splats, next_view, queue_roots
-from ..cpu.workspace import LARGEST_TILE, Workspace, make_workspace
+from ..cpu.workspace import Workspace, make_workspace
 from ..select.crop_culling import drop_removed
 from ..view import to_camera
 from ..work_lists import ROW
@@ -55,7 +56,7 @@ def _slab(views: Array, tile: tuple[int, int], bounds: Depths) -> tuple[Array, A
     space = vars(_per_thread).pop("space", None) or make_workspace(1 << 17)
     while True:
         space.tiles["width"], space.tiles["height"] = tile
-        splats = space.sprites.view(np.int32).reshape(-1, 2)  # no sprites are made, so their memory is free
+        splats = space.sprites["words"].view(np.int32).reshape(-1, 2)  # no sprites are made, so their memory is free
         count, side = _list_in_order(views.copy(), space, bounds, splats)
         if count != FULL:
             _per_thread.space = space

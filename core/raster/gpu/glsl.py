@@ -87,6 +87,7 @@ void main() {
     float dilated = sharp + dilation * (trace + dilation), blurred = sharp + filters * (trace + filters);
     float gain = entry.x < view_node_count(view) ? view_merged_gain(view) : 1.0;
     float opacity = splat_opacity(at) * view_opacity(view) * gain * sqrt(dilated / blurred);
+    opacity = min(opacity, view_most_opacity(view));
     float cutoff = min(2.0 * log(max(opacity, 1e-30) / view_least_alpha(view)), view_cutoff(view));
     bool shows = cutoff > 0.0 && blurred < 1e37 && depth >= view_near(view) && depth <= view_far(view);
 

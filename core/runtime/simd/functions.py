@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 
 from ..jit import inline
 from . import lanes
-from .lanes import FLOATS, INTS, LANES, MASK, Call, Lanes, Vector, call_llvm, common_type, shuffle, typed_as
+from .lanes import FLOATS, INTS, LANES, Call, Lanes, Vector, call_llvm, common_type, mask_of, shuffle, typed_as
 
 # Many Arm cores take four times as long to convert between integers and floats as to add, so these use the bits.
 WHOLE = 2.0**23  # the float whose low bits count in ones
@@ -90,7 +90,7 @@ def field(typing: Any, word: Any, first: Any, count: Any, shift: Any) -> Any:
     return FLOATS(word, first, count, shift), emit
 
 
-@typed_as(lambda mask, a, b: common_type(a, b)(MASK, a, b))
+@typed_as(lambda mask, a, b: common_type(a, b)(mask_of(a, b), a, b))
 def where(call: Call, mask: Any, a: Any, b: Any) -> Any:
     """Return `a` in the lanes where the mask is true, and `b` in the others."""
     return call.builder.select(mask, *lanes.widen_both(call, a, b))

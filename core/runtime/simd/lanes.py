@@ -2,11 +2,12 @@
 
 import operator
 import os
+import re
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, NamedTuple
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
@@ -18,13 +19,28 @@ _features = get_host_cpu_features() if config.CPU_FEATURES is None else config.C
 LANES = int(os.environ.get("SPLATLOD_LANES", 16 if "+avx512f" in _features else 8))  # 4, 8 or 16
 
 
-class Vector(types.Type):
-    """The Numba type of LANES values of one scalar type."""
+def _adds_halves() -> bool:
+    """Say whether LLVM gives this processor Arm's half precision. It does not list that among the host's features."""
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    machine = binding.Target.from_default_triple().create_target_machine(
+        config.CPU_NAME or binding.get_host_cpu_name(), _features
+    )
+    doubling = "define <8 x half> @f(<8 x half> %x) { %y = fadd <8 x half> %x, %x  ret <8 x half> %y }"
+    return bool(re.search(r"fadd(\.8h|\s+v\d+\.8h)", machine.emit_assembly(binding.parse_assembly(doubling))))
 
-    def __init__(self, element: Any, bits: ir.Type) -> None:
+
+HAS_HALVES = LANES == 8 and _adds_halves()
+HALF = "u2"  # how arrays store such floats, as Numba has no float16 on processors
+
+
+class Vector(types.Type):
+    """The Numba type of some values of one scalar type."""
+
+    def __init__(self, element: Any, bits: ir.Type, count: int = LANES) -> None:
         self.element = element
-        self.ir = ir.VectorType(bits, LANES)
-        super().__init__(f"{element}x{LANES}")
+        self.ir = ir.VectorType(bits, count)
+        super().__init__(f"{element}x{count}")
 
 
 @register_model(Vector)
@@ -38,6 +54,8 @@ class _VectorModel(models.PrimitiveModel):
 FLOATS = Vector(types.float32, ir.FloatType())
 INTS = Vector(types.int32, ir.IntType(32))
 MASK = Vector(types.boolean, ir.IntType(1))
+HALVES = Vector(types.float16, ir.HalfType(), 2 * LANES)
+HALVES_MASK = Vector(types.boolean, ir.IntType(1), 2 * LANES)
 
 
 class Call(NamedTuple):
@@ -76,9 +94,21 @@ def typed_as(signature_of: Callable[..., Any]) -> Callable[[Callable[..., Any]],
 def common_type(*operands: Any) -> Vector:
     """Return the vector type in which these vectors and scalars combine."""
     elements = [operand.element if isinstance(operand, Vector) else operand for operand in operands]
+    if HALVES in operands:
+        return HALVES
     if any(isinstance(element, types.Float) for element in elements):
         return FLOATS
     return INTS if any(isinstance(element, types.Integer) for element in elements) else MASK
+
+
+def vector_of(array: Any) -> Vector:
+    """Return the type of the vectors that an array holds."""
+    return HALVES if array.dtype == types.uint16 else common_type(array.dtype)
+
+
+def mask_of(*operands: Any) -> Vector:
+    """Return the type of a comparison of these vectors and scalars."""
+    return HALVES_MASK if HALVES in operands else MASK
 
 
 def shuffle(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any:
@@ -96,9 +126,17 @@ def widen(call: Call, value: Any, source: Any, target: Vector) -> Any:
     """Emit a scalar or a vector, of the type `source`, as a vector of the type `target`."""
     if isinstance(source, Vector):
         return value if source == target else call.builder.sitofp(value, target.ir)
-    scalar = call.context.cast(call.builder, value, source, target.element)
+    scalar = call.context.cast(call.builder, value, source, types.float32 if target == HALVES else target.element)
+    scalar = with_precision(call.builder, scalar, target.ir.element)
     first = call.builder.insert_element(ir.Constant(target.ir, ir.Undefined), scalar, ir.IntType(32)(0))
-    return shuffle(call.builder, first, first, [0] * LANES)
+    return shuffle(call.builder, first, first, [0] * target.ir.count)
+
+
+def with_precision(builder: Any, value: Any, element: ir.Type) -> Any:
+    """Emit a float or a vector of them, converted to single or half precision if it has the other."""
+    target = ir.VectorType(element, value.type.count) if isinstance(value.type, ir.VectorType) else element
+    convert = builder.fptrunc if element == HALVES.ir.element else builder.fpext
+    return value if value.type == target else convert(value, target)
 
 
 def widen_both(call: Call, left: Any, right: Any) -> tuple[Any, Any]:
@@ -123,13 +161,13 @@ def _define(operation: Any, name: str) -> None:
         def typer(left: Any, right: Any) -> Vector | None:
             if not (isinstance(left, Vector) or isinstance(right, Vector)):
                 return None
-            return MASK if name in _COMPARISONS else common_type(left, right)
+            return (mask_of if name in _COMPARISONS else common_type)(left, right)
 
         return typer
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         left, right = widen_both(Call(context, builder, signature), *values)
-        is_float = left.type == FLOATS.ir
+        is_float = left.type in (FLOATS.ir, HALVES.ir)
         if name in _COMPARISONS:
             return (builder.fcmp_ordered if is_float else builder.icmp_signed)(_COMPARISONS[name], left, right)
         if is_float:

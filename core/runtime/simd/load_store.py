@@ -10,11 +10,16 @@ from numba.np.arrayobj import populate_array
 
 from ..jit import Array, inline
 from .functions import spread
-from .lanes import FLOATS, INTS, LANES, MASK, Call, call_llvm, common_type, shuffle, typed_as
+from .lanes import FLOATS, HALVES, INTS, LANES, Call, call_llvm, shuffle, typed_as, vector_of
 
 _WORD, _INDEX, _BYTES = ir.IntType(32), ir.IntType(64), ir.IntType(8).as_pointer()
 _QUAD = ir.VectorType(ir.FloatType(), 4)
 _FOUR_VECTORS = types.UniTuple(FLOATS, 4)
+
+
+def _size(vector: ir.VectorType) -> int:
+    """Return the bytes in a lane."""
+    return 2 if vector.element == HALVES.ir.element else 4
 
 
 def _address(call: Call, array: Any, offset: Any, target: ir.VectorType) -> Any:
@@ -22,20 +27,26 @@ def _address(call: Call, array: Any, offset: Any, target: ir.VectorType) -> Any:
     context, builder, _ = call
     if context.enable_boundscheck:
         size = builder.mul(array.nitems, array.itemsize)
-        for byte in (offset, builder.add(offset, _INDEX(4 * target.count - 1))):
+        for byte in (offset, builder.add(offset, _INDEX(_size(target) * target.count - 1))):
             cgutils.do_boundscheck(context, builder, byte, size)
     start = builder.bitcast(array.data, _BYTES)
     return builder.bitcast(builder.gep(start, [offset]), target.as_pointer())
 
 
 def _load_at(call: Call, array: Any, at: Any, target: ir.VectorType) -> Any:
-    """Emit a load of a vector from flat index `at` of an array of 32-bit values."""
-    return call.builder.load(_address(call, array, call.builder.mul(at, _INDEX(4)), target), align=4, typ=target)
+    """Emit a load of a vector from flat index `at` of an array."""
+    address = _address(call, array, call.builder.mul(at, _INDEX(_size(target))), target)
+    return call.builder.load(address, align=_size(target), typ=target)
 
 
-@typed_as(lambda array, at: common_type(array.dtype)(array, types.int64))
+def _store_at(call: Call, array: Any, at: Any, vector: Any) -> None:
+    address = _address(call, array, call.builder.mul(at, _INDEX(_size(vector.type))), vector.type)
+    call.builder.store(vector, address, align=_size(vector.type))
+
+
+@typed_as(lambda array, at: vector_of(array)(array, types.int64))
 def load(call: Call, array: Any, at: Any) -> Any:
-    """Load LANES values from flat index `at` of a float32 or int32 array."""
+    """Load a vector from flat index `at` of an array of float32, int32 or HALF."""
     return _load_at(call, array, at, call.signature.return_type.ir)
 
 
@@ -54,10 +65,10 @@ def prefetch(call: Call, table: Any, row: Any) -> None:
     call_llvm(call.builder, "prefetch.p0", ir.VoidType(), address, for_reading, keep_near, data)
 
 
-@typed_as(lambda array, at, vector: types.void(array, types.int64, common_type(array.dtype)))
+@typed_as(lambda array, at, vector: types.void(array, types.int64, vector_of(array)))
 def store(call: Call, array: Any, at: Any, vector: Any) -> None:
-    """Store a vector at flat index `at` of a float32 or int32 array."""
-    call.builder.store(vector, _address(call, array, call.builder.mul(at, _INDEX(4)), vector.type), align=4)
+    """Store a vector where `load` would find it."""
+    _store_at(call, array, at, vector)
 
 
 def _row_offset(call: Call, table: Any, row: Any) -> Any:
@@ -164,10 +175,10 @@ def store_run(array: Array, at: int, first: int, stride: int, count: int, at_onc
             break
 
 
-@typed_as(lambda mask: types.int64(MASK))
+@typed_as(lambda mask: types.int64(mask))
 def lane_bits(call: Call, mask: Any) -> Any:
     """Return a mask as an integer, with lane 0 in the lowest bit."""
-    return call.builder.zext(call.builder.bitcast(mask, ir.IntType(LANES)), _INDEX)
+    return call.builder.zext(call.builder.bitcast(mask, ir.IntType(mask.type.count)), _INDEX)
 
 
 def locate(table: Array) -> tuple[int, int, int]:

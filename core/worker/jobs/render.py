@@ -1,6 +1,6 @@
 """The jobs of a final render. Unlike a viewport's, they fail if any scan cannot be read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,13 +29,14 @@ class Picture:
     options: Options
     lit: Lit | None = None  # None leaves the scans as captured
 
-    def render(self, scans: LoadedScans, report: Report) -> tuple[DeepImage, Floats | None]:
-        """Return the picture and its gain."""
+    def render(self, scans: LoadedScans, report: Report, *, layers: bool) -> tuple[DeepImage, Floats | None]:
+        """Return the picture and its gain. It has layers, which are slow to draw, if they are asked for or lit."""
         from ...offline.accumulate import accumulate
 
-        placements = scans.place_all(self.placements, report)
-        deep = accumulate(placements, self.shot, self.options, lambda done, total: report(f"Blur {done}/{total}"))
-        if not (self.lit and self.lit.light.changes_scans):
+        placements, is_lit = scans.place_all(self.placements, report), bool(self.lit and self.lit.light.changes_scans)
+        options = replace(self.options, layers=layers or is_lit)
+        deep = accumulate(placements, self.shot, options, lambda done, total: report(f"Blur {done}/{total}"))
+        if not (self.lit and is_lit):
             return deep, None
         from ...light.gain_map import gain_of_shot
 
@@ -62,11 +63,8 @@ class RenderShot(Job[list[SheetSet]]):
         from ...offline.sheets.glow import Glow
         from ...offline.sheets.shares import SharedOut
 
-        (deep, gain), shot, threads = (
-            self.picture.render(scans, report),
-            self.picture.shot,
-            self.picture.options.threads,
-        )
+        shot, threads = self.picture.shot, self.picture.options.threads
+        deep, gain = self.picture.render(scans, report, layers=bool({*self.names} - {*layout.FLAT}))
         with self.border.filling(self.out.array) as frames:
             images = dict(zip(self.names, frames, strict=True))
             if layout.GAIN in images:
@@ -75,11 +73,11 @@ class RenderShot(Job[list[SheetSet]]):
                 surface_passes.pack(deep, shot, self.passes, images, threads)
             if layout.COLOUR in images:
                 passes.pack(deep, images)
-            if glow := Glow(deep.layers, self.colour_table) if layout.GLOW in images else None:
+            if glow := Glow(deep.rgba, self.colour_table) if layout.GLOW in images else None:
                 images[layout.GLOW][..., :3] = glow.at(
                     np.arange(0.5, shot.size[0]), np.arange(0.5, shot.size[1])[:, None]
                 )
-            deep_packing.encode(deep.layers, self.colour_table, threads)
+            deep_packing.encode(deep, self.colour_table, threads)
             deep_packing.pack(deep, self.empty_depth, images, threads)
             if not self.plan:
                 return []
@@ -100,8 +98,8 @@ class MakeSheets(Job[list[SheetSet]]):
         from ...offline.sheets.glow import Glow
         from ...offline.sheets.shares import SharedOut
 
-        deep, _ = self.picture.render(scans, report)
-        glow = Glow(deep.layers, self.glows_by) if self.glows_by else None
+        deep, _ = self.picture.render(scans, report, layers=True)
+        glow = Glow(deep.rgba, self.glows_by) if self.glows_by else None
         return SharedOut(deep, self.picture.shot.middle.camera, self.plan, self.picture.options.threads).sheet_sets(
             glow
         )
@@ -119,7 +117,7 @@ class RenderEnvironment(Job[None]):
         from ...colour.lookup import to_light
         from ...offline import passes
 
-        deep, gain = self.picture.render(scans, report)
+        deep, gain = self.picture.render(scans, report, layers=False)
         rgba = passes.flatten(deep)
         light, coverage = self.out.array[:, ::-1]
         light[..., :3] = to_light(self.colour_table, passes.unpremultiply(rgba)) * (1 if gain is None else gain)

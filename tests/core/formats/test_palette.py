@@ -2,24 +2,32 @@ import numpy as np
 import pytest
 from splatlod.formats.common.morton import morton_order
 from splatlod.formats.sog import palette
+from splatlod.formats.sog.codebook import codebook, nearest_codes
 
 
 def test_the_codebook_is_near_the_best_possible_for_a_bell_curve():
     values = np.random.default_rng(0).normal(size=200_000).astype(np.float32)
-    codes = palette.codebook(values)
+    codes = codebook(values)
     least = 3**0.5 * np.pi / 2 / 256**2  # the Panter-Dite limit of the mean squared error
-    assert np.mean((codes[palette.nearest_codes(values, codes)] - values) ** 2) < 1.1 * least
+    assert np.mean((codes[nearest_codes(values, codes)] - values) ** 2) < 1.1 * least
+
+
+@pytest.mark.parametrize("outlier", [0, 1e6])
+def test_each_value_gets_its_nearest_code(outlier):
+    values = np.append(np.random.default_rng(0).standard_cauchy(9999), outlier).astype(np.float32).reshape(-1, 4)
+    codes = codebook(values)
+    assert (abs(codes[nearest_codes(values, codes)] - values) <= abs(codes - values[..., None]).min(axis=2)).all()
 
 
 def test_few_distinct_values_stay_exact_however_rare():
     values = np.resize(np.float32([0, 0, 2, 2]), 2**19)
     values[1] = 1
-    assert 1 in palette.codebook(values)
+    assert 1 in codebook(values)
 
 
 @pytest.mark.parametrize("zeros", [(0.0, -0.0), (-0.0, 0.0), (-0.0, -0.0)])
 def test_the_codebook_is_the_same_whichever_zero_a_sort_puts_first(zeros):
-    codes = palette.codebook(np.resize(np.float32([*zeros, 1]), 3000))
+    codes = codebook(np.resize(np.float32([*zeros, 1]), 3000))
     assert codes.tobytes() == np.array([0.0] + [1.0] * 255).tobytes()
 
 

@@ -9,7 +9,6 @@ from splatlod.demo import demo_splats
 from tests.core.scenes import cloud, draw, front, joined, levels_apart, make, paint
 
 MERGE_ALL = Options(rule="antialiased", pixels=1e6)
-ROUNDNESS = 0.9  # by which a merged splat is drawn fainter
 
 
 def originals_under(scan, row):
@@ -40,7 +39,7 @@ def test_a_merged_splat_has_the_weighted_moments_and_colour_of_its_parts():
     parts = make([(-0.6, 0, 0), (0.2, 0, 0)], [(0.1, 0.1, 0), (0.2, 0.2, 0)], [(1, 0, 0), (0, 0, 1)], (0.8, 0.6))
     across = 0.25 * 0.1**2 + 0.75 * 0.2**2
     along = across + 0.25 * 0.6**2 + 0.75 * 0.2**2
-    opacity = ROUNDNESS * (0.8 * 0.1**2 + 0.6 * 0.2**2) / np.sqrt(along * across)
+    opacity = (0.8 * 0.1**2 + 0.6 * 0.2**2) / np.sqrt(along * across)
     merged = make((0, 0, 0), np.sqrt([along, across, 0]), (0.25, 0, 0.75), opacity)
     assert (
         levels_apart(draw(parts, front(), MERGE_ALL).rgba, paint(merged, front(), "antialiased")[..., :4]).max() < 1.5
@@ -49,8 +48,8 @@ def test_a_merged_splat_has_the_weighted_moments_and_colour_of_its_parts():
 
 def test_a_merged_splat_has_the_mean_harmonics_of_its_parts():
     single = replace(cloud(1, 1, degree=3), opacities=np.float32([0.3]), positions=np.float32([[0.7, 0.4, 0]]))
-    other = cloud(2, 1, degree=3).sh
-    mean = replace(single, sh=(single.sh + other) / 2, opacities=2 * ROUNDNESS * single.opacities)
+    single, other = replace(single, scales=single.scales * np.float32([1, 1, 0])), cloud(2, 1, degree=3).sh
+    mean = replace(single, sh=(single.sh + other) / 2, opacities=2 * single.opacities)
     frame = draw(joined(single, replace(single, sh=other)), front(), MERGE_ALL)
     assert levels_apart(frame.rgba, paint(mean, front(), "antialiased")[..., :4]).max() < 1.5
 

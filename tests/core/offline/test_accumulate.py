@@ -15,7 +15,7 @@ from splatlod.offline.projections.mappings import CubemapFace, Equirectangular, 
 from splatlod.offline.projections.panorama import Panorama
 from splatlod.offline.projections.planar import PlanarCamera
 from splatlod.offline.projections.spherical_stereo import SphericalStereo
-from splatlod.offline.sample_count import samples_needed
+from splatlod.offline.samples import exposures_of, samples_needed
 from splatlod.offline.shot import Moment, Shot
 
 from tests.core.scenes import EXACT, cloud, front, joined, levels_apart, make, oblique, wall
@@ -58,7 +58,7 @@ def test_motion_blur_is_the_mean_of_many_frames_and_keeps_its_surfaces_apart():
 
 def test_a_blur_does_not_depend_on_the_threads():
     scene, shot = placed(cloud(1)), replace(sliding(0.1), lens=Lens(0.05, 2))
-    one, three = (accumulate(scene, shot, Options(exact=True, threads=count)).layers for count in (1, 3))
+    one, three = (accumulate(scene, shot, Options(exact=True, layers=True, threads=count)).layers for count in (1, 3))
     assert (one == three).all()
 
 
@@ -151,3 +151,50 @@ def test_describing_a_shot_and_its_images_needs_no_compiler():
     modules = "splatlod.worker.jobs.render, splatlod.offline.projections.panorama, splatlod.offline.projections.planar"
     program = f"import sys, {modules}; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+def shots():
+    still, turned = Moment(PlanarCamera.of(front((160, 122))), STILL), moved(0.5, 0.2, 0.1)[None]
+    panned = Moment(replace(still.camera, view=moved(0.4, -0.3) @ still.camera.view), STILL, 1.0)
+    flat = Moment(PlanarCamera.of(front((161, 120), ortho_height=3)), STILL)
+    return {
+        "near focus": Shot((still,), lens=Lens(0.15, 2, blades=5)),
+        "far focus": Shot((still,), lens=Lens(0.15, 4)),
+        "scan moves": Shot((still, replace(still, matrices=turned, time=1.0))),
+        "camera moves": Shot((still, panned), lens=Lens(0.05, 2)),
+        "orthographic": Shot((flat, replace(flat, matrices=turned, time=1.0))),
+    }
+
+
+@pytest.mark.parametrize("shot", shots().values(), ids=shots())
+def test_a_wide_blur_from_eight_frames_is_near_the_mean_of_256(shot):
+    [placement] = scene = placed(joined(wall(24, z=1), cloud(0, 60)))
+    frames = [
+        splatlod.render([replace(placement, matrix=moment.matrices[0])], moment.camera, EXACT).rgba
+        for moment, _ in shot.sample(256)
+    ]
+    truth, drawn = np.mean(frames, axis=0), []
+    deep = accumulate(scene, replace(shot, masks=(frozenset([0]),)), report=lambda done, _: drawn.append(done))
+    assert len(drawn) == 8 < samples_needed(scene, shot)
+    assert levels_apart(deep.rgba, truth)[truth[..., 3] > 0.05].mean() < 1.5
+    assert levels_apart(deep.layers[..., :4].sum(axis=0), deep.rgba).max() < 0.01
+    assert levels_apart(deep.mattes[..., deep_image.FIRST_MASK], deep.rgba[..., 3]).max() < 2.5
+    assert np.isfinite(deep.layers).all()
+
+
+def test_warps_leave_no_steps_between_the_frames_of_a_streak():
+    alpha = accumulate(placed(make((-0.5, 0, 0), 0.02)), sliding(1.2)).rgba[..., 3].sum(axis=0)
+    assert alpha[24:44].min() > 0.7 * alpha[24:44].max() > 0
+
+
+def test_scans_that_move_apart_have_every_sample_drawn():
+    scene, camera = placed(wall(8), cloud(0, 60)), PlanarCamera.of(front())
+    shot = Shot((Moment(camera, np.array([moved(), moved()])), Moment(camera, np.array([moved(), moved(1)]), 1.0)))
+    assert len(exposures_of(scene, shot)) == samples_needed(scene, shot) > 16
+
+
+def test_a_shot_without_layers_has_the_same_picture():
+    scene, shot = placed(cloud(0)), sliding(0.1)
+    deep, flat = accumulate(scene, shot), accumulate(scene, shot, EXACT)
+    assert (len(deep.layers), len(flat.layers)) == (3, 0)
+    assert np.array_equal(deep.rgba, flat.rgba)

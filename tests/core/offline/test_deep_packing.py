@@ -14,11 +14,15 @@ def random_layers():
     return np.random.default_rng(0).uniform(0.05, 0.3, (3, HEIGHT, WIDTH, 6)).astype(np.float32)
 
 
+def deep_image(layers):
+    return DeepImage(layers[..., :4].sum(axis=0), np.zeros((HEIGHT, WIDTH, layout.FIRST_MASK), np.float32), layers)
+
+
 @pytest.mark.parametrize("cropped", [False, True])
 @pytest.mark.parametrize(("rows", "columns"), [(slice(0, HEIGHT), slice(0, WIDTH)), (slice(5, 69), slice(9, WIDTH))])
 def test_each_layer_becomes_its_colour_and_a_ramp_in_depth(rows, columns, cropped):
     layers, border = random_layers(), RenderBorder((WIDTH, HEIGHT), rows, columns, cropped)
-    deep = DeepImage(layers, np.zeros((HEIGHT, WIDTH, layout.FIRST_MASK), np.float32))
+    deep = deep_image(layers)
     with border.filling(images := np.full((len(NAMES), *border.shape), 7, np.float32)) as frames:
         pack(deep, 99.0, dict(zip(NAMES, frames, strict=True)), None)
 
@@ -36,5 +40,5 @@ def test_each_layer_becomes_its_colour_and_a_ramp_in_depth(rows, columns, croppe
 def test_encoded_layers_add_up_to_the_light_of_their_colour():
     table, layers = of_texture(lambda colours: colours**3), random_layers()
     light = layers[..., :3].sum(axis=0) ** 3
-    encode(layers, table, None)
+    encode(deep_image(layers), table, None)
     assert table.encoding.decode(layers[..., :3].sum(axis=0)) == pytest.approx(light, rel=1e-3)

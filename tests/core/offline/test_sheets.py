@@ -74,7 +74,7 @@ def test_sheets_lie_only_near_cg():
 
 def test_each_mask_has_sheets_of_its_own_which_may_glow():
     deep, _ = before_a_wall(masks=[[0], [1]])
-    glow = Glow(deep.layers, of_texture(np.square))
+    glow = Glow(deep.rgba, of_texture(np.square))
     behind, before = SharedOut(deep, CAMERA, replace(EVERYWHERE, masks=range(2)), None).sheet_sets(glow)
     assert (behind.number, before.number) == (0, 1)
     assert before.opacities.size < behind.opacities.size / 2

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from splatlod import Camera, Options
+import splatlod
+from splatlod import Camera, Look, Options, Placement
 
 from tests.core.scenes import cloud, draw, front, joined, levels_apart, make, oblique, paint, wall
 
@@ -125,3 +126,23 @@ def test_layers_part_at_the_gaps():
     layers = draw(joined(*sheets), front(), Options(exact=True, layers=True)).layers[:, 32, 32]
     assert np.allclose(layers[:, 4], (3.01, 4, 5.005), atol=0.003)
     assert np.allclose(layers[:, 5], (0.01, 0, 0.005), atol=0.002)
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("size", [0.01, 0.1, 0.5])
+def test_a_frame_that_is_not_exact_has_nearly_the_same_colours_and_depths(rule, size):
+    """It is blended in half precision, on a processor that has that."""
+    scan, camera = cloud(3, size=size), oblique((203, 150))
+    exact, quick = (draw(scan, camera, Options(rule, is_exact, pixels=0, depth=True)) for is_exact in (True, False))
+    covered, apart = exact.rgba[..., 3] > 0.05, levels_apart(exact.rgba, quick.rgba)
+    assert apart[covered].mean() < 0.35
+    assert np.percentile(apart, 99.5) < 2.5
+    assert np.percentile(abs(exact.depth[covered] - quick.depth[covered]), 99) < 0.02
+
+
+@pytest.mark.parametrize("colour", [0, 1e9])
+def test_the_darkest_and_the_brightest_grades_stay_finite(colour):
+    placement = Placement(splatlod.build(cloud(0)), look=Look(colour=((0, 0, 0, colour),) * 3))
+    rgba = splatlod.render([placement], oblique()).rgba
+    assert np.isfinite(rgba).all()
+    assert rgba[..., :3].max() > 1e4 if colour else rgba[..., :3].max() < 1 / 255

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import splatlod
 from splatlod import Options
+from splatlod.raster.cpu import tiles
 
-from tests.core.scenes import cloud, draw, front, levels_apart, oblique, wall
+from tests.core.scenes import cloud, draw, front, joined, levels_apart, oblique, wall
 
 
 @pytest.fixture(scope="module")
@@ -40,3 +41,17 @@ def test_tiles_leave_no_seams(dust, pixels):
     """A frame that is wider on both sides has its tiles' edges elsewhere."""
     narrow, wide = (splatlod.render(dust, oblique((width, 200)), Options(pixels=pixels)).rgba for width in (330, 550))
     assert levels_apart(narrow, wide[:, 110:-110]).max() < 2.5
+
+
+@pytest.mark.parametrize("rule", ["classic", "antialiased", "threejs"])
+def test_a_thin_plate_of_many_layers_stays_opaque(rule):
+    plate, camera = joined(*(wall(150, z=z) for z in np.linspace(0, 0.03, 6))), front((40, 40), ortho_height=1.8)
+    assert draw(plate, camera, Options(rule=rule)).rgba[..., 3].min() > 0.97
+
+
+def test_many_cores_get_many_tiles_and_the_same_picture(dust, monkeypatch):
+    few = splatlod.render(dust, oblique((640, 360)))
+    monkeypatch.setattr(tiles, "CORES", 16)
+    many = splatlod.render(dust, oblique((640, 360)))
+    assert len(tiles._areas((640, 360), 16)) >= 80
+    assert levels_apart(few.rgba, many.rgba).max() < 2.5
