@@ -1,16 +1,17 @@
 """Average deep images. Each pixel's layers are sorted by depth, and merged back down to three."""
 
-import math
 from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..options import Options
-from ..raster.cpu.deep_layers import ALPHA, DEPTH, SPREAD, merge_layers
+from ..raster.cpu.deep_layers import ALPHA, DEPTH, Layer, as_three, pick, read_pixels, weighted, write_pixels
 from ..raster.cpu.workspace import LAYER_PLANES, LAYERS
 from ..runtime.jit import Array, inline, kernel
+from ..runtime.simd import LANES, lane_bits, load
 from ..runtime.threads import in_chunks
+from ..splats import Floats
 from .deep_image import FIRST_MASK, DeepImage
 from .projections.base import Face
 
@@ -59,15 +60,16 @@ class Film:
         match_layers(self._sums, self._threads)
         return self._sums
 
-    def _add(self, deep: DeepImage, *samples: Array) -> None:
+    def _add(self, deep: DeepImage, targets: Array, sources: Array, weights: Floats, depth_scales: Floats) -> None:
         """Run `_add_samples` on every core. No pixel of the film may be the target of two samples."""
 
         def add_chunk(start: int, stop: int) -> None:
-            stack = np.empty((2 * LAYERS, LAYER_PLANES), np.float32)
-            chunk = tuple(column[start:stop] for column in samples)
-            _add_samples(_in_one_row(self._sums), self._weights.ravel(), _in_one_row(deep), stack, chunk)
+            chunk = tuple(column[start:stop] for column in (targets, sources, weights, depth_scales))
+            if spare := (start - stop) % LANES:  # lanes that repeat the last sample store the same as it does
+                chunk = tuple(np.pad(column, (0, spare), "edge") for column in chunk)
+            _add_samples(_in_one_row(self._sums), self._weights.ravel(), _in_one_row(deep), chunk, stop - start)
 
-        in_chunks(add_chunk, len(samples[0]), 1 << 15, self._threads)
+        in_chunks(add_chunk, len(targets), 1 << 15, self._threads)
 
 
 def _in_one_row(deep: DeepImage) -> DeepImage:
@@ -96,62 +98,42 @@ def _match_layers(rgba: Array, layers: Array, start: int, stop: int) -> None:
 
 
 @kernel
-def _add_samples(sums: DeepImage, totals: Array, deep: DeepImage, stack: Array, samples: tuple[Array, ...]) -> None:
-    """Add pixels of `deep` to pixels of `sums`, and their weights to `totals`. `stack` is room for their layers."""
-    targets, sources, weights, depth_scales = samples
-    for i in range(len(targets)):
+def _add_samples(sums: DeepImage, totals: Array, deep: DeepImage, samples: tuple[Array, ...], count: int) -> None:
+    """Add pixels of `deep` to pixels of `sums`, and their weights to `totals`."""
+    targets, sources, weights, _ = samples
+    for i in range(count):
         target, source, weight = targets[i], sources[i], weights[i]
         totals[target] += weight
         for matte in range(sums.mattes.shape[1]):
             sums.mattes[target, matte] += weight * deep.mattes[source, matte]
         for channel in range(4):
             sums.rgba[target, channel] += weight * deep.rgba[source, channel]
-        count = _insert(stack, 0, deep.layers[:, source], weight, depth_scales[i])
-        if not count:
-            continue
-        count = _insert(stack, count, sums.layers[:, target], 1.0, 1.0)
-        for left in range(count, LAYERS, -1):
-            _merge_closest(stack, left)
-        for layer in range(min(count, LAYERS)):
-            for plane in range(LAYER_PLANES):
-                sums.layers[layer, target, plane] = stack[layer, plane]
+    for at in range(0, count if len(sums.layers) else 0, LANES):
+        _add_layers(sums.layers, deep.layers, samples, at)
 
 
 @inline
-def _insert(stack: Array, count: int, layers: Array, weight: float, depth_scale: float) -> int:
-    """Add a pixel's layers to the first `count` of `stack`, in order of depth, and return the new count."""
+def _add_layers(sums: Array, layers: Array, samples: tuple[Array, ...], at: int) -> None:
+    """Add the layers of a vector of samples."""
+    targets, sources, weights, depth_scales = samples
+    near, middle, far = (
+        read_pixels(sums[0], targets, at),
+        read_pixels(sums[1], targets, at),
+        read_pixels(sums[2], targets, at),
+    )
     for layer in layers:
-        if layer[ALPHA] * weight > 1e-9:
-            at = count
-            while at and stack[at - 1, DEPTH] > layer[DEPTH] * depth_scale:
-                _copy(stack, at - 1, at)
-                at -= 1
-            for plane in range(LAYER_PLANES):
-                stack[at, plane] = layer[plane] * (weight if plane <= ALPHA else depth_scale)
-            count += 1
-    return count
+        last = weighted(read_pixels(layer, sources, at), load(weights, at), load(depth_scales, at))
+        if lane_bits(last[ALPHA] > 0.0):
+            far, last = _in_order(far, last)
+            middle, far = _in_order(middle, far)
+            near, middle = _in_order(near, middle)
+            near, middle, far = as_three(near, middle, far, last, 1.0)
+    for number, values in enumerate((near, middle, far)):
+        write_pixels(sums[number], targets, at, values)
 
 
 @inline
-def _merge_closest(stack: Array, count: int) -> None:
-    """Merge the two neighbours, among the first `count` layers, whose merging adds least variance of depth."""
-    best, least = 0, math.inf
-    for at in range(count - 1):
-        a, b = stack[at, ALPHA], stack[at + 1, ALPHA]
-        cost = a * b / (a + b) * (stack[at + 1, DEPTH] - stack[at, DEPTH]) ** 2
-        if cost < least:
-            best, least = at, cost
-    near, far = stack[best], stack[best + 1]
-    merged = merge_layers(near, far)  # right but for its SPREAD, which here is a deviation
-    variance = (near[ALPHA] * near[SPREAD] ** 2 + far[ALPHA] * far[SPREAD] ** 2 + least) / merged[ALPHA]
-    for plane in range(SPREAD):
-        near[plane] = merged[plane]
-    near[SPREAD] = math.sqrt(variance)
-    for at in range(best + 1, count - 1):
-        _copy(stack, at + 1, at)
-
-
-@inline
-def _copy(stack: Array, source: int, target: int) -> None:
-    for plane in range(LAYER_PLANES):
-        stack[target, plane] = stack[source, plane]
+def _in_order(a: Layer, b: Layer) -> tuple[Layer, Layer]:
+    """Return two layers with the nearer first in each lane, and an empty `a` last."""
+    stays = (a[ALPHA] > 0.0) & (a[DEPTH] <= b[DEPTH])
+    return pick(stays, a, b), pick(stays, b, a)

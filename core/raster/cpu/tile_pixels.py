@@ -18,14 +18,13 @@ from ...runtime.simd import (
     prefetch,
     scatter,
     spread,
-    sqrt,
     store,
     store_floats,
     where,
 )
 from ...splats import Floats
 from .canvas import BLUE, GREEN, PLANE, RED, TRANSMITTANCE, colour_at
-from .deep_layers import load_layer
+from .deep_layers import load_layer, weighted, write_pixels
 from .workspace import CHEAPEST, DEPTH, LAYER_PLANES, LAYERS, LIMIT, ROWS
 
 
@@ -162,7 +161,6 @@ def _write_depth(tile: Record, canvas: Record, image: Array) -> None:
 def _write_layers(tile: Record, strip: int, at: int, gain: Lanes, layer_pixels: Array, first: int) -> None:
     """Write a vector's deep layers to the pixels in `tile.kept`, with their colour and alpha multiplied by `gain`."""
     for layer in range(LAYERS):
-        red, green, blue, alpha, depth, variance = load_layer(tile.layers[strip], at, layer)
-        depth, deviation = where(alpha > 0.0, depth, 0.0), sqrt(variance / maximum(alpha, 1e-30))
-        scatter(layer_pixels[layer, first:], tile.kept, 0, 0, (red * gain, green * gain, blue * gain, alpha * gain))
-        scatter(layer_pixels[layer, first:], tile.kept, 0, 2, (blue * gain, alpha * gain, depth, deviation))
+        write_pixels(
+            layer_pixels[layer, first:], tile.kept, 0, weighted(load_layer(tile.layers[strip], at, layer), gain, 1.0)
+        )
