@@ -1,6 +1,6 @@
 """What scans add to a final render, in time and memory. Run it on an idle Linux machine.
 
-    python benchmarks/renders.py BLENDER SCAN [--parts time 4k memory] [--profile FOLDER]
+    python benchmarks/renders.py BLENDER SCAN [--parts time blur 4k memory] [--profile FOLDER]
 
 It installs the extension in a throwaway profile, unless `--profile` has it, and runs this file again in that Blender.
 """
@@ -136,6 +136,22 @@ def added_time(stage):
     say(f"The same with the ball polished and moving: {seconds(stage.frame_time() - whole)}")
 
 
+def blur(stage):
+    stage.share_light(False)
+    scene, focus = stage.scene, stage.scene.camera.data.dof
+    focus.focus_distance = scene.camera.location.length
+    focus.aperture_fstop = 2 / focus.focus_distance  # what is infinitely far is blurred over 67 pixels
+    for name in ("With CG", "With no CG"):
+        bpy.context.collection.objects.unlink(stage.scan)
+        times = {"no scan": stage.frame_time()}
+        bpy.context.collection.objects.link(stage.scan)
+        for kind in ("depth of field", "motion blur", "sharp"):
+            focus.use_dof, scene.render.use_motion_blur = kind == "depth of field", kind == "motion blur"
+            times[kind] = stage.frame_time()
+        say(f"{name}: " + ", ".join(f"{kind} {clocks[0]:.2f} s" for kind, clocks in times.items()))
+        bpy.data.batch_remove([obj for obj in scene.objects if obj.type == "MESH" and obj != stage.scan])
+
+
 def four_k(stage):
     stage.scene.render.resolution_percentage = 200
     say(f"3840x2160, a whole frame: {seconds(np.diff(stage.animate(2, stage.clocks), axis=0)[0])}")
@@ -158,7 +174,7 @@ def say(text):
     print(f"\n# {text}", flush=True)
 
 
-PARTS = {"time": added_time, "4k": four_k, "memory": memory}
+PARTS = {"time": added_time, "blur": blur, "4k": four_k, "memory": memory}
 
 if "bpy" in sys.modules:
     part, *arguments = sys.argv[sys.argv.index("--") + 1 :]

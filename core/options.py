@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from .checks import check_flag
 
-BLUR_SAMPLES = 64  # by default, the most frames that a shot's blur may take
+BLUR_SAMPLES = 64  # by default, the most samples that a shot's blur may take
 Rule = Literal["classic", "antialiased", "threejs"]
 _NUMBERS = {"pixels": Real, "by_distance": Real, "reduction": Real, "budget": Real | None, "threads": Integral | None}
 

@@ -19,7 +19,7 @@ class SPLATLOD_PG_render(bpy.types.PropertyGroup):
     )
     blur_samples: IntProperty(
         name="Blur Samples",
-        description="The most times that scans are drawn for depth of field and motion blur. A slight blur takes fewer",
+        description="The most samples that scans get for depth of field and motion blur. A slight blur takes fewer",
         default=BLUR_SAMPLES,
         min=1,
         soft_max=512,

@@ -36,7 +36,7 @@ class Shot:
     moments: tuple[Moment, ...]  # in order, from the shutter's opening to its closing; one for a still
     shutter: tuple[float, ...] = (1.0,)  # how far it is open, in even steps of that time
     lens: Lens | None = None
-    samples: int = BLUR_SAMPLES  # the most frames that blur may take
+    samples: int = BLUR_SAMPLES  # the most that blur may take
     holdouts: tuple[Floats, ...] = ()  # meshes that cut away the splats behind them, each as (T, 3, 3) corners
     held_out: frozenset[int] = frozenset()  # placements that hide what is behind them and show nothing
     masks: tuple[frozenset[int], ...] = ()  # for each mask, the placements in it

@@ -19,6 +19,7 @@ from .view_setup import make_views
 
 # A pixel is finished when it lets this little light through. The rest could change it by a level, or by two.
 _EXACT_TRANSMITTANCE, _LEAST_TRANSMITTANCE = 1 / 255, 1 / 128
+_USUAL_SPLATS = 1_000_000  # in a frame, for the size of a pre-pass with no budget
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,14 +67,17 @@ def render(
     return Frame(images.rgba, depth, layers, drawn, cut.chosen, cut.gathered.pending)
 
 
-def select_cut(placements: Sequence[Placement], camera: Camera, options: Options) -> Cut:
-    """Decide which splats stand for the placements, loading what streamed scans need and fitting any budget."""
+def select_cut(placements: Sequence[Placement], camera: Camera, options: Options, *, thinned: bool = False) -> Cut:
+    """Decide which splats stand for the placements, loading what streamed scans need and fitting any budget.
+
+    Under a budget, or if the cut is to be `thinned`, what is hidden is coarser.
+    """
     gathered = gather_forests(placements, camera, options)
     views = make_views(gathered, camera, options)
-    if options.exact or options.budget is None:
+    if options.exact or not (options.budget or thinned):
         return Cut(views, None, gathered, None)
-    budget = min(int(options.budget), 2**62)
+    budget = min(int(options.budget or _USUAL_SPLATS), 2**62)
     depths = occlusion_depths(gathered, camera, options, budget)
     views["by_size"], views["occlusion"] = False, locate(depths)
     views["occlusion_scale"] = depths.shape[1] / camera.size[0], depths.shape[0] / camera.size[1]
-    return Cut(views, fit_budget(views, camera.size, budget, options.threads), gathered, depths)
+    return Cut(views, options.budget and fit_budget(views, camera.size, budget, options.threads), gathered, depths)

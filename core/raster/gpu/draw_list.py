@@ -1,7 +1,7 @@
 """The splats of a frame as one list in order of depth, for a graphics card to rasterise.
 
 The tiles' own traversal and sort make it, on a single tile that holds the whole frame made small. Threads share slabs
-of depth. Nothing is rasterised, so splats that others hide are listed too.
+of depth. Nothing is rasterised, so splats that others hide are listed too, as coarsely as the cut has them.
 """
 
 import math

@@ -96,7 +96,7 @@ class DrawOnGpu(Job[GpuFrame | str]):
         shown = dict.fromkeys(placement.scan for placement in placements)
         name = " ".join(scan.uid for scan in shown)
         held = self.held.get(name, frozenset())
-        cut = select_cut(placements, self.camera, self.options)
+        cut = select_cut(placements, self.camera, self.options, thinned=True)
         if (forests := buffers.forests_to_hold(cut.gathered, shown, held)) is None:
             return "the scans would take over 1 GB of its memory"
 

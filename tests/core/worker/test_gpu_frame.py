@@ -10,6 +10,7 @@ from splatlod.worker import Placed, Source
 from splatlod.worker.jobs.viewport_frame import DrawOnGpu
 from splatlod.worker.loaded_scans import LoadedScans
 
+from tests.core.scenes import front, joined, wall
 from tests.core.site import LEFT, RIGHT, write_site
 
 
@@ -55,3 +56,13 @@ def test_what_is_out_of_sight_makes_room_and_a_frame_that_cannot_fit_is_refused(
     assert right.forests.keys() == ask(RIGHT).forests.keys() != left.forests.keys()
     monkeypatch.setattr(buffers, "MOST_LINES", buffers.MOST_LINES - 1)
     assert "memory" in ask(RIGHT, right)
+
+
+def test_what_a_wall_hides_is_listed_coarsely(tmp_path):
+    def listed(splats):
+        splatlod.write(splats, path := tmp_path / f"{len(splats)}.ply", keep_axes=True)
+        placed, camera = Placed(Source(path), np.eye(4)), front((400, 400), fov_y=0.5)
+        return DrawOnGpu((placed,), camera, splatlod.Options(), tmp_path / "memory", {}).run(LoadedScans(), print).drawn
+
+    near, far = wall(24), wall(150, z=1)
+    assert listed(joined(near, far)) - listed(near) < listed(far) / 8
