@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 from splatlod.light.surroundings import Rays
 from splatlod.offline.cryptomatte import alias
 from splatlod.offline.sheets.plan import Sheet, SheetSet
@@ -39,7 +39,7 @@ def show(scene: bpy.types.Scene, sets: list[list[SheetSet]], views: list[Doubles
     collection = temporary_data.background_of(scene).collection
     materials: set[Any] = {obj.active_material for obj in collection.objects}
     images = [node.image for material in materials for node in material.node_tree.nodes if node.type == "TEX_IMAGE"]
-    temporary_data.set_aside([*collection.objects, *(obj.data for obj in collection.objects), *materials, *images])
+    temporary_data.set_aside([*collection.objects, *{obj.data for obj in collection.objects}, *materials, *images])
     if sets and not cameras.in_cycles(scene):
         for tree in editable_worlds(scene, may_replace=True):
             sheet_shader.mark_world(tree)
@@ -51,9 +51,26 @@ def show(scene: bpy.types.Scene, sets: list[list[SheetSet]], views: list[Doubles
             )
             for channel, sheet in enumerate(sheets):
                 if len(sheet.quads):
-                    obj = bpy.data.objects.new(alias(owner.name, f"{start}{channel}"), _new_mesh(sheet, material))
-                    _set_up(obj, channel, owner)
-                    collection.objects.link(obj)
+                    for obj in _new_objects(sheet, material, views[view], cameras.in_cycles(scene)):
+                        obj.name = alias(owner.name, f"{start}{channel} {obj.scale.x:.0f}")
+                        _set_up(obj, channel, owner)
+                        collection.objects.link(obj)
+
+
+def _new_objects(sheet: Sheet, material: bpy.types.Material, view: Doubles, in_cycles: bool) -> list[bpy.types.Object]:
+    """Make a sheet's object, with its axes along the camera's rays.
+
+    Its quads are long in depth, so only then are their boxes tight, and quick for Cycles to search. Cycles keeps the
+    axes of a mesh that has two users, so there it has a second object, of no size.
+    """
+    eye, turn, _ = Matrix(np.linalg.inv(view).tolist()).decompose()
+    turn = (turn @ Vector((0, 0, 1))).rotation_difference(Vector(sheet.vertices.mean(axis=0)) - eye) @ turn
+    vertices = (sheet.vertices - np.array(eye, np.float32)) @ np.array(turn.to_matrix(), np.float32)
+    mesh = _new_mesh(sheet._replace(vertices=vertices), material)
+    objects = [bpy.data.objects.new(NAME, mesh) for _ in range(1 + in_cycles)]
+    for obj, scale in zip(objects, (1, 0), strict=False):
+        obj.rotation_mode, obj.location, obj.rotation_quaternion, obj.scale = "QUATERNION", eye, turn, (scale,) * 3
+    return objects
 
 
 def _set_up(obj: Any, channel: int, owner: Owner) -> None:
