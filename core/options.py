@@ -27,12 +27,15 @@ class Options:
     depth: bool = False  # fill Frame.depth
     layers: bool = False  # fill Frame.layers
     threads: int | None = None  # None uses every core
+    half_precision: bool | None = None  # blend so, where the processor can. None does unless `exact`
 
     def __post_init__(self) -> None:
         if self.rule not in (None, *get_args(Rule)):
             raise ValueError(f"rule must be one of {', '.join(get_args(Rule))}, not {self.rule!r}")
         for name in ("exact", "show_levels", "wait", "depth", "layers"):
             check_flag(getattr(self, name), name)
+        if self.half_precision is not None:
+            check_flag(self.half_precision, "half_precision")
         for name, kind in _NUMBERS.items():
             if not isinstance(value := getattr(self, name), kind):
                 raise ValueError(f"{name} must be a {'whole ' * (name == 'threads')}number, not {value!r}")

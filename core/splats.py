@@ -62,7 +62,8 @@ class Splats:
 
     def __getitem__(self, rows: slice | Array) -> "Splats":
         """Return some of the splats. As in NumPy, a slice is a view and an index array or mask is a copy."""
-        if isinstance(rows, np.ndarray) and rows.dtype.kind == "i":  # `take` is several times as fast for short rows
+        # `take` is several times as fast for short rows, but would first copy an array that is not contiguous.
+        if isinstance(rows, np.ndarray) and rows.dtype.kind == "i" and all(a.flags.c_contiguous for a in self.arrays):
             return self.with_arrays(*(array.take(rows, axis=0) for array in self.arrays))
         return self.with_arrays(*(array[rows] for array in self.arrays))
 

@@ -19,7 +19,9 @@ _LEAF = 32768  # splats, at most, at the finest level
 _FEWEST, _MOST_LEVELS = 2048, 8  # splats in the coarsest level; each level has half of the last
 _DEVIATIONS = 3.0  # how far a splat reaches, for the bounds
 _SIDE = 128  # pixels, of the pictures that measure errors
-_VIEW_DIRECTIONS = (1, 1, 1), (-0.6, -1.2, -1.1)  # from about opposite sides, and along no wall
+_VIEW_DIRECTIONS = (1, 0.8, 0.9), (-0.9, 0.5, -1.1)  # far enough apart that little is hidden or edge-on in both
+
+_Shape = int | list["_Shape"]  # of a tree: the number of a leaf, or two halves
 
 
 @dataclass(frozen=True)
@@ -48,31 +50,32 @@ def make_levels(splats: Splats, progress: Progress) -> tuple[list[Splats], Box]:
     def leaf(rows: list[Array]) -> Box:
         return _leaf([level[picked] for level, picked in zip(levels, rows, strict=True)], rows)
 
-    parts, boxes = _divide(levels, [np.arange(len(level)) for level in levels]), []
+    parts: list[list[Array]] = []
+    shape, boxes = _divide(levels, [np.arange(len(level)) for level in levels], parts), []
     for box in parallel_imap(leaf, parts):
         boxes.append(box)
         progress((1 + len(boxes) / len(parts)) / 2)
-    return levels, _tree(boxes)
+    return levels, _tree(shape, boxes)
 
 
-def _divide(levels: list[Splats], rows: list[Array]) -> list[list[Array]]:
-    """Halve these rows of each level until they fit a leaf."""
-    return (
-        [rows] if len(rows[0]) <= _LEAF else [part for half in _halves(levels, rows) for part in _divide(levels, half)]
-    )
+def _divide(levels: list[Splats], rows: list[Array], parts: list[list[Array]]) -> _Shape:
+    """Halve these rows of each level until they fit a leaf, and add each leaf's to `parts`."""
+    if len(rows[0]) > _LEAF:
+        return [_divide(levels, half, parts) for half in _halves(levels, rows)]
+    parts.append(rows)
+    return len(parts) - 1
 
 
-def _tree(leaves: list[Box]) -> Box:
-    """Return the box that holds some leaves, in which neighbours are next to each other."""
-    if len(leaves) == 1:
-        return leaves[0]
-    a, b = _tree(leaves[: len(leaves) // 2]), _tree(leaves[len(leaves) // 2 :])
+def _tree(shape: _Shape, leaves: list[Box]) -> Box:
+    if isinstance(shape, int):
+        return leaves[shape]
+    a, b = (_tree(half, leaves) for half in shape)
     return Box(np.minimum(a.lowest, b.lowest), np.maximum(a.highest, b.highest), [a, b])
 
 
 def _halves(levels: list[Splats], rows: list[Array]) -> tuple[list[Array], list[Array]]:
     """Split each level's rows in two by the same plane, so that neighbouring leaves meet whichever levels they show."""
-    finest = levels[0].positions.take(rows[0], axis=0)
+    finest = levels[0].positions[rows[0]]
     axis = np.ptp(np.percentile(finest[:: 1 + len(finest) // 4096], [2, 98], axis=0), axis=0).argmax()
     plane = np.median(finest[:, axis])
     beyond = [level.positions[picked, axis] > plane for level, picked in zip(levels, rows, strict=True)]

@@ -84,7 +84,7 @@ def save(stored: Stored, path: Path, spz_version: int, keep_axes: bool, progress
                 for data in module.encode(splats, losses, **options):
                     _append(file, data)
         else:
-            from .streamed_sog import write_streamed  # loads Numba, which the other formats do without
+            from .streamed_sog import write_streamed  # loads Numba, which most formats do without
 
             write_streamed(splats, path, losses, progress)
     return Saved(len(splats), splats.dropped, losses.notes())

@@ -1,6 +1,6 @@
 """Read files into `Splats`, and encode `Splats` as files. `registry.py` lists the formats.
 
-Blender's own process imports this, so nothing here needs Numba, and each format is imported where it is used.
+Blender's own process imports this, so each format is imported where it is used. Only SOG's palette needs Numba.
 """
 
 from os import PathLike

@@ -28,7 +28,7 @@ MOST_CHILDREN = 8
 HIGHEST_DEGREE = 3
 HARMONIC_BIAS = WHOLE / 256 + 128
 MOST_OPACITY = 2.0  # above 1, a splat has an opaque core
-MERGED_OPACITY = 16.0  # the unit of a merged splat's. One of many layers needs that much once a filter has thinned it
+MERGED_OPACITY = 16.0  # a merged splat's opacity is stored in this unit, as it may hold many layers
 MERGED_DEVIATION = 0.7  # no merged splat's deviation is more than this share of its node's size
 
 _COLOUR_STEPS = 2048  # for each unit, so colours span +-16

@@ -12,7 +12,7 @@ from .layout import MERGED_DEVIATION
 # Fitted on nine scans and checked on eleven more, for the least time at a given error.
 _FLAT_GROWTH, _THICK_GROWTH = 2.5, 1.1  # the most that a merged splat's area is widened by
 _THICK = 0.15
-_HIDING, _HIDING_POWER = 2.5, -0.15
+_HIDING, _HIDING_POWER = 2.5, -0.15  # how much of its weight a thick node's opacity loses, as parts hide each other
 _LEAST_CONTRAST = 0.06  # a merge loses shape even where it loses no colour
 _INHERITED = 0.4  # of the variance of colour within a part, whose own merge has paid for the rest
 _SIZE = 7.4  # scales a size to about the node's radius
@@ -109,7 +109,7 @@ def growth_and_opacity(node: Record, coverage: float) -> tuple[float, float]:
     thickness = math.sqrt(max(volume, 0.0) / trace) / area(node.covariance)  # 0 for a disc, a third for a ball
     flatness = max(1 - thickness / _THICK, 0.0)
     growth = max(1.0, min(coverage, max(_THICK_GROWTH, _FLAT_GROWTH * flatness), node.radius**2 / trace))
-    opacity = coverage / growth  # of which the parts of a thick node hide some from each other
+    opacity = coverage / growth
     return growth, opacity * (1 + _HIDING * opacity * (1 - flatness)) ** _HIDING_POWER
 
 

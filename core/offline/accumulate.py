@@ -1,17 +1,16 @@
 """Render a shot as the mean of sharp frames, each from one moment and one point of the lens.
 
 This is the accumulation buffer of Haeberli and Akeley (SIGGRAPH 1990), with deep layers in place of plain colours.
+Where it can, one frame stands for a group of samples, and is warped to each.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import cast
 
 import numpy as np
 
 from ..camera import Camera
-from ..look import Look
 from ..options import Options
 from ..raster.cpu.deep_layers import ALPHA, DEPTH
 from ..raster.cpu.workspace import LAYER_PLANES
@@ -21,9 +20,11 @@ from ..splats import Floats
 from .deep_image import BEFORE_HOLDOUTS, FIRST_MASK, HELD_OUT_ALPHA, HOLDOUT_COVERAGE, DeepImage
 from .film import Film
 from .holdouts import rasterise
-from .samples import Exposure, exposures_of
+from .samples import Group, groups_of
 from .shot import Moment, Shot
-from .warp import BLOCK, mean_of_warps, nearest_depths
+from .warp import BLOCK, Warps
+
+_MOST_UNCOVERED = 0.04  # of a picture. Warps that guess more, as in near foliage, are over a level and a half off
 
 
 def accumulate(
@@ -34,43 +35,38 @@ def accumulate(
 ) -> DeepImage:
     """Render a shot, with layers if the options ask for them. Its matrices replace the placements' own.
 
-    `report` follows the frames of a blur.
+    `report` follows the samples of a blur.
     """
-    exposures = exposures_of(placements, shot)
-    if len(exposures) == 1:
-        return _render_moment(placements, exposures[0].moment, shot, options)
-    film = Film(shot.size, len(shot.masks), options)
-    for done, exposure in enumerate(exposures):
-        report(done, len(exposures))
-        if exposure.warps is None:
-            deep = _render_moment(placements, exposure.moment, shot, options)
-        else:
-            deep = _render_warped(placements, exposure, shot, options)
-        film.add(deep, exposure.weights[:, None])
+    groups = groups_of(placements, shot)
+    if len(groups) == 1:
+        return _render_moment(placements, groups[0].moments[0], shot, options)
+    film, counts = Film(shot.size, len(shot.masks), options), [len(group.moments) for group in groups]
+    options = replace(options, half_precision=not options.layers)  # the mean of many frames hides its rounding
+    for number, group in enumerate(groups):
+        for done in range(_add_warped(film, placements, group, shot, options), len(group.moments)):
+            report(sum(counts[:number]) + done, sum(counts))
+            film.add(_render_moment(placements, group.moments[done], shot, options), group.weights[:, None])
+        report(sum(counts[: number + 1]), sum(counts))
     return film.mean()
 
 
-def _render_warped(placements: Sequence[Placement], exposure: Exposure, shot: Shot, options: Options) -> DeepImage:
-    """Render a frame, and return the mean of its warps. Its layers stay where they are, and give the depths."""
-    camera, scene = cast(Camera, exposure.moment.camera), _at(exposure.moment, placements)
-    # Every splat, in half precision where there is any. The mean of many frames hides its rounding.
-    scene = [replace(placement, look=replace(placement.look, levels=Look.levels)) for placement in scene]
-    deep, depth = _draw(scene, camera, shot, replace(options, exact=False, pixels=0, budget=None, depth=True), None)
-    assert depth is not None
-    assert exposure.warps is not None
-    depths = nearest_depths(depth, exposure.reach)
-    warped = partial(
-        mean_of_warps,
-        depths=depths,
-        warps=exposure.warps,
-        orthographic=camera.orthographic,
-        threads=options.threads,
-    )
-    rgba = warped(deep.rgba)
-    if options.layers:
+def _add_warped(film: Film, placements: Sequence[Placement], group: Group, shot: Shot, options: Options) -> int:
+    """Draw a group's first sample, and add it for all of them if warps can stand for the rest. Returns for how many."""
+    if len(group.moments) == 1:
+        return 0
+    camera, scene = cast(Camera, group.moments[0].camera), _at(group.moments[0], placements)
+    deep, depth = _draw(scene, camera, shot, replace(options, depth=True), None)
+    warps = Warps.of(group.warps, camera.orthographic, cast(Floats, depth))
+    if warps.uncovered > _MOST_UNCOVERED:
+        film.add(deep, group.weights[:, None])
+        return 1
+    rgba = warps.mean(deep.rgba, options.threads)
+    mattes = warps.mean(deep.mattes, options.threads) if shot.masks or shot.held_out else deep.mattes
+    if options.layers:  # they stay where they are, but what has spread beyond them needs a depth too
         y, x = np.nonzero((rgba[..., ALPHA] > 0) & (deep.rgba[..., ALPHA] == 0))
-        deep.layers[0, y, x, :4], deep.layers[0, y, x, DEPTH] = rgba[y, x], depths[y // BLOCK, x // BLOCK]
-    return DeepImage(rgba, warped(deep.mattes) if shot.masks or shot.held_out else deep.mattes, deep.layers)
+        deep.layers[0, y, x, :4], deep.layers[0, y, x, DEPTH] = rgba[y, x], warps.nearest[y // BLOCK, x // BLOCK]
+    film.add(DeepImage(rgba, mattes, deep.layers), len(group.moments) * group.weights[:, None])
+    return len(group.moments)
 
 
 def _at(moment: Moment, placements: Sequence[Placement]) -> list[Placement]:

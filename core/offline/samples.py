@@ -1,6 +1,6 @@
-"""Choose the samples of a shot's blur, and which of them are drawn.
+"""Choose the samples of a shot's blur, and group those that are alike.
 
-There is about one for each pixel that a point is spread over. Where it can, one frame stands for several samples.
+There is about one for each pixel that a point is spread over.
 """
 
 import math
@@ -20,30 +20,36 @@ _PROBES = 16_384  # points, over all placements
 _WIDTH = 12**0.5  # of a uniform distribution, in deviations
 _SHARP = 0.2  # pixels of width that do not show
 _FEWEST_SAMPLES = 4
-_FEWEST_FRAMES = _MOST_ALIKE = 8  # samples that are drawn, and that each may stand for
-_MOST_UNWARPED = 11  # frames, which take as long as the fewest with their warps
-_FARTHEST_REACH = 64  # pixels
+_TOGETHER = 1e-4  # the most by which the matrices of scans that move as one may differ, from rounding
+_FEWEST_GROUPS = 8
+_LARGEST_GROUP = 8  # samples
+_MOST_UNGROUPED = 11  # samples. Drawing so few takes no longer than warping
 
 
-class Exposure(NamedTuple):
-    """A sample that is drawn."""
+class Group(NamedTuple):
+    """Samples that are so alike that a frame of the first may be warped to the others."""
 
-    moment: Moment
-    weights: Doubles  # of each row
-    warps: Doubles | None = None  # to each of the samples that it stands for, if it stands for others
-    reach: float = 0.0  # pixels by which those move nearly any point
+    moments: list[Moment]
+    weights: Doubles  # of each row, in each sample
+
+    @property
+    def warps(self) -> Doubles:
+        """The matrix of the warp to each."""
+        first, cameras = self.moments[0], [cast(Camera, moment.camera) for moment in self.moments]
+        pairs = zip(cameras, self.moments, strict=True)
+        return np.array([warp_between(cameras[0], camera, _motion(first, moment)) for camera, moment in pairs])
 
 
-def exposures_of(placements: Sequence[Placement], shot: Shot) -> list[Exposure]:
-    """Return the frames whose weighted mean is a shot."""
+def groups_of(placements: Sequence[Placement], shot: Shot) -> list[Group]:
+    """Return the samples whose weighted mean is a shot, in groups."""
     samples = shot.sample(samples_needed(placements, shot))
-    if len(samples) <= _MOST_UNWARPED or not _can_warp(shot):
-        return [Exposure(*sample) for sample in samples]
+    if len(samples) <= _MOST_UNGROUPED or not _can_warp(shot):
+        return [Group([moment], weights) for moment, weights in samples]
     moments = [moment for moment, _ in samples]
     tracks, groups = _tracks(placements, shot, moments, _PROBES // 16), [np.arange(len(moments))]
-    while len(groups) < _FEWEST_FRAMES or len(groups[0]) > _MOST_ALIKE:
+    while len(groups) < _FEWEST_GROUPS or len(groups[0]) > _LARGEST_GROUP:
         groups = sorted([*groups[1:], *_halves(groups[0], tracks)], key=len, reverse=True)
-    return [_standing_for([moments[i] for i in group], tracks[group], len(group) * samples[0][1]) for group in groups]
+    return [Group([moments[i] for i in _from_middle(group, tracks)], samples[0][1]) for group in groups]
 
 
 def _can_warp(shot: Shot) -> bool:
@@ -51,14 +57,15 @@ def _can_warp(shot: Shot) -> bool:
     first = shot.moments[0]
     if shot.holdouts or shot.rolling < 1 or not isinstance(first.camera, Camera):
         return False
-    return all(
-        np.allclose(_motion(first, other) @ first.matrices, other.matrices, 1e-5, 1e-5) for other in shot.moments
-    )
+    return all(abs(_motion(first, end) @ first.matrices - end.matrices).max() < _TOGETHER for end in shot.moments)
 
 
 def _motion(start: Moment, end: Moment) -> Doubles:
     """Return how the first placement moves in the world."""
-    return np.asarray(end.matrices[0] @ np.linalg.pinv(start.matrices[0]))
+    before, after, motion = start.matrices[0], end.matrices[0], np.eye(4)
+    motion[:3, :3] = after[:3, :3] @ np.linalg.pinv(before[:3, :3])
+    motion[:3, 3] = after[:3, 3] - motion[:3, :3] @ before[:3, 3]
+    return motion
 
 
 def _halves(group: Array, tracks: Doubles) -> list[Array]:
@@ -67,13 +74,10 @@ def _halves(group: Array, tracks: Doubles) -> list[Array]:
     return np.array_split(group[np.linalg.eigh(offsets @ offsets.T)[1][:, -1].argsort()], 2)
 
 
-def _standing_for(moments: list[Moment], tracks: Doubles, weights: Doubles) -> Exposure:
-    """Return the exposure of the middle one of some samples."""
-    middle = int(np.square(tracks - tracks.mean(axis=0)).sum(axis=(1, 2)).argmin())
-    camera = cast(Camera, moments[middle].camera)
-    warps = [warp_between(camera, cast(Camera, other.camera), _motion(moments[middle], other)) for other in moments]
-    reach = np.percentile(abs(tracks - tracks[middle]).max(axis=(0, 2)), 98)
-    return Exposure(moments[middle], weights, np.array(warps), min(float(reach), _FARTHEST_REACH))
+def _from_middle(group: Array, tracks: Doubles) -> Array:
+    """Return some samples in order from the one in their middle."""
+    distances = np.square(tracks[group] - tracks[group].mean(axis=0)).sum(axis=(1, 2))
+    return np.asarray(group[distances.argsort()])
 
 
 def samples_needed(placements: Sequence[Placement], shot: Shot) -> int:
@@ -91,7 +95,7 @@ def samples_needed(placements: Sequence[Placement], shot: Shot) -> int:
 
 
 def _tracks(placements: Sequence[Placement], shot: Shot, moments: list[Moment], count: int) -> Doubles:
-    """Return where those of about so many points that are ever in view lie at each moment: (moments, points, 2)."""
+    """Return the pixel positions of about `count` points at each moment, less those that are never in view."""
     probes = _probes(placements, shot, count)
     trials = (moment.camera.project(_in_camera_space(probes, moment)) for moment in moments)
     tracks, in_view = map(np.array, zip(*trials, strict=True))
@@ -101,7 +105,9 @@ def _tracks(placements: Sequence[Placement], shot: Shot, moments: list[Moment], 
 def _probes(placements: Sequence[Placement], shot: Shot, total: int) -> list[Floats]:
     """Return a few points of each placement and then of each holdout, in its own space."""
     count = max(total // len(shot.moments[0].matrices), 8)
-    samples = {scan: scan.sample(count) for scan in {placement.scan for placement in placements}}
+    samples = {
+        scan: scan.sample(count) + np.array(scan.origin) for scan in {placement.scan for placement in placements}
+    }
     corners = [mesh.reshape(-1, 3)[:: 3 * len(mesh) // count + 1] for mesh in shot.holdouts]
     return [samples[placement.scan] for placement in placements] + corners
 

@@ -1,10 +1,8 @@
-"""See a sharp frame from moments near its own, by moving its pixels as their depths say.
-
-A block of pixels moves whole, as the nearest thing round it does, so that an outline spreads over what is behind it.
-"""
+"""See a sharp frame from moments near its own, by moving blocks of its pixels as their depths say."""
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +14,11 @@ from ..runtime.threads import in_chunks
 from ..splats import Doubles, Floats
 
 BLOCK = 4  # pixels
+_FARTHEST_REACH = 16  # blocks
+_LOOKS = 3  # at the depths, for what a warp brings to a block
+_CLOSE = 1.0  # pixels, by which that may miss it
+
+Pixel = tuple[float, float]
 
 
 def warp_between(start: Camera, end: Camera, motion: Doubles) -> Doubles:
@@ -40,51 +43,105 @@ def moved(warp: Array, x: float, y: float, depth: float, orthographic: bool) -> 
     return (dot(warp[0], place) + warp[0, 3]) * scale, (dot(warp[1], place) + warp[1, 3]) * scale
 
 
-def nearest_depths(depth: Floats, reach: float) -> Floats:
-    """Return for each block the least depth within about so many pixels."""
-    for _ in range(2):
-        blocks = depth[::BLOCK].copy()
-        for rows in (depth[first::BLOCK] for first in range(1, BLOCK)):
-            np.minimum(blocks[: len(rows)], rows, out=blocks[: len(rows)])
-        for _ in range(math.ceil(reach / BLOCK)):
-            np.minimum(blocks[1:], blocks[:-1], out=blocks[1:])
-            np.minimum(blocks[:-1], blocks[1:], out=blocks[:-1])
-        depth = np.ascontiguousarray(blocks.T)
-    return depth
+class Warps(NamedTuple):
+    """Some warps of a frame, with the depths of its blocks."""
+
+    matrices: Doubles
+    orthographic: bool
+    depths: Floats  # the least in each
+    nearest: Floats  # the least from which any warp may bring something to it
+    uncovered: float  # the share of the picture that a wide warp uncovers, and so must guess
+
+    @staticmethod
+    def of(matrices: Doubles, orthographic: bool, depth: Floats) -> "Warps":
+        """Return these warps of a frame that has this `Frame.depth`. The last two must be the widest."""
+        depths = np.ascontiguousarray(_least_in_rows(np.ascontiguousarray(_least_in_rows(depth).T)).T)
+        shifts = np.full((2, *depths.shape, 2), np.nan, np.float32)
+        for shift, matrix in zip(shifts, matrices[-2:], strict=True):
+            _find_shifts(matrix, orthographic, depths, shift)
+        tears = sum(np.nansum(abs(np.diff(shifts[..., axis], axis=2 - axis))) for axis in (0, 1))
+        uncovered = tears / (2 * len(shifts) * BLOCK * max(np.isfinite(depths).sum(), 1))
+        reach = min(math.ceil(np.nanmax(abs(shifts), initial=0) / BLOCK), _FARTHEST_REACH)
+        return Warps(
+            matrices,
+            orthographic,
+            depths,
+            _least_within(_least_within(depths, reach).T, reach).T.copy(),
+            float(uncovered),
+        )
+
+    def mean(self, image: Floats, threads: int | None) -> Floats:
+        """Return the mean of an (H, W, C) image under them."""
+        mean = np.zeros(image.shape, np.float32)
+        rows, mean_rows = image.reshape(len(image), -1), mean.reshape(len(image), -1)
+        in_chunks(partial(_add_warps, self, rows, mean_rows, image.shape[2]), len(self.depths), 8, threads)
+        return mean
 
 
-def mean_of_warps(image: Floats, depths: Floats, warps: Doubles, orthographic: bool, threads: int | None) -> Floats:
-    """Return the mean of an (H, W, C) image under several warps, given its `nearest_depths`."""
-    mean = np.zeros(image.shape, np.float32)
-    rows, mean_rows = image.reshape(len(image), -1), mean.reshape(len(image), -1)
-    in_chunks(
-        partial(_add_warps, rows, mean_rows, image.shape[2], depths, warps, orthographic),
-        len(depths),
-        8,
-        threads,
-    )
-    return mean
+def _least_in_rows(values: Floats) -> Floats:
+    """Return the least of each BLOCK rows."""
+    least = values[::BLOCK].copy()
+    for rows in (values[first::BLOCK] for first in range(1, BLOCK)):
+        np.minimum(least[: len(rows)], rows, out=least[: len(rows)])
+    return least
+
+
+def _least_within(values: Floats, reach: int) -> Floats:
+    """Return the least of the rows within reach of each."""
+    least = values.copy()
+    for step in range(1, reach + 1):
+        np.minimum(least[step:], values[:-step], out=least[step:])
+        np.minimum(least[:-step], values[step:], out=least[:-step])
+    return least
 
 
 @kernel
-def _add_warps(
-    image: Array,
-    mean: Array,
-    channels: int,
-    depths: Array,
-    warps: Array,
-    orthographic: bool,
-    start: int,
-    stop: int,
-) -> None:
-    """Fill some rows of blocks. The images have each row's channels end to end."""
-    for row in range(start, stop):
+def _find_shifts(warp: Array, orthographic: bool, depths: Array, shifts: Array) -> None:
+    for row in range(len(depths)):
         for column, depth in enumerate(depths[row]):
+            if depth < math.inf:
+                shifts[row, column, 0], shifts[row, column, 1] = _shift(warp, orthographic, row, column, depth)
+
+
+@inline
+def _shift(warp: Array, orthographic: bool, row: int, column: int, depth: float) -> Pixel:
+    """Return how far a warp moves the middle of a block, if it is at this depth."""
+    x, y = BLOCK * (column + 0.5), BLOCK * (row + 0.5)
+    to_x, to_y = moved(warp, x, y, np.float64(depth), orthographic)
+    return to_x - x, to_y - y
+
+
+@kernel
+def _add_warps(warps: Warps, image: Array, mean: Array, channels: int, start: int, stop: int) -> None:
+    """Fill some rows of blocks. The images have each row's channels end to end."""
+    weight = np.float32(1 / len(warps.matrices))
+    for row in range(start, stop):
+        for column, nearest in enumerate(warps.nearest[row]):
             x, y = BLOCK * column, BLOCK * row
-            for number in range(len(warps) if depth < math.inf else 0):
-                to_x, to_y = moved(warps[number], x + BLOCK / 2, y + BLOCK / 2, np.float64(depth), orthographic)
-                source = _rounded(2 * x + BLOCK / 2 - to_x), _rounded(2 * y + BLOCK / 2 - to_y)
-                _add_block(image, source, mean, (x, y), channels, np.float32(1 / len(warps)))
+            for number in range(len(warps.matrices) if nearest < math.inf else 0):
+                across, down = _arriving(warps, warps.matrices[number], row, column)
+                _add_block(image, (_rounded(x - across), _rounded(y - down)), mean, (x, y), channels, weight)
+
+
+@inline
+def _arriving(warps: Warps, warp: Array, row: int, column: int) -> Pixel:
+    """Return the shift of what a warp brings to a block.
+
+    It looks from the nearest depth backwards. Where the warp uncovers what the frame lacks, the block moves as the
+    nearest does, which spreads a blurred outline over what is behind it and keeps a sharp one sharp.
+    """
+    depths, orthographic = warps.depths, warps.orthographic
+    first = shift = _shift(warp, orthographic, row, column, warps.nearest[row, column])
+    for _ in range(_LOOKS):
+        y = min(max(_rounded(row - shift[1] / BLOCK), 0), depths.shape[0] - 1)
+        depth = depths[y, min(max(_rounded(column - shift[0] / BLOCK), 0), depths.shape[1] - 1)]
+        depth = depth if depth < math.inf else depths[row, column]
+        if depth == math.inf:
+            break
+        last, shift = shift, _shift(warp, orthographic, row, column, depth)
+        if abs(shift[0] - last[0]) + abs(shift[1] - last[1]) < _CLOSE:
+            return shift
+    return first
 
 
 @inline

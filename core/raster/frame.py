@@ -8,6 +8,7 @@ from ..camera import Camera
 from ..checks import check_type
 from ..options import Options
 from ..runtime.simd import locate
+from ..runtime.threads import CORES
 from ..splats import Array, Floats
 from .cpu.tile_pixels import make_images
 from .cpu.tiles import draw
@@ -62,7 +63,9 @@ def render(
     check_type(options, Options, "options")
     images = make_images(camera.size, options, limit, out, out_layers)
     cut = select_cut(placements_of(scene), camera, options)
-    drawn = draw(cut.views, images, _EXACT_TRANSMITTANCE if options.exact else _LEAST_TRANSMITTANCE, options.threads)
+    # Tiles change the rounding, so they never follow the threads, and in an exact frame not the machine either.
+    least, cores = (_EXACT_TRANSMITTANCE, 1) if options.exact else (_LEAST_TRANSMITTANCE, CORES)
+    drawn = draw(cut.views, images, least, options.threads, cores)
     depth, layers = images.depth if options.depth else None, images.layers if options.layers else None
     return Frame(images.rgba, depth, layers, drawn, cut.chosen, cut.gathered.pending)
 

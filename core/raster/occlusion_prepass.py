@@ -25,7 +25,7 @@ def occlusion_depths(gathered: FrameForests, camera: Camera, options: Options, b
     cell = max(math.sqrt(width * height * _SPLATS_PER_CELL / budget), _LEAST_CELL)
     small = camera.resized((math.ceil(width / cell), math.ceil(height / cell)))
     views = make_views(gathered, small, replace(options, reduction=cell, pixels=_THRESHOLD * math.sqrt(cell)))
-    images = make_images(small.size, Options(depth=True), None, None, None)._replace(is_prepass=True, is_inexact=False)
+    images = make_images(small.size, Options(depth=True), None, None, None)._replace(is_prepass=True, in_halves=False)
     draw(views, images, _LEAST_TRANSMITTANCE, options.threads)
     return _spread(_spread(images.depth).T).T.copy()
 

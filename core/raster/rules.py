@@ -12,7 +12,7 @@ _PIXEL = 1 / 12  # px^2, the variance of a pixel's square
 
 # Whether opacity makes up for the filter; the cut-off in squared deviations; the least and the most alpha; and, in half
 # frames from the middle, where the Jacobian stops following a centre and where a centre is dropped.
-_FAINTEST = 2 * math.log(255 * 3)  # beyond which `falloff` fits badly
+_FAINTEST = 2 * math.log(255 * 3)  # where a splat of opacity 3 has faded to one level
 RULES = {
     "classic": (0.0, _FAINTEST, 1 / 255, 0.99, 1.3, 1e20),
     "antialiased": (1.0, _FAINTEST, 1 / 255, 0.99, 1.3, 1e20),

@@ -42,15 +42,13 @@ def encode_files(splats: Splats, order: Array, losses: Losses) -> dict[str, byte
 
     def encode_block(rows: slice) -> Bytes:
         chosen = order[rows]
-        fractions = (_log_transform(splats.positions.take(chosen, axis=0)) - lowest) / np.maximum(
-            highest - lowest, 1e-30
-        )
+        fractions = (_log_transform(splats.positions[chosen]) - lowest) / np.maximum(highest - lowest, 1e-30)
         high, low = np.divmod(np.rint(fractions * 65535).astype(np.uint16), 256)
-        largest, three = to_smallest_three(splats.rotations.take(chosen, axis=0))
+        largest, three = to_smallest_three(splats.rotations[chosen])
         pixels = np.full((5, len(chosen), 4), 255, np.uint8)
         pixels[0, :, :3], pixels[1, :, :3] = low, high
         pixels[2, :, :3], pixels[2, :, 3] = np.rint((three.T + 1) * 127.5), QUATERNION_TAG + largest
-        pixels[3, :, :3] = nearest_codes(logs.take(chosen, axis=0), scale_codes)
+        pixels[3, :, :3] = nearest_codes(logs[chosen], scale_codes)
         pixels[4, :, :3] = nearest_codes(dc[chosen], dc_codes)
         pixels[4, :, 3] = losses.to_bytes(splats.opacities[chosen] * 255, "opacity")
         return pixels

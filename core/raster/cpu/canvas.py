@@ -16,6 +16,7 @@ from ...runtime.simd import (
     maximum,
     minimum,
     store_floats,
+    where,
 )
 from ..work_lists import CHUNK
 from .falloff import BASE, PEAK
@@ -74,7 +75,8 @@ def mix_paint(canvas: Record, number: int, sprite: Record) -> None:
     for at in range(0, PAINT_WORDS, LANES):
         paint = load(sprite.words, at)
         if in_halves(canvas):
-            paint = minimum(paint - load(canvas.greys, at) * sprite.opacity, _BRIGHTEST_HALF)
+            grey = load(canvas.greys, at) * sprite.opacity
+            paint = minimum(paint - grey, where(grey > 0.0, sprite.opacity, 1.0) * _BRIGHTEST_HALF)
         store_floats(canvas.paints[number], at, paint)
 
 

@@ -12,7 +12,8 @@ from .workspace import CHEAPEST, LAYER_PLANES
 # The planes of a layer. Its colour is premultiplied, and its depth is the mean. SPREAD is alpha times the variance of
 # depth while a tile is drawn, and the standard deviation in `Frame.layers`.
 RED, GREEN, BLUE, ALPHA, DEPTH, SPREAD = range(LAYER_PLANES)
-_RELUCTANCE = 3.0  # times the cost of the cheapest pair, which a splat may add to the far layer. Choosing again is slow
+# Choosing a pair is slow, so a splat joins the far layer unless that costs this many times as much as the cheapest.
+_RELUCTANCE = 3.0
 Layer = tuple[Lanes, ...]
 
 

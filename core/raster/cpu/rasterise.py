@@ -107,9 +107,8 @@ def _trim(tile: Record, at: int, rows: int) -> None:
     top = maximum(top, 124 - 4 * simd.leading_zeros(unfinished & (0 - unfinished)))
     bottom = minimum(bottom, 127 - 4 * simd.leading_zeros(unfinished))
     store(tile.firsts, at, span | top)
-    store(
-        tile.counts, at, (maximum(bottom - top + rows, 0) >> (rows // 2)) * ((span >> _WIDTH) + 1)
-    )  # divides by 1, 2 or 4
+    vectors = maximum(bottom - top + rows, 0) >> (rows // 2)  # divides by 2 or 4
+    store(tile.counts, at, vectors * ((span >> _WIDTH) + 1))
 
 
 @step
@@ -178,9 +177,8 @@ def _composite(
         unfinished = simd.in_floats(transmittance)[0] >= tile.least_transmittance
         store(depths, DEPTH + at, simd.where(unfinished, depth, load(depths, DEPTH + at)))
     elif with_depth:
-        for part, taken in enumerate(
-            simd.in_floats(transmittance - left)
-        ):  # as rounded, so that the parts add up to alpha
+        # What each pixel has taken, as it was rounded, so that the weights add up to its alpha.
+        for part, taken in enumerate(simd.in_floats(transmittance - left)):
             _accumulate(depths, DEPTH + at + part * LANES, taken, depth)
     if extras and tile.with_layers:
         colour = sprite.red, sprite.green, sprite.blue, sprite.opacity

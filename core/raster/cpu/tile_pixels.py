@@ -38,7 +38,7 @@ class Images(NamedTuple):
     layer_pixels: Array  # the same as (3, H * W, 6)
     limit: Array
     is_prepass: bool = False  # `depth` is that of the splat that finished each pixel, not the mean
-    is_inexact: bool = False  # it may have half precision, and tiles that depend on the cores
+    in_halves: bool = False  # if the processor can
 
 
 def make_images(
@@ -52,6 +52,7 @@ def make_images(
     depth = np.empty(shape, np.float32) if options.depth else nothing
     layers = _image("out_layers", out_layers, (LAYERS, *(shape if options.layers else (0, 0)), LAYER_PLANES))
     limit = nothing if limit is None else np.require(limit, np.float32, ("C", "A", "W"))
+    in_halves = not options.exact if options.half_precision is None else options.half_precision
     return Images(
         rgba,
         rgba.reshape(-1, 4),
@@ -59,7 +60,7 @@ def make_images(
         layers,
         layers.reshape(LAYERS, -1, LAYER_PLANES),
         limit,
-        is_inexact=not (options.exact or options.layers),
+        in_halves=bool(in_halves and not options.layers),
     )
 
 

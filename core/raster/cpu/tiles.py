@@ -8,7 +8,7 @@ import numpy as np
 
 from ...runtime.jit import Array, Record, inline, kernel, step
 from ...runtime.simd import HAS_HALVES, LANES, fetch_add
-from ...runtime.threads import CORES, together
+from ...runtime.threads import together
 from ..select.node_extents import screen_boxes
 from ..work_lists import ROW
 from .canvas import LARGEST_TILE
@@ -25,8 +25,7 @@ _SLAB = 640  # new splats between two rounds of rasterising
 _CAPACITY, _LARGEST_KEPT = 1 << 16, 1 << 20  # sprites that a workspace holds
 # More sprites than this are drawn without waiting for their turn, or a heap of coincident splats would take any memory.
 _MOST_WAITING = _LARGEST_KEPT // 2
-# Small tiles repeat more work at their edges, so they are only for keeping many cores busy. They do not follow
-# the number of threads, so that the picture does not either.
+# Small tiles repeat more work at their edges, so they are only for keeping many cores busy.
 _FEW_CORES, _TILES_A_CORE, _SMALLEST_TILE = 4, 5, 48
 
 # The views, their boxes, the images, the tiles' areas and their order, the least transmittance, and two counters.
@@ -35,14 +34,14 @@ Drawing = tuple[Array, Array, Images, Array, Array, float, Array]
 _per_thread = threading.local()
 
 
-def draw(views: Array, images: Images, least_transmittance: float, threads: int | None) -> int:
+def draw(views: Array, images: Images, least_transmittance: float, threads: int | None, cores: int = 1) -> int:
     """Draw views into images, and return how many sprites were blended.
 
-    A pixel is finished once its transmittance is under the least.
+    A pixel is finished once its transmittance is under the least. There are enough tiles for so many `cores`.
     """
     boxes, counters = np.empty((len(views), 4), np.float32), np.zeros(2, np.int64)
     screen_boxes(views, boxes, np.empty(LANES, np.int32))
-    areas = _areas(images.rgba.shape[1::-1], CORES if images.is_inexact else 1)
+    areas = _areas(images.rgba.shape[1::-1], cores)
     order = (-areas[:, -1]).argsort()  # the busiest of the last frame come first, so that no thread ends on one
     drawing = views, boxes, images, areas, order, least_transmittance, counters
 
@@ -116,7 +115,7 @@ def _draw_tile(tile: Record, views: Array, boxes: Array, images: Images, space: 
         write_nothing(tile, images)
         return True
     take_limit(tile, images.limit)
-    if HAS_HALVES and images.is_inexact and tile.nearest_limit == math.inf:
+    if HAS_HALVES and images.in_halves and tile.nearest_limit == math.inf:
         return _paint_tile(tile, space.halves[0], views, images, space)
     return _paint_tile(tile, space.floats[0], views, images, space)
 

@@ -16,7 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 Lanes = Any  # for annotations; the types themselves exist only in compiled code
 
 _features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-LANES = int(os.environ.get("SPLATLOD_LANES", 16 if "+avx512f" in _features else 8))  # 4, 8 or 16
+LANES = int(os.environ.get("SPLATLOD_LANES", 16 if "+avx512f" in _features else 8))  # 8 or 16
 
 
 def _adds_halves() -> bool:

@@ -15,7 +15,7 @@ from splatlod.offline.projections.mappings import CubemapFace, Equirectangular, 
 from splatlod.offline.projections.panorama import Panorama
 from splatlod.offline.projections.planar import PlanarCamera
 from splatlod.offline.projections.spherical_stereo import SphericalStereo
-from splatlod.offline.samples import exposures_of, samples_needed
+from splatlod.offline.samples import groups_of, samples_needed
 from splatlod.offline.shot import Moment, Shot
 
 from tests.core.scenes import EXACT, cloud, front, joined, levels_apart, make, oblique, wall
@@ -167,19 +167,37 @@ def shots():
 
 
 @pytest.mark.parametrize("shot", shots().values(), ids=shots())
-def test_a_wide_blur_from_eight_frames_is_near_the_mean_of_256(shot):
+def test_a_wide_blur_is_near_the_mean_of_256_frames(shot):
     [placement] = scene = placed(joined(wall(24, z=1), cloud(0, 60)))
     frames = [
         splatlod.render([replace(placement, matrix=moment.matrices[0])], moment.camera, EXACT).rgba
         for moment, _ in shot.sample(256)
     ]
-    truth, drawn = np.mean(frames, axis=0), []
-    deep = accumulate(scene, replace(shot, masks=(frozenset([0]),)), report=lambda done, _: drawn.append(done))
-    assert len(drawn) == 8 < samples_needed(scene, shot)
+    truth = np.mean(frames, axis=0)
+    deep = accumulate(scene, replace(shot, masks=(frozenset([0]),)))
+    assert len(groups_of(scene, shot)) == 8 < samples_needed(scene, shot)
     assert levels_apart(deep.rgba, truth)[truth[..., 3] > 0.05].mean() < 1.5
     assert levels_apart(deep.layers[..., :4].sum(axis=0), deep.rgba).max() < 0.01
     assert levels_apart(deep.mattes[..., deep_image.FIRST_MASK], deep.rgba[..., 3]).max() < 2.5
     assert np.isfinite(deep.layers).all()
+
+
+@pytest.mark.parametrize(("twigs", "frames"), [(0, 8), (400, 64)])
+def test_every_sample_is_drawn_only_where_warps_would_guess_too_much(twigs, frames, monkeypatch):
+    drawn, near = [], make(np.random.default_rng(0).uniform((-0.4, -0.4, -2), (0.4, 0.4, -1.9), (twigs + 1, 3)), 0.006)
+    monkeypatch.setattr(
+        "splatlod.offline.accumulate.render", lambda *a, **k: drawn.append(a) or splatlod.render(*a, **k)
+    )
+    shot = Shot((Moment(PlanarCamera.of(front((200, 200))), STILL),), lens=Lens(0.1, 6))
+    accumulate(placed(joined(wall(48), near)), shot, EXACT)
+    assert len(drawn) == frames
+
+
+def test_a_scan_that_lies_far_out_has_the_same_blur():
+    far = Placement(splatlod.build(replace(cloud(0), origin=(5e6, 0.0, 0.0))))
+    shot = sliding(0.6)
+    back = replace(shot, moments=tuple(replace(one, matrices=one.matrices @ moved(-5e6)) for one in shot.moments))
+    assert levels_apart(accumulate([far], back).rgba, accumulate(placed(cloud(0)), shot).rgba).mean() < 0.1
 
 
 def test_warps_leave_no_steps_between_the_frames_of_a_streak():
@@ -190,11 +208,11 @@ def test_warps_leave_no_steps_between_the_frames_of_a_streak():
 def test_scans_that_move_apart_have_every_sample_drawn():
     scene, camera = placed(wall(8), cloud(0, 60)), PlanarCamera.of(front())
     shot = Shot((Moment(camera, np.array([moved(), moved()])), Moment(camera, np.array([moved(), moved(1)]), 1.0)))
-    assert len(exposures_of(scene, shot)) == samples_needed(scene, shot) > 16
+    assert len(groups_of(scene, shot)) == samples_needed(scene, shot) > 16
 
 
-def test_a_shot_without_layers_has_the_same_picture():
-    scene, shot = placed(cloud(0)), sliding(0.1)
+def test_a_sharp_shot_without_layers_has_the_same_picture():
+    scene, shot = placed(cloud(0)), sliding(0)
     deep, flat = accumulate(scene, shot), accumulate(scene, shot, EXACT)
     assert (len(deep.layers), len(flat.layers)) == (3, 0)
     assert np.array_equal(deep.rgba, flat.rgba)

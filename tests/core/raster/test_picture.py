@@ -142,7 +142,7 @@ def test_a_frame_that_is_not_exact_has_nearly_the_same_colours_and_depths(rule, 
 
 @pytest.mark.parametrize("colour", [0, 1e9])
 def test_the_darkest_and_the_brightest_grades_stay_finite(colour):
-    placement = Placement(splatlod.build(cloud(0)), look=Look(colour=((0, 0, 0, colour),) * 3))
+    placement = Placement(splatlod.build(cloud(0, 3000)), look=Look(opacity=0.1, colour=((0, 0, 0, colour),) * 3))
     rgba = splatlod.render([placement], oblique()).rgba
     assert np.isfinite(rgba).all()
     assert rgba[..., :3].max() > 1e4 if colour else rgba[..., :3].max() < 1 / 255

@@ -51,7 +51,7 @@ def test_a_thin_plate_of_many_layers_stays_opaque(rule):
 
 def test_many_cores_get_many_tiles_and_the_same_picture(dust, monkeypatch):
     few = splatlod.render(dust, oblique((640, 360)))
-    monkeypatch.setattr(tiles, "CORES", 16)
+    monkeypatch.setattr("splatlod.raster.frame.CORES", 16)
     many = splatlod.render(dust, oblique((640, 360)))
     assert len(tiles._areas((640, 360), 16)) >= 80
     assert levels_apart(few.rgba, many.rgba).max() < 2.5
