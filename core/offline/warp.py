@@ -118,20 +118,37 @@ def _add_warps(warps: Warps, image: Array, mean: Array, channels: int, start: in
     for row in range(start, stop):
         for column, nearest in enumerate(warps.nearest[row]):
             x, y = BLOCK * column, BLOCK * row
+            is_smooth = _is_smooth(warps, row, column)
             for number in range(len(warps.matrices) if nearest < math.inf else 0):
-                across, down = _arriving(warps, warps.matrices[number], row, column)
+                across, down = _shift(warps.matrices[number], warps.orthographic, row, column, nearest)
+                if not is_smooth:
+                    across, down = _arriving(warps, warps.matrices[number], row, column, (across, down))
                 _add_block(image, (_rounded(x - across), _rounded(y - down)), mean, (x, y), channels, weight)
 
 
 @inline
-def _arriving(warps: Warps, warp: Array, row: int, column: int) -> Pixel:
-    """Return the shift of what a warp brings to a block.
+def _is_smooth(warps: Warps, row: int, column: int) -> bool:
+    """Say whether a block moves as the nearest thing round it does, even under the widest warp."""
+    widest, depth = warps.matrices[-1], warps.depths[row, column]
+    if depth == math.inf:
+        return False
+    own = _shift(widest, warps.orthographic, row, column, depth)
+    return _are_close(own, _shift(widest, warps.orthographic, row, column, warps.nearest[row, column]), _CLOSE / 4)
+
+
+@inline
+def _are_close(a: Pixel, b: Pixel, apart: float) -> bool:
+    return abs(a[0] - b[0]) + abs(a[1] - b[1]) < apart
+
+
+@inline
+def _arriving(warps: Warps, warp: Array, row: int, column: int, first: Pixel) -> Pixel:
+    """Return the shift of what a warp brings to a block, given that of the nearest thing round it.
 
     It looks from the nearest depth backwards. Where the warp uncovers what the frame lacks, the block moves as the
     nearest does, which spreads a blurred outline over what is behind it and keeps a sharp one sharp.
     """
-    depths, orthographic = warps.depths, warps.orthographic
-    first = shift = _shift(warp, orthographic, row, column, warps.nearest[row, column])
+    depths, orthographic, shift = warps.depths, warps.orthographic, first
     for _ in range(_LOOKS):
         y = min(max(_rounded(row - shift[1] / BLOCK), 0), depths.shape[0] - 1)
         depth = depths[y, min(max(_rounded(column - shift[0] / BLOCK), 0), depths.shape[1] - 1)]
@@ -139,7 +156,7 @@ def _arriving(warps: Warps, warp: Array, row: int, column: int) -> Pixel:
         if depth == math.inf:
             break
         last, shift = shift, _shift(warp, orthographic, row, column, depth)
-        if abs(shift[0] - last[0]) + abs(shift[1] - last[1]) < _CLOSE:
+        if _are_close(shift, last, _CLOSE):
             return shift
     return first
 
