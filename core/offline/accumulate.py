@@ -43,10 +43,10 @@ def accumulate(
     film, counts = Film(shot.size, len(shot.masks), options), [len(group.moments) for group in groups]
     options = replace(options, half_precision=not options.layers)  # the mean of many frames hides its rounding
     for number, group in enumerate(groups):
+        report(before := sum(counts[:number]), sum(counts))
         for done in range(_add_warped(film, placements, group, shot, options), len(group.moments)):
-            report(sum(counts[:number]) + done, sum(counts))
+            report(before + done, sum(counts))
             film.add(_render_moment(placements, group.moments[done], shot, options), group.weights[:, None])
-        report(sum(counts[: number + 1]), sum(counts))
     return film.mean()
 
 

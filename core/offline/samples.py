@@ -46,10 +46,10 @@ def groups_of(placements: Sequence[Placement], shot: Shot) -> list[Group]:
     if len(samples) <= _MOST_UNGROUPED or not _can_warp(shot):
         return [Group([moment], weights) for moment, weights in samples]
     moments = [moment for moment, _ in samples]
-    tracks, groups = _tracks(placements, shot, moments, _PROBES // 16), [np.arange(len(moments))]
+    shifts, groups = _main_shifts(_tracks(placements, shot, moments, _PROBES // 16)), [np.arange(len(moments))]
     while len(groups) < _FEWEST_GROUPS or len(groups[0]) > _LARGEST_GROUP:
-        groups = sorted([*groups[1:], *_halves(groups[0], tracks)], key=len, reverse=True)
-    return [Group([moments[i] for i in _from_middle(group, tracks)], samples[0][1]) for group in groups]
+        groups = sorted([*groups[1:], *_halves(groups[0], shifts)], key=len, reverse=True)
+    return [Group([moments[i] for i in _from_middle(group, shifts)], samples[0][1]) for group in groups]
 
 
 def _can_warp(shot: Shot) -> bool:
@@ -68,16 +68,22 @@ def _motion(start: Moment, end: Moment) -> Doubles:
     return motion
 
 
-def _halves(group: Array, tracks: Doubles) -> list[Array]:
+def _main_shifts(tracks: Doubles) -> Doubles:
+    """Return a few numbers for each sample, whose distances are about those between the samples' pictures."""
+    offsets = (tracks - tracks.mean(axis=0)).reshape(len(tracks), -1)
+    directions = np.linalg.svd(offsets[:: len(offsets) // _TRIALS], full_matrices=False)[2]
+    return np.asarray(offsets @ directions.T)
+
+
+def _halves(group: Array, shifts: Doubles) -> list[Array]:
     """Split some samples in two, along the direction in which their pictures differ most."""
-    offsets = (tracks[group] - tracks[group].mean(axis=0)).reshape(len(group), -1)
-    return np.array_split(group[np.linalg.eigh(offsets @ offsets.T)[1][:, -1].argsort()], 2)
+    offsets = shifts[group] - shifts[group].mean(axis=0)
+    return np.array_split(group[(offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1]).argsort()], 2)
 
 
-def _from_middle(group: Array, tracks: Doubles) -> Array:
+def _from_middle(group: Array, shifts: Doubles) -> Array:
     """Return some samples in order from the one in their middle."""
-    distances = np.square(tracks[group] - tracks[group].mean(axis=0)).sum(axis=(1, 2))
-    return np.asarray(group[distances.argsort()])
+    return np.asarray(group[np.square(shifts[group] - shifts[group].mean(axis=0)).sum(axis=1).argsort()])
 
 
 def samples_needed(placements: Sequence[Placement], shot: Shot) -> int:

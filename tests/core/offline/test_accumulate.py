@@ -200,6 +200,12 @@ def test_a_scan_that_lies_far_out_has_the_same_blur():
     assert levels_apart(accumulate([far], back).rgba, accumulate(placed(cloud(0)), shot).rgba).mean() < 0.1
 
 
+def test_thousands_of_samples_are_grouped():
+    shot = Shot((Moment(PlanarCamera.of(front((400, 400))), STILL),), lens=Lens(2, 1), samples=10_000)
+    counts = [len(group.moments) for group in groups_of(placed(cloud(0)), shot)]
+    assert (sum(counts), max(counts)) == (10_000, 5)
+
+
 def test_warps_leave_no_steps_between_the_frames_of_a_streak():
     alpha = accumulate(placed(make((-0.5, 0, 0), 0.02)), sliding(1.2)).rgba[..., 3].sum(axis=0)
     assert alpha[24:44].min() > 0.7 * alpha[24:44].max() > 0
