@@ -78,12 +78,15 @@ def _main_shifts(tracks: Doubles) -> Doubles:
 def _halves(group: Array, shifts: Doubles) -> list[Array]:
     """Split some samples in two, along the direction in which their pictures differ most."""
     offsets = shifts[group] - shifts[group].mean(axis=0)
-    return np.array_split(group[(offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1]).argsort()], 2)
+    along = offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1]
+    along *= 1 if along[0] <= along[-1] else -1  # an eigenvector's sign is left to chance
+    return np.array_split(group[along.argsort()], 2)
 
 
 def _from_middle(group: Array, shifts: Doubles) -> Array:
     """Return some samples in order from the one in their middle."""
-    return np.asarray(group[np.square(shifts[group] - shifts[group].mean(axis=0)).sum(axis=1).argsort()])
+    distances = np.square(shifts[group] - shifts[group].mean(axis=0)).sum(axis=1)
+    return np.asarray(group[(distances * np.linspace(1, 1.1, len(group))).argsort()])  # so that rounding breaks no tie
 
 
 def samples_needed(placements: Sequence[Placement], shot: Shot) -> int:
