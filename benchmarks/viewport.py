@@ -24,8 +24,7 @@ import splatlod
 from splatlod.demo import demo_splats
 from splatlod.lod.cache import Cache
 from splatlod.splats import upright
-from splatlod.worker import Draw, Open, Placed, Source, Worker
-from splatlod.worker.jobs.viewport_frame import DrawOnGpu
+from splatlod.worker import Draw, Open, Order, Placed, Source, Worker
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
@@ -51,7 +50,7 @@ PARTS = "first", "rays", "walk", "fills", "enabling", "window", "memory"
 
 WINDOW_FIGURES = """\
   {redraws:.1f} redraws and {frames:.1f} new frames a second, at a median coarseness of {coarseness:.1f}
-  final quality {settling:.2f} s after stopping: {drawn:,} splats in {final:.1f} ms, {filling:.1f} of them the card's
+  final quality {settling:.2f} s after stopping: {drawn:,} splats in {final:.1f} ms, by the {device}
   a redraw: Python for {python[0]:.2f} ms, or {python[1]:.2f} ms of the processor, and GL calls for {gl:.2f} ms"""
 
 
@@ -182,7 +181,7 @@ def walk(path, frame, stand, steps):
 
 def fills(path, frame, stand):
     """The worker's part of a full frame for each fill, at the walk's stops."""
-    placements, options, held, rows = (Placed(Source(path), frame),), splatlod.Options(), {}, []
+    placements, options, held, rows = (Placed(Source(path), frame),), splatlod.Options(), None, []
     with closing(Worker()) as worker:
         for pose in list(poses(stand, STOPS + 1))[:-1]:
             camera = splatlod.Camera.look_at(*pose[:2], (0, 0, 1), FOV, SIZE)
@@ -190,12 +189,10 @@ def fills(path, frame, stand):
                 drawn = worker.wait(
                     worker.submit(Draw(placements, camera, options, worker.share("out", (*SIZE[::-1], 2))))
                 )
-                listed = worker.wait(
-                    worker.submit(DrawOnGpu(placements, camera, options, worker.folder / "order", held))
-                )
+                listed = worker.wait(worker.submit(Order(placements, camera, options, worker.folder / "order", held)))
                 if isinstance(listed, str):
                     sys.exit(f"The GPU fill declines: {listed}")
-                held = {listed.name: frozenset(listed.forests)}
+                held = listed.version
             rows.append((1000 * drawn.seconds, drawn.drawn, 1000 * listed.seconds, listed.drawn))
     for row in rows:
         print("Drawing: {:.0f} ms for {:,} splats. Ordering for the GPU: {:.0f} ms for {:,}".format(*row))
@@ -229,7 +226,7 @@ def window(installed, folder, asked, stand):
     with open_window(installed, folder, SIZE) as (blender, *_):
         blender.reset()
         blender.run(lambda: bpy.ops.screen.screen_full_area(use_hide_panels=True))
-        blender.run(lambda fill=asked.fill: assign(preferences.get(), fill=fill))
+        blender.run(lambda device=asked.device: assign(preferences.get(), device=device))
         route = list(poses(stand, asked.steps))
         _, ahead, _ = route[0]
         blender.look(*route[0])
@@ -247,7 +244,8 @@ def window(installed, folder, asked, stand):
                 time.sleep(1)
             (_, _, *size), *_ = blender.run(stage.region, 0)
             print(f"{title}, in {tuple(size)} pixels on {record['renderer']}:", *record["messages"])
-            tell_frames(record["seconds"])
+            if record["device"] == "processor":
+                tell_frames(record["seconds"])
             print(WINDOW_FIGURES.format(**record))
 
 
@@ -285,7 +283,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES, help="of the window")
     parser.add_argument("--clutter", action="store_true", help="add a million triangles and 1,000 objects to it")
-    parser.add_argument("--fill", choices=("CPU", "GPU"), default="CPU", help="of the window")
+    parser.add_argument("--device", choices=("AUTO", "CPU", "GPU"), default="CPU", help="of the window")
     parser.add_argument("--steps", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=200)
     asked = parser.parse_args()

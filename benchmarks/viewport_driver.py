@@ -102,7 +102,7 @@ def drive(route, action):
             yield 0.002
         del view._resolution.update
         record |= {"settling": time.monotonic() - stopped, "messages": view.messages, "drawn": view.drawn.drawn}
-        record |= {"final": 1000 * view.drawn.seconds, "filling": 1000 * view._shown.seconds}
+        record |= {"final": 1000 * view.drawn.seconds, "device": "card" if view._device.is_drawing else "processor"}
         bpy.app.driver_namespace["record"] = record | {"renderer": gpu.platform.renderer_get()}
 
     running = steps()

@@ -10,9 +10,10 @@ from .. import windows
 
 ADDON = __package__.removesuffix(".data")  # the name that Blender knows the add-on by
 
-FILLS = [
-    ("CPU", "Processor", "Works on every machine, and draws only what is not hidden"),
-    ("GPU", "Graphics Card", "The processor chooses and orders the splats, and the graphics card blends them"),
+DEVICES = [
+    ("AUTO", "Automatic", "Time the processor and the graphics card, and keep whichever is faster"),
+    ("CPU", "CPU", "The processor draws the scans. This works on every machine"),
+    ("GPU", "GPU", "The processor chooses and orders the splats, and the graphics card draws them"),
 ]
 
 
@@ -30,7 +31,13 @@ class SPLATLOD_AP_machine(bpy.types.AddonPreferences):
     )
     threads: IntProperty(name="Threads", description="How many draw scans. 0 uses every core", min=0, soft_max=64)
 
-    fill: EnumProperty(name="Viewport Fill", items=FILLS, update=lambda preferences, context: windows.redraw())
+    device: EnumProperty(
+        name="Device",
+        description="What draws scans in the viewport",
+        items=DEVICES,
+        default="AUTO",
+        update=lambda preferences, context: windows.redraw(),
+    )
     memory: FloatProperty(
         name="Streaming Memory (GB)",
         description="The most that the loaded parts of streamed scans take",
@@ -53,7 +60,7 @@ class SPLATLOD_AP_machine(bpy.types.AddonPreferences):
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.use_property_split = True
-        for name in ("frame_time", "fill", "threads", "memory", "cache_folder", "cache_size"):
+        for name in ("device", "frame_time", "threads", "memory", "cache_folder", "cache_size"):
             self.layout.prop(self, name)
         self.layout.operator("wm.gaussian_splat_clear_cache", text=f"Clear {scan_cache().size() / 1e9:.1f} GB")
 

@@ -1,17 +1,17 @@
 """Ask the worker for a viewport's frame."""
 
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
-import gpu
+import numpy as np
 from splatlod import Options
-from splatlod.worker import Draw, DrawOnGpu, Placed, SharedArray
+from splatlod.splats import Doubles
+from splatlod.worker import Draw, Placed, SharedArray
 
 from .. import session
 from ..data import display_settings, preferences
-from . import gpu_splats
 from .dynamic_resolution import coarsened
 from .occluders.depth import Depth
 from .viewpoint import Viewpoint
@@ -25,7 +25,21 @@ class ViewState:
     viewpoint: Viewpoint
     options: Options
     files: int = 0  # changes when a file does
-    on_gpu: bool = False
+
+    def has_splats_of(self, other: "ViewState") -> bool:
+        """Whether the other's splats will do for this one, once they are moved as a whole."""
+        if len(self.placements) == len(other.placements) == 1:
+            (ours,), (theirs,) = self.placements, other.placements
+            return ours.source == theirs.source and ours.look == theirs.look
+        return self.placements == other.placements
+
+    def motion_since(self, before: "ViewState") -> Doubles:
+        """Return the matrix by which the scans have moved in the world. It is known only for a lone scan."""
+        if len(self.placements) == len(before.placements) == 1:
+            stands, stood = self.placements[0].matrix, before.placements[0].matrix
+            if stands.tobytes() != stood.tobytes():
+                return stands @ np.linalg.pinv(stood)
+        return np.eye(4)
 
 
 @dataclass(frozen=True)
@@ -33,12 +47,8 @@ class FrameRequest:
     """A frame that the worker has been asked for, and where it will arrive."""
 
     state: ViewState
-    size: tuple[int, int]
     answer: Future[Any]
-    texels: SharedArray | None = None  # from the processor's fill
-    # For the graphics card's:
-    surfaces: gpu.types.GPUTexture | None = None
-    held: dict[str, gpu_splats.SplatTexture] = field(default_factory=dict)  # the worker is told not to send these
+    texels: SharedArray | None = None  # none if the graphics card is to draw it
 
 
 def options_of(scene: bpy.types.Scene, *, wait: bool) -> Options:
@@ -63,14 +73,9 @@ def request(
     """
     worker, options = session.worker(), coarsened(state.options, coarseness)
     camera, limit = state.viewpoint.camera(options.reduction), None
-    if state.on_gpu:
-        held = dict(gpu_splats.resident())
-        names = {name: frozenset(splats.starts) for name, splats in held.items()}
-        answer: Future[Any] = worker.submit(DrawOnGpu(state.placements, camera, options, worker.folder / memory, names))
-        return FrameRequest(state, camera.size, answer, surfaces=surfaces and surfaces.texture, held=held)
     texels = worker.share(f"frame-{memory}", (*camera.size[::-1], 2))
     if surfaces:
         limit = worker.share(f"frame-{memory}", camera.size[::-1])
         surfaces.read(limit.array)
     answer = worker.submit(Draw(state.placements, camera, options, texels, limit, lit_as))
-    return FrameRequest(state, camera.size, answer, texels)
+    return FrameRequest(state, answer, texels)

@@ -1,7 +1,6 @@
 """Present a frame: reproject it to the present view, and blend it into Blender's picture."""
 
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
@@ -10,9 +9,8 @@ import numpy as np
 from mathutils import Color
 from splatlod.splats import Doubles, Floats
 
-from . import gpu_fill, shaders
+from . import shaders
 from .frame_requests import FrameRequest, ViewState
-from .gpu_splats import SplatTexture
 from .occluders.depth import OccluderDepths
 from .overlays.images import ImageLayer
 from .present_glsl import FRAGMENT, PARAMS
@@ -55,25 +53,21 @@ class ShownFrame:
 
     state: ViewState
     texels: gpu.types.GPUTexture  # as `splatlod.raster.gpu.frame_texture` has them
-    guesses: Floats
-    splats: SplatTexture | None = None  # stay on the graphics card for as long as this
-    seconds: float = 0.0  # that the card took to fill it
+    guesses: Floats = field(default_factory=lambda: np.ones(4, np.float32))
 
     @classmethod
     def of(cls, request: FrameRequest) -> "ShownFrame":
-        """Upload an answered request, or run its GPU fill. Raises what the job did, or `gpu_fill.Unavailable`."""
-        answer = request.answer.result()
-        if not request.texels:
-            splats, start = gpu_fill.splats_of(answer, request.held), time.perf_counter()
-            texture = gpu_fill.fill(answer, splats, request.size, request.surfaces)
-            guesses = _guesses(_depths_in_row(texture, 0.5))  # which waits for the card
-            return cls(request.state, texture, guesses, splats, time.perf_counter() - start)
-        texels, (across, down) = request.texels.array, (side // 24 + 1 for side in request.size)
+        """Upload the frame that the processor has drawn. Raises what the job did."""
+        request.answer.result()
+        texels = request.texels.array
+        down, across = (side // 24 + 1 for side in texels.shape[:2])
         return cls(request.state, shaders.texture(texels, "RG32F"), _guesses(texels[::down, ::across, 1]))
 
     def depth_at(self, u: float, v: float) -> float:
         """Return the depth at a place in the frame. It is infinite where little or nothing shows."""
-        depth = _depths_in_row(self.texels, v)[min(max(int(u * self.texels.width), 0), self.texels.width - 1)]
+        size = np.array([self.texels.width, self.texels.height])
+        x, y = np.clip(size * (u, v), 0, size - 1).astype(int).tolist()
+        depth = shaders.read(self.texels, np.empty((1, 1, 2), np.float32), (x, y))[0, 0, 1]
         return float(depth) if (depth.view(np.int32) & 255) > 255 * SOLID else np.inf
 
     def draw(
@@ -122,25 +116,12 @@ def _guesses(depths: Floats) -> Floats:
     return finite[(GUESSES * len(finite)).astype(int)] if len(finite) else np.ones(4, np.float32)
 
 
-def _depths_in_row(texels: Any, v: float) -> Floats:
-    """Read one row of a frame's depths back from the graphics card."""
-    y, row = min(max(int(v * texels.height), 0), texels.height - 1), np.empty((texels.width, 2), np.float32)
-    source = shaders.target(texels)
-    with source.bind():
-        source.read_color(0, y, texels.width, 1, 2, 0, "FLOAT", data=shaders.buffer(row))
-    return row[:, 1]
-
-
 def _to_frame(then: ViewState, now: ViewState) -> Doubles:
     """Return the matrix from the present view's space to a frame's (u w, v w, depth, w).
 
     A lone scan takes its frame along when it moves.
     """
-    back = np.linalg.inv(np.array(now.viewpoint.view))
-    if len(then.placements) == len(now.placements) == 1:
-        stood, stands = then.placements[0].matrix, now.placements[0].matrix
-        back = stood @ np.linalg.pinv(stands) @ back if stood.tobytes() != stands.tobytes() else back
-    seen = np.array(then.viewpoint.view) @ back
+    seen = np.array(then.viewpoint.view) @ then.motion_since(now) @ np.linalg.inv(np.array(now.viewpoint.view))
     x, y, _, w = np.array(then.viewpoint.projection) @ seen
     return np.array([(w + x) / 2, (w - y) / 2, -seen[2], w])
 

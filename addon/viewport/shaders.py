@@ -1,6 +1,6 @@
 """Make shaders that Blender can compile for OpenGL, Metal and Vulkan, and the textures and buffers that they use."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, ParamSpec, TypeVar, cast
@@ -41,10 +41,12 @@ def create(
     params: str = "",
     samplers: Sequence[str] = (),
     results: Sequence[str] = ("result",),
+    unsigned: Collection[str] = (),
 ) -> gpu.types.GPUShader:
     """Compile a shader. By default its input is a square's corner, and it passes on what SCREEN does.
 
     The mappings are from names to types. `params` declares the vec4 and mat4 fields of a uniform block of that name.
+    The samplers and results that are named in `unsigned` hold integers.
     """
     interface, info = gpu.types.GPUStageInterfaceInfo("splat_lod"), gpu.types.GPUShaderCreateInfo()
     for slot, (name, kind) in enumerate(inputs.items()):
@@ -54,9 +56,9 @@ def create(
     for name, kind in constants.items():
         info.push_constant(kind, name)
     for slot, name in enumerate(samplers):
-        info.sampler(slot, "FLOAT_2D", name)
+        info.sampler(slot, "UINT_2D" if name in unsigned else "FLOAT_2D", name)
     for slot, name in enumerate(results):
-        info.fragment_out(slot, "VEC4", name)
+        info.fragment_out(slot, "UVEC4" if name in unsigned else "VEC4", name)
     if params:
         info.typedef_source(f"struct Params {{ {params} }};")
         info.uniform_buf(0, "Params", "params")
@@ -90,6 +92,15 @@ def target(*colours: gpu.types.GPUTexture, depth: gpu.types.GPUTexture | None = 
     return gpu.types.GPUFrameBuffer(color_slots=colours, depth_slot=depth)
 
 
+def read(source: gpu.types.GPUTexture, out: Floats, corner: tuple[int, int] = (0, 0)) -> Floats:
+    """Read a rectangle of a texture back into `out` (H, W, channels). This waits for all that the card has to do."""
+    height, width, channels = out.shape
+    bound = target(source)
+    with bound.bind():
+        bound.read_color(*corner, width, height, channels, 0, "FLOAT", data=buffer(out))
+    return out
+
+
 @contextmanager
 def drawing(shader: gpu.types.GPUShader, *colours: gpu.types.GPUTexture, blend: str) -> Iterator[None]:
     """Clear some textures, and bind a shader to draw into them with no depth."""
@@ -106,12 +117,11 @@ def constant_texture(value: float) -> gpu.types.GPUTexture:
     return texture(np.full((1, 1), value, np.float32), "R32F")
 
 
-def draw_square(shader: gpu.types.GPUShader, instances: int = 1, **samplers: gpu.types.GPUTexture) -> None:
+def draw_square(shader: gpu.types.GPUShader, **samplers: gpu.types.GPUTexture) -> None:
     """Draw a square from -1 to 1 with the bound shader, which reads these textures."""
     for name, sampler in samplers.items():
         shader.uniform_sampler(name, sampler)
-    if instances:
-        _square(shader).draw_instanced(shader, instance_count=instances)
+    _square(shader).draw(shader)
 
 
 @cached

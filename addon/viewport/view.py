@@ -4,17 +4,17 @@ import math
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
-from splatlod import Options
 from splatlod.worker import Cancelled, Drawn, Pick, Picked, WorkerError
 
 from .. import session
 from ..data import preferences
 from ..data import render_settings as render_settings
 from ..sync.change_log import changes
-from . import frame_requests, gpu_fill, points, present, shaders, shading
+from . import frame_requests, points, present, shaders, shading
+from .device_choice import DeviceChoice
 from .dynamic_resolution import DynamicResolution
 from .frame_requests import FrameRequest, ViewState
 from .occluders.depth import OccluderDepths
@@ -35,13 +35,7 @@ class FrameKey:
     coarseness: float
     version: object  # of the occluders, if they limit the frame; otherwise it stays right as they move
     gain: object
-
-
-class GpuRefusal(NamedTuple):
-    """What the graphics card cannot draw, and why."""
-
-    case: object
-    message: str
+    on_gpu: bool
 
 
 class View:
@@ -60,7 +54,7 @@ class View:
         self._resolution = DynamicResolution()
         self._depths = OccluderDepths()
         self._points = points.PointDisplay()
-        self._moved_at = self._received_at = 0.0
+        self._moved_at = self._edited_at = self._received_at = 0.0
         self._origins: Any = None  # the dots of the selected objects
         self._origins_at = -1.0  # the `changed_at` that they are for
         self._asked: FrameKey | None = None
@@ -69,11 +63,11 @@ class View:
         self._failed = self._is_x_ray = False
         self._problems: tuple[str, ...] = ()
         self._lost_points: tuple[str, ...] = ()  # likewise for scans that are displayed as points
-        self._gpu_refusal: GpuRefusal | None = None
+        self._device = DeviceChoice(slot)
 
     @property
     def messages(self) -> tuple[str, ...]:
-        return self._problems + self._lost_points + ((self._gpu_refusal.message,) if self._gpu_refusal else ())
+        return self._problems + self._lost_points + self._device.messages
 
     @property
     def is_final(self) -> bool:
@@ -129,15 +123,17 @@ class View:
         self._draw_points(state.viewpoint, 2 * context.preferences.system.pixel_size)
         if not state.placements:
             self.drawn, self._shown, self._asked, self._problems = None, None, None, ()
+            self._device.stop()
             return None
         self._depths.update(*self.sync.occluders.depth_batches(), state.viewpoint, self.sync.planes)
         if not (self._pending or session.paused):
             self._refresh(state, moving=moving, changing=changing)
+        self._use_gpu(state)
         if self._shown:
             self._show(self._shown, context, state, interactive=moving or changing)
         if self._pending or session.paused:
             return None
-        if moving or changing:
+        if moving or changing or self._asked.on_gpu != self._prefers_gpu(state):
             return SETTLE_SECONDS
         return STREAM_SECONDS if self.drawn and self.drawn.pending else None
 
@@ -154,31 +150,34 @@ class View:
         size = region.width, region.height
         viewpoint = Viewpoint(view.view_matrix.copy(), view.window_matrix.copy(), size, clip_end_of(context))
         options = frame_requests.options_of(context.scene, wait=False)
-        wants_gpu = preferences.get().fill == "GPU" and not self.gain
-        if self._gpu_refusal and not (wants_gpu and self._gpu_refusal.case == self._gpu_case(options)):
-            self._gpu_refusal = None
-        state = ViewState(self.sync.splats, viewpoint, options, changes.files, wants_gpu and not self._gpu_refusal)
+        state = ViewState(self.sync.splats, viewpoint, options, changes.files)
         if state != self.state:
+            if self.state and not state.has_splats_of(self.state):
+                self._edited_at = time.monotonic()
             self.state, self._moved_at = state, time.monotonic()
         return state
 
-    def _gpu_case(self, options: Options) -> object:
-        """Return what the graphics card's refusal depends on."""
-        return {placed.source for placed in self.sync.splats}, options.show_levels, changes.files
+    def _prefers_gpu(self, state: ViewState) -> bool:
+        edited = time.monotonic() < self._edited_at + SETTLE_SECONDS
+        return not self.gain and self._device.prefers_gpu(state, edited=edited)
 
     def _refresh(self, state: ViewState, *, moving: bool, changing: bool) -> None:
         """Ask for a new frame if the last is out of date: a coarse one while the view moves, and a full one at rest."""
         asked, surfaces = self._asked, self._depths.opaque
-        version = self.sync.occluders.version if surfaces else None
+        on_gpu = self._prefers_gpu(state)
+        version = self.sync.occluders.version if surfaces and not on_gpu else None
         if moving or (changing and not (asked and asked.version is version)):
             version = None
-        key = FrameKey(state, self._resolution.coarseness if moving else 1.0, version, self.gain)
+        key = FrameKey(state, self._resolution.coarseness if moving and not on_gpu else 1.0, version, self.gain, on_gpu)
         streams = self.drawn and self.drawn.pending and time.monotonic() >= self._received_at + STREAM_SECONDS
         if not asked or (asked.state != state if moving else asked != key) or streams:
             self._asked, limit = key, surfaces if version else None
             lit_as = self.slot if self.gain else None
             try:
-                self._pending = frame_requests.request(state, str(self.slot), key.coarseness, limit, lit_as)
+                if on_gpu:
+                    self._pending = self._device.request(state)
+                else:
+                    self._pending = frame_requests.request(state, str(self.slot), key.coarseness, limit, lit_as)
                 session.watch(self._pending.answer)
             except WorkerError as error:  # there is no room for the frame
                 self._problems = (str(error),)
@@ -187,23 +186,34 @@ class View:
         """Take in an answered request: show its frame, or note why there is none."""
         self._pending, self._received_at = None, time.monotonic()
         try:
-            self._shown, self.drawn = ShownFrame.of(request), request.answer.result()
-            if request.state.on_gpu:  # its time counts too
-                self.drawn = replace(self.drawn, seconds=self.drawn.seconds + self._shown.seconds)
-        except gpu_fill.Unavailable as reason:
-            message = f"The processor is drawing in the GPU's place: {reason}"
-            self._gpu_refusal = GpuRefusal(self._gpu_case(request.state.options), message)
+            if request.texels:
+                self._shown = ShownFrame.of(request)
+                self._device.stop()
+            elif not self._device.receive(request):
+                self._asked = None
+                return
         except Cancelled:
             self._asked = None
         except WorkerError as error:
             if self._failed:
                 self.drawn, self._shown, self._problems = None, None, (str(error),)
+                self._device.stop()
             else:
                 self._asked, self._failed = None, True  # one more try, with a new worker
         else:
+            self.drawn = request.answer.result()
             self._problems, self._failed = self.drawn.problems, False
-            if self._asked:
+            if self._asked and request.texels:
                 self._resolution.update(self._asked.coarseness, self.drawn.seconds, preferences.get().frame_time / 1000)
+
+    def _use_gpu(self, state: ViewState) -> None:
+        """Have the graphics card draw its splats from this view, or else try it against a final frame."""
+        if self._device.is_drawing:
+            self._shown = self._device.draw(state, self._depths.opaque, timed=self.is_final) or self._shown
+            if self.is_final and self.drawn.seconds != self._device.seconds:
+                self.drawn = replace(self.drawn, seconds=self._device.seconds)
+        elif self.is_final and self._shown and self._shown.state == state and not (self.gain or session.paused):
+            self._device.try_gpu(self._shown, self.drawn.seconds, self._depths.opaque)
 
     def _show(self, shown: ShownFrame, context: Any, state: ViewState, *, interactive: bool) -> None:
         """Present a frame, and draw again the overlays that it covers."""

@@ -11,6 +11,7 @@ import numpy as np
 from ..runtime.jit import Array, Record, inline
 from ..runtime.simd import WHOLE, Lanes, as_floats, as_ints, field, gather, rounded
 from ..splats import SH_DC
+from .quantisation import COLOUR_STEPS, LEAST_EXPONENT, LEAST_HARMONIC_STEP, OPACITY_STEPS
 
 # `shape` is the covariance's Cholesky factor by rows, in steps of a power of two that `levels` holds in its low
 # 6 bits. The other 10 are the root of the opacity.
@@ -30,11 +31,6 @@ HARMONIC_BIAS = WHOLE / 256 + 128
 MOST_OPACITY = 2.0  # above 1, a splat has an opaque core
 MERGED_OPACITY = 16.0  # a merged splat's opacity is stored in this unit, as it may hold many layers
 MERGED_DEVIATION = 0.7  # no merged splat's deviation is more than this share of its node's size
-
-_COLOUR_STEPS = 2048  # for each unit, so colours span +-16
-_OPACITY_STEPS = 720  # for the root of 1, so that MOST_OPACITY fits in 10 bits
-_LEAST_EXPONENT = -54  # shapes span 2e-12 to 2e7
-_LEAST_HARMONIC_STEP = 100 << 23  # the bits of 2 ** -27; each code is an eighth of an octave more
 
 
 class Tables(NamedTuple):
@@ -107,16 +103,16 @@ def pack_splat(splat: Record, centre: Array, covariance: Array, growth: float, o
     l22 = math.sqrt(max(zz - l20 * l20 - l21 * l21, 0.0))
     stretch = math.sqrt(growth)
     octave = (as_ints(stretch * math.sqrt(max(xx, yy, zz))) >> 23) - 127
-    code = min(max(octave - 14 - _LEAST_EXPONENT, 0), 63)
-    steps = stretch * as_floats((127 - _LEAST_EXPONENT - code) << 23)
+    code = min(max(octave - 14 - LEAST_EXPONENT, 0), 63)
+    steps = stretch * as_floats((127 - LEAST_EXPONENT - code) << 23)
     factor = l00, l10, l11, l20, l21, l22
     for i in range(6):
         splat["shape"][i] = _rounded(factor[i] * steps, 32767) + 32768
     for i in range(3):
         splat.centre[i] = centre[i]
-        splat.colour[i] = _rounded((0.5 + SH_DC * sh[i]) * _COLOUR_STEPS, 32767) + 32768
+        splat.colour[i] = _rounded((0.5 + SH_DC * sh[i]) * COLOUR_STEPS, 32767) + 32768
     splat.opacity_exponent = (
-        _rounded(math.sqrt(min(max(opacity, 0.0), MOST_OPACITY)) * _OPACITY_STEPS, 1023) << 6
+        _rounded(math.sqrt(min(max(opacity, 0.0), MOST_OPACITY)) * OPACITY_STEPS, 1023) << 6
     ) | code
 
 
@@ -131,8 +127,8 @@ def unpack_geometry(splats: Array, rows: Array, at: int) -> tuple[Lanes, Lanes, 
     """Decode a vector of splats: the centre, the Cholesky factor in steps, a step's length, and the opacity."""
     x, y, z, first = gather(splats, rows, at, 0)
     second, third, _, last = gather(splats, rows, at, 4)
-    step = as_floats(((as_ints(last) << 7) & (63 << 23)) + ((127 + _LEAST_EXPONENT) << 23))
-    root = (field(as_ints(last) & (-1 << 22), 2, 2, 0) - WHOLE) * (1 / (64 * _OPACITY_STEPS))
+    step = as_floats(((as_ints(last) << 7) & (63 << 23)) + ((127 + LEAST_EXPONENT) << 23))
+    root = (field(as_ints(last) & (-1 << 22), 2, 2, 0) - WHOLE) * (1 / (64 * OPACITY_STEPS))
     return (x, y, z), _halves(first) + _halves(second) + _halves(third), step, root * root
 
 
@@ -140,7 +136,7 @@ def unpack_geometry(splats: Array, rows: Array, at: int) -> tuple[Lanes, Lanes, 
 def unpack_colour(splats: Array, rows: Array, at: int) -> tuple[Lanes, Lanes, Lanes]:
     _, _, red_green, last = gather(splats, rows, at, 4)
     red, green = _halves(red_green)
-    return red * (1 / _COLOUR_STEPS), green * (1 / _COLOUR_STEPS), _halves(last)[0] * (1 / _COLOUR_STEPS)
+    return red * (1 / COLOUR_STEPS), green * (1 / COLOUR_STEPS), _halves(last)[0] * (1 / COLOUR_STEPS)
 
 
 @inline
@@ -149,8 +145,8 @@ def pack_harmonics(row: Array, sh: Array) -> None:
     bands, coded, largest = sh[3:], row[3:], np.int32(0)
     for k in range(len(bands)):
         largest = np.int32(max(largest, np.int32(as_ints(bands[k]) & 0x7FFFFFFF)))  # LLVM compares bits in vectors
-    row[0] = code = min(max(((as_ints(as_floats(largest) / 127) - _LEAST_HARMONIC_STEP) >> 20) + 1, 0), 255)
-    steps = np.float32(127) / max(as_floats(largest), np.float32(127) * as_floats((code << 20) + _LEAST_HARMONIC_STEP))
+    row[0] = code = min(max(((as_ints(as_floats(largest) / 127) - LEAST_HARMONIC_STEP) >> 20) + 1, 0), 255)
+    steps = np.float32(127) / max(as_floats(largest), np.float32(127) * as_floats((code << 20) + LEAST_HARMONIC_STEP))
     for k in range(len(bands)):
         coded[k] = as_ints(bands[k] * steps + np.float32(WHOLE + 128))
 
@@ -167,4 +163,4 @@ def unpack_harmonics(table: Array, rows: Array, at: int, group: int) -> tuple[La
 @inline
 def unpack_harmonic_step(table: Array, rows: Array, at: int) -> Lanes:
     """Return the value of one step of each row's coefficients."""
-    return as_floats(((as_ints(gather(table, rows, at, 0)[0]) & 255) << 20) + _LEAST_HARMONIC_STEP)
+    return as_floats(((as_ints(gather(table, rows, at, 0)[0]) & 255) << 20) + LEAST_HARMONIC_STEP)

@@ -70,17 +70,17 @@ def render(
     return Frame(images.rgba, depth, layers, drawn, cut.chosen, cut.gathered.pending)
 
 
-def select_cut(placements: Sequence[Placement], camera: Camera, options: Options, *, thinned: bool = False) -> Cut:
+def select_cut(placements: Sequence[Placement], camera: Camera, options: Options, margin: int = 0) -> Cut:
     """Decide which splats stand for the placements, loading what streamed scans need and fitting any budget.
 
-    Under a budget, or if the cut is to be `thinned`, what is hidden is coarser.
+    Under a budget, or with a `margin`, what is hidden is coarser. So is what lies within that many pixels of an edge.
     """
     gathered = gather_forests(placements, camera, options)
     views = make_views(gathered, camera, options)
-    if options.exact or not (options.budget or thinned):
+    if options.exact or not (options.budget or margin):
         return Cut(views, None, gathered, None)
     budget = min(int(options.budget or _USUAL_SPLATS), 2**62)
-    depths = occlusion_depths(gathered, camera, options, budget)
+    depths = occlusion_depths(gathered, camera, options, budget, margin)
     views["by_size"], views["occlusion"] = False, locate(depths)
     views["occlusion_scale"] = depths.shape[1] / camera.size[0], depths.shape[0] / camera.size[1]
     return Cut(views, options.budget and fit_budget(views, camera.size, budget, options.threads), gathered, depths)

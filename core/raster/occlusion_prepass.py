@@ -19,14 +19,19 @@ _THRESHOLD = 5.0  # of screen-space error, in cells
 _LEAST_TRANSMITTANCE = 1 / 16
 
 
-def occlusion_depths(gathered: FrameForests, camera: Camera, options: Options, budget: int) -> Floats:
-    """Return, for each cell of a grid over the frame, the depth beyond which little shows there or next to it."""
+def occlusion_depths(gathered: FrameForests, camera: Camera, options: Options, budget: int, margin: int) -> Floats:
+    """Return, for each cell of a grid over the frame, the depth beyond which little shows there or next to it.
+
+    Nothing counts as showing within `margin` pixels of an edge.
+    """
     width, height = camera.size
-    cell = max(math.sqrt(width * height * _SPLATS_PER_CELL / budget), _LEAST_CELL)
+    cell = max(math.sqrt((width - 2 * margin) * (height - 2 * margin) * _SPLATS_PER_CELL / budget), _LEAST_CELL)
     small = camera.resized((math.ceil(width / cell), math.ceil(height / cell)))
     views = make_views(gathered, small, replace(options, reduction=cell, pixels=_THRESHOLD * math.sqrt(cell)))
     images = make_images(small.size, Options(depth=True), None, None, None)._replace(is_prepass=True, in_halves=False)
     draw(views, images, _LEAST_TRANSMITTANCE, options.threads)
+    if (border := int(margin / cell) - 1) > 0:
+        images.depth[:border] = images.depth[-border:] = images.depth[:, :border] = images.depth[:, -border:] = -np.inf
     return _spread(_spread(images.depth).T).T.copy()
 
 

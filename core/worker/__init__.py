@@ -6,7 +6,8 @@ from .jobs.export import Export, Exported, Gather, PointCloud
 from .jobs.load import Open, ReadAhead, Release
 from .jobs.pick import Pick, Picked
 from .jobs.points import Sample
-from .jobs.viewport_frame import Draw, Drawn, DrawOnGpu, GpuFrame
+from .jobs.viewport_frame import Draw, Drawn
+from .jobs.viewport_order import Order, Ordered
 from .opened import Opened
 from .protocol import ALL_DEGREES, Cancelled, Placed, Source, WorkerError
 from .shared_arrays import SharedArray

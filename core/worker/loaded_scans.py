@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import splatlod
@@ -26,6 +27,7 @@ from .protocol import Placed, Report, Source, percent_reporter
 
 if TYPE_CHECKING:
     from ..light.gain_map import GainMap
+    from ..raster.gpu.resident import Resident
 
 
 class _Entry(NamedTuple):
@@ -44,6 +46,7 @@ class LoadedScans:
         self._locks: dict[Source, threading.Lock] = {}  # held by the lane that is loading a source
         self.memo = Memo()  # stand-ins, and the trees that rays are traced through
         self.gains: dict[int, tuple[GainMap, ColourTable]] = {}  # the last of each viewport, with its colour table
+        self.residents: dict[Path, Resident] = {}  # what the graphics card holds for each viewport, by its memory
 
     @property
     def nbytes(self) -> int:
@@ -118,7 +121,7 @@ class LoadedScans:
 
     def keep_only(self, keep: frozenset[Source]) -> None:
         self.forget({*self._entries.copy(), *self._prefetched.copy()} - keep)
-        self.memo = Memo()
+        self.memo, self.residents = Memo(), {}
 
     def _entry(self, source: Source, report: Report, reader: Reader) -> _Entry:
         """Return what is held of a source, after loading it if its files are new or have changed."""

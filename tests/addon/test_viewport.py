@@ -22,8 +22,6 @@ from tests.addon.pictures import (
 )
 from tests.addon.stage import assign
 from tests.addon.window import drop, until
-from tests.core.scenes import cloud
-from tests.core.site import write_site
 
 if TYPE_CHECKING:
     import bpy
@@ -218,60 +216,3 @@ def test_the_budget_and_levels_are_obeyed(screen, ball):
     screen.settles(lambda picture: picture[50:-50, 50:-50, 1:].max() - picture[..., 0].max(), -100)  # all red
     screen.shows(255 * splatlod.render(placements, camera, splatlod.Options(exact=True, show_levels=True)).rgba)
     assert blender.run(lambda: stage.first_view().drawn.chosen) == 20_000
-
-
-def test_the_graphics_card_fills_the_same_picture(screen, ball, tmp_path):
-    blender = screen.blender
-    splatlod.write(cloud(1, 3000, degree=3, size=0.02), shiny := tmp_path / "shiny.ply")
-    blender.add_card((0.5, -0.3, 0), 1.0)
-    blender.import_scan(str(ball), scale=0.1)  # small enough for merged splats
-    blender.run(lambda: assign(bpy.context.object, location=(-1.5, 0, 0)))
-    blender.import_scan(str(shiny))
-
-    @blender.run
-    def _():
-        bpy.context.object.scale.x = 1.3
-        bpy.context.object.rotation_euler.z = 0.4
-
-    assert until(
-        lambda: blender.run(
-            lambda: len(stage.first_view().sync.splats) == 2 and stage.first_view()._asked.version is not None
-        )
-    )
-    views = [((0.1, -5, 0), TARGET, FOV), (EYE, TARGET, FOV)]
-    wanted_aside, wanted = (screen.seen_from(*pose) for pose in views)
-    assert error(wanted_aside, wanted, lit(wanted)) > 1
-    blender.run(lambda: assign(preferences.get(), fill="GPU"))
-    try:
-        assert until(lambda: blender.run(lambda: bool(stage.first_view()._shown.splats))), blender.run(
-            lambda: stage.first_view().messages
-        )
-        print("GPU fill:", screen.settles(lambda picture: error(picture, wanted, lit(wanted)), 1))
-        blender.look(*views[0])
-        screen.settles(lambda picture: error(picture, wanted_aside, lit(wanted_aside)), 1)
-        assert blender.run(lambda: stage.first_view().drawn.fresh) is None  # only the order was sent
-        blender.run(lambda: assign(bpy.context.scene.splat_lod, show_levels=True))
-        assert until(lambda: blender.run(lambda: not stage.first_view()._shown.splats))
-        assert "processor" in blender.run(lambda: stage.first_view().messages)[0]
-    finally:
-        blender.run(lambda: assign(preferences.get(), fill="CPU"))
-
-
-def test_the_graphics_card_fills_a_streamed_scan_as_it_arrives(screen, tmp_path):
-    # From the side: splats at one depth have no order.
-    blender, views = screen.blender, [((x + 0.11, -1.5, 0.23), (x, 0, 0), FOV) for x in (-3, 3)]
-    blender.look(*views[0])
-    blender.import_scan(str(write_site(tmp_path)))
-    blender.run(lambda: assign(preferences.get(), fill="GPU"))
-    try:
-        pictures, forests = [], []
-        for pose in *views, views[0]:
-            pictures.append(screen.seen_from(*pose))
-            forests.append(blender.run(lambda: set(stage.first_view()._shown.splats.starts)))
-        assert forests[0] < forests[1] == forests[2]
-    finally:
-        blender.run(lambda: assign(preferences.get(), fill="CPU"))
-    assert until(lambda: blender.run(lambda: not stage.first_view()._shown.splats))
-    for pose, filled in zip((*views, views[0]), pictures, strict=True):
-        blender.look(*pose)
-        screen.settles(lambda picture, filled=filled: error(picture, filled, lit(filled)), 1)

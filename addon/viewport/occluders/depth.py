@@ -21,6 +21,7 @@ class Depth:
 
     def __init__(self, size: tuple[int, int]) -> None:
         self.size = size
+        self.version = object()  # replaced whenever it is drawn
         self.texture = gpu.types.GPUTexture(size, format="R32F")
         self._nearest = gpu.types.GPUTexture(size, format="DEPTH_COMPONENT32F")
 
@@ -29,12 +30,11 @@ class Depth:
         with target.bind(), shaders.state(blend="NONE", depth_test="LESS_EQUAL", depth_mask=True):
             target.clear(color=(math.inf,) * 4, depth=1.0)
             batches.draw(depth_batches, viewpoint, planes)
+        self.version = object()
 
     def read(self, out: Floats, corner: tuple[int, int] = (0, 0)) -> None:
         """Read a rectangle of it back from the graphics card."""
-        target = shaders.target(self.texture)
-        with target.bind():
-            target.read_color(*corner, *out.shape[::-1], 1, 0, "FLOAT", data=shaders.buffer(out))
+        shaders.read(self.texture, out[..., None], corner)
 
     def at(self, x: int, y: int) -> np.float32:
         """Read one pixel, counting from the bottom left."""

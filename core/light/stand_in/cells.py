@@ -22,7 +22,7 @@ _DEEPEST = 64
 
 
 def fill(splats: Array, grid: Grid, most: int) -> Array | None:
-    """Return the cells that these `float_row`s touch, or None if there are more than `most`."""
+    """Return the cells that these FLOAT_ROWs touch, or None if there are more than `most`."""
     cells, table = np.zeros(most, CELL), np.full(2 << most.bit_length(), -1, np.int32)
     count = _fill(splats, grid, cells, table, np.empty((_DEEPEST, 5, 3)))
     return cells[:count] if count < most else None

@@ -21,7 +21,7 @@ _LEAF_REACH = 3.0  # cells, for the typical leaf of the level that a streamed sc
 
 
 def cut(scan: Scan, look: Look, grid: Grid, sky: Sky) -> Array:
-    """Return `float_row`s of what the look leaves of a scan, without its sky."""
+    """Return FLOAT_ROWs of what the look leaves of a scan, without its sky."""
     parts = []
     for forest in _forests(scan, grid):
         rows = _rows(forest, grid)

@@ -3,106 +3,147 @@
 Blender's own process imports this, so it needs no Numba.
 """
 
-import numpy as np
+from ...lod import quantisation
+from .buffer_layout import GPU_VIEW, SPLAT_TEXELS, TEXEL, WIDTH
 
-from ...lod.float_rows import float_row, offsets_of
-from .buffer_layout import GPU_VIEW, TEXEL
+QUADS = 256  # in each instance, as cards are slow to begin one
+
+PARAMS = """
+    mat4 motion;  // from the space that the views lead to, to the like space of the present camera
+    vec4 frame;   // its size, and the pixel of its optical axis
+    vec4 lens;    // its near and far depths, 1 if it has perspective, and the least that this divides by
+    vec4 counts;  // of the splats to draw, and of the texels of each
+"""
 
 
-def _readers(name: str, record: np.dtype[np.void]) -> str:
-    """Return a GLSL function for each field of a record, which reads it from the texture of such records.
+def _defined(**constants: int) -> str:
+    return "".join(f"#define {name} ({value})\n" for name, value in constants.items())
 
-    For a view's origin it is `view_origin(at)`, where `at` is the view's first texel. A field of several texels is read
-    one at a time, as in `view_matrix(at + 2)`.
+
+def _view_readers() -> str:
+    """Return a GLSL function for each field of a GPU_VIEW.
+
+    For the origin it is `view_origin(at)`, where `at` is the view's first texel. A field of several texels is read one
+    at a time, as in `view_matrix(at + 2)`.
     """
-    source = f"#define {name.upper()}_TEXELS {record.itemsize // TEXEL}\n"
-    for field, offset in offsets_of(record).items():
-        size = min(record[field].itemsize // 4, 4)
-        kind, channels = "float" if size == 1 else f"vec{size}", "xyzw"[offset % 4 :][:size]
-        source += f"{kind} {name}_{field}(int at) {{ return texel({name}s, at + {offset // 4}).{channels}; }}\n"
+    source = "vec4 texel(sampler2D table, int at) { return texelFetch(table, ivec2(at % WIDTH, at / WIDTH), 0); }\n"
+    for field, (dtype, offset, *_) in (GPU_VIEW.fields or {}).items():
+        size = min(dtype.itemsize // 4, 4)
+        kind, channels = "float" if size == 1 else f"vec{size}", "xyzw"[offset % TEXEL // 4 :][:size]
+        source += f"{kind} view_{field}(int at) {{ return texel(views, at + {offset // TEXEL}).{channels}; }}\n"
     return source
 
 
-_TEXEL = """
-vec4 texel(sampler2D table, int at) {
-    int width = textureSize(table, 0).x;
-    return texelFetch(table, ivec2(at % width, at / width), 0);
-}
-"""
+_CONSTANTS = _defined(
+    **{name: value for name, value in vars(quantisation).items() if name.isupper()},
+    WIDTH=WIDTH,
+    QUADS=QUADS,
+    SPLAT_TEXELS=SPLAT_TEXELS,
+    VIEW_TEXELS=GPU_VIEW.itemsize // TEXEL,
+)
 
-_PROJECT = """
-// What four functions of the basis add to red, green and blue.
-vec3 weigh(int at, vec4 basis) {
-    vec4 red = splat_harmonics(at), green = splat_harmonics(at + 1), blue = splat_harmonics(at + 2);
-    return vec3(dot(red, basis), dot(green, basis), dot(blue, basis));
+_SHADE = """
+uvec4 words(ivec2 splat, int part) {
+    return texelFetch(splats, splat + ivec2(part, 0), 0);
 }
 
-vec3 harmonics(int at, int degree, vec3 direction) {
+vec2 halves(uint word) {
+    return vec2(float(word & 65535u), float(word >> 16u)) - 32768.0;
+}
+
+vec4 quarters(uint word) {
+    return vec4((uvec4(word) >> uvec4(0u, 8u, 16u, 24u)) & uvec4(255u)) - 128.0;
+}
+
+// What four functions of the basis add to red, green and blue, in steps.
+vec3 weigh(uvec3 coded, vec4 basis) {
+    vec4 a = quarters(coded.x), b = quarters(coded.y), c = quarters(coded.z);
+    return basis.x * a.xyz + basis.y * vec3(a.w, b.xy) + basis.z * vec3(b.zw, c.x) + basis.w * c.yzw;
+}
+
+vec3 harmonics(ivec2 splat, int degree, vec3 direction) {
     float x = direction.x, y = direction.y, z = direction.z, xx = x * x, yy = y * y, zz = z * z;
-    vec3 sum = weigh(at, 0.48860251 * vec4(0.0, -y, z, -x));
+    uvec4 a = words(splat, SPLAT_TEXELS);
+    vec3 sum = weigh(a.xyz, 0.48860251 * vec4(0.0, -y, z, -x));
     if (degree > 1) {
+        uvec4 b = words(splat, SPLAT_TEXELS + 1), c = degree > 2 ? words(splat, SPLAT_TEXELS + 2) : uvec4(0u);
         float ring = 0.45704580 - 2.28522900 * zz;
         vec3 third = vec3(0.59004359 * y * (yy - 3.0 * xx), 2.89061144 * x * y * z, y * ring);
         vec3 pairs = 1.09254843 * vec3(x * y, -y * z, -x * z);
-        sum += weigh(at + 3, vec4(pairs.xy, 0.94617470 * zz - 0.31539157, pairs.z));
-        sum += weigh(at + 6, vec4(0.54627422 * (xx - yy), degree > 2 ? third : vec3(0.0)));
+        sum += weigh(uvec3(a.w, b.xy), vec4(pairs.xy, 0.94617470 * zz - 0.31539157, pairs.z));
+        sum += weigh(uvec3(b.zw, c.x), vec4(0.54627422 * (xx - yy), degree > 2 ? third : vec3(0.0)));
         if (degree > 2) {
             vec2 last = vec2(1.44530572 * z * (xx - yy), 0.59004359 * x * (3.0 * yy - xx));
-            sum += weigh(at + 9, vec4(z * (1.86588166 * zz - 1.11952900), x * ring, last));
+            sum += weigh(c.yzw, vec4(z * (1.86588166 * zz - 1.11952900), x * ring, last));
         }
     }
-    return sum;
+    return sum * intBitsToFloat((int(a.x & 255u) << 20) + LEAST_HARMONIC_STEP);
 }
 
-vec3 colour_of(int at, int view, vec3 from_eye) {
-    vec4 captured = vec4(splat_colour(at), 1.0);
+vec3 colour_of(ivec2 splat, uvec2 coded, int view, vec3 from_eye) {
+    vec4 captured = vec4(vec3(halves(coded.x), halves(coded.y).x) / float(COLOUR_STEPS), 1.0);
     int degree = int(view_degree(view));
     if (degree > 0) {
-        captured.rgb += harmonics(at, degree, normalize(from_eye * view_perspective(view) + view_ray_direction(view)));
+        vec3 ray = from_eye * view_perspective(view) + view_ray_direction(view);
+        captured.rgb += harmonics(splat, degree, normalize(ray));
     }
     vec4 red = view_colour(view), green = view_colour(view + 1), blue = view_colour(view + 2);
     return max(vec3(dot(red, captured), dot(green, captured), dot(blue, captured)), 0.0);
 }
+"""
 
-// A row of the Jacobian times the splat's Cholesky factor.
-vec3 on_screen(vec3 row, int at) {
-    vec4 a = splat_factor(at), b = splat_factor(at + 1);
-    return vec3(dot(row, a.xyw), row.y * a.z + row.z * b.x, row.z * b.y);
+_PROJECT = """
+// A row of the Jacobian times the splat's Cholesky factor, in steps.
+vec3 on_screen(vec3 row, uvec3 coded) {
+    vec2 a = halves(coded.x), b = halves(coded.y), c = halves(coded.z);
+    return vec3(dot(row, vec3(a, b.y)), row.y * b.x + row.z * c.x, row.z * c.y);
+}
+
+// Hold a pixel from the optical axis to within so many half frames of the middle.
+vec2 within(vec2 pixel, float reach) {
+    vec2 middle = 0.5 * params.frame.xy - params.frame.zw, most = 0.5 * reach * params.frame.xy;
+    return clamp(pixel, middle - most, middle + most);
 }
 
 void main() {
-    vec2 entry = texel(order, gl_InstanceID).xy;
-    int view = VIEW_TEXELS * int(entry.y);
-    int at = int(view_first_line(view)) * textureSize(splats, 0).x + int(entry.x) * int(view_splat_texels(view));
+    int number = int(params.counts.x) - 1 - (gl_InstanceID * QUADS + int(corner.z));  // the farthest first
+    ivec2 entry = ivec2(texel(order, max(number, 0)).xy);
+    ivec2 splat = ivec2(entry.x % WIDTH * int(params.counts.y), entry.x / WIDTH);
+    int view = VIEW_TEXELS * (entry.y >> 1);
+    uvec4 first = words(splat, 0), second = words(splat, 1);
 
-    vec4 mx = view_matrix(view), my = view_matrix(view + 1), mz = view_matrix(view + 2);
-    vec4 from_eye = vec4(splat_centre(at) - view_origin(view), 1.0);
-    float depth = dot(mz, from_eye), scale = 1.0 / max(depth * view_perspective(view), view_least_divisor(view));
-    vec2 pixel = vec2(dot(mx, from_eye), dot(my, from_eye)) * scale;
-    vec2 slope = clamp(pixel, view_slopes(view).xz, view_slopes(view).yw) * view_perspective(view);
-    vec3 u = on_screen(mx.xyz - slope.x * mz.xyz, at) * scale, v = on_screen(my.xyz - slope.y * mz.xyz, at) * scale;
+    mat4 rows = mat4(view_matrix(view), view_matrix(view + 1), view_matrix(view + 2), vec4(0.0, 0.0, 0.0, 1.0));
+    rows = rows * transpose(params.motion);
+    vec4 mx = rows[0], my = rows[1], mz = rows[2];
+    vec4 from_eye = vec4(uintBitsToFloat(first.xyz) - view_origin(view), 1.0);
+    float depth = dot(mz, from_eye), scale = 1.0 / max(depth * params.lens.z, params.lens.w);
+    vec2 pixel = vec2(dot(mx, from_eye), dot(my, from_eye)) * scale, reach = view_reach(view);
+    vec2 slope = within(pixel, reach.x) * params.lens.z;
+    float unit = scale * intBitsToFloat((int((second.w >> 16u) & 63u) + 127 + LEAST_EXPONENT) << 23);
+    uvec3 shape = uvec3(first.w, second.xy);
+    vec3 u = on_screen(mx.xyz - slope.x * mz.xyz, shape) * unit, v = on_screen(my.xyz - slope.y * mz.xyz, shape) * unit;
 
     float dilation = view_dilation(view), filters = dilation + view_blur(view);
     float trace = dot(u, u) + dot(v, v), sharp = dot(cross(u, v), cross(u, v));
     float dilated = sharp + dilation * (trace + dilation), blurred = sharp + filters * (trace + filters);
-    float gain = entry.x < view_node_count(view) ? view_merged_gain(view) : 1.0;
-    float opacity = splat_opacity(at) * view_opacity(view) * gain * sqrt(dilated / blurred);
-    opacity = min(opacity, view_most_opacity(view));
+    float root = float(second.w >> 22u) / float(OPACITY_STEPS);
+    float gain = (entry.y & 1) == 1 ? view_merged_gain(view) : 1.0;
+    float opacity = min(root * root * view_opacity(view) * gain * sqrt(dilated / blurred), view_most_opacity(view));
     float cutoff = min(2.0 * log(max(opacity, 1e-30) / view_least_alpha(view)), view_cutoff(view));
-    bool shows = cutoff > 0.0 && blurred < 1e37 && depth >= view_near(view) && depth <= view_far(view);
+    bool shows = number >= 0 && cutoff > 0.0 && blurred < 1e37 && depth >= params.lens.x && depth <= params.lens.y;
+    shows = shows && all(equal(pixel, within(pixel, reach.y)));
 
     float width = sqrt(dot(u, u) + filters);
-    place = vec4(corner * sqrt(max(cutoff, 0.0)), cutoff, depth);
+    place = vec4(corner.xy * sqrt(max(cutoff, 0.0)), cutoff, depth);
     vec2 offset = vec2(width * place.x, (dot(u, v) * place.x + sqrt(blurred) * place.y) / width);
-    colour = vec4(colour_of(at, view, from_eye.xyz), opacity);
+    colour = vec4(colour_of(splat, second.zw, view, from_eye.xyz), opacity);
     most = view_most_alpha(view);
-    shows = shows && all(equal(pixel, clamp(pixel, view_centres(view).xz, view_centres(view).yw)));
-    vec2 position = 2.0 * (pixel + view_centre(view) + offset) / size - 1.0;
+    vec2 position = 2.0 * (pixel + params.frame.zw + offset) / params.frame.xy - 1.0;
     gl_Position = vec4(shows ? position : vec2(2.0), 0.0, 1.0);
 }
 """
 
-VERTEX = _TEXEL + _readers("view", GPU_VIEW) + _readers("splat", float_row(3)) + _PROJECT
+VERTEX = _CONSTANTS + _view_readers() + _SHADE + _PROJECT
 
 FRAGMENT = """void main() {
     float apart = dot(place.xy, place.xy);
@@ -112,7 +153,7 @@ FRAGMENT = """void main() {
     }
     float alpha = min(colour.a * exp(-0.5 * apart), most);
     colours = alpha * vec4(colour.rgb, 1.0);
-    depths = alpha * vec4(place.w, 0.0, 0.0, 1.0);
+    depths = alpha * vec4(place.w, 1.0, 0.0, 1.0);
 }"""
 
 # As on the processor, a pixel that is all but opaque lets nothing through.
@@ -120,7 +161,16 @@ FINISH = """void main() {
     ivec2 at = ivec2((0.5 * screen + 0.5) * vec2(textureSize(blended, 0)));
     vec4 sum = texelFetch(blended, at, 0), deep = texelFetch(weighted, at, 0);
     ivec4 levels = ivec4(255.0 * clamp(sum.a > 127.0 / 128.0 ? sum / sum.a : sum, 0.0, 1.0) + 0.5);
-    float depth = deep.a > 0.0 ? deep.r / deep.a : 1e38;
+    float depth = deep.g > 0.0 ? deep.r / deep.g : 1e38;
     int bits = floatBitsToInt(abs(depth) < 1e-30 ? 1e-30 : depth);
     result = vec4(levels.r | (levels.g << 8) | (levels.b << 16), intBitsToFloat((bits & ~255) | levels.a), 0.0, 0.0);
+}"""
+
+# Python can send only floats, and cannot write to part of a texture. So new splats are drawn into their lines.
+COPY_VERTEX = """void main() {
+    screen = corner;
+    gl_Position = vec4(corner.x, corner.y < 0.0 ? band.x : band.y, 0.0, 1.0);
+}"""
+COPY_FRAGMENT = """void main() {
+    result = floatBitsToUint(texelFetch(fresh, ivec2(gl_FragCoord.xy) - ivec2(0, first), 0));
 }"""
