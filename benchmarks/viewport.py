@@ -23,6 +23,8 @@ import numpy as np
 import splatlod
 from splatlod.demo import demo_splats
 from splatlod.lod.cache import Cache
+from splatlod.raster.frame import select_cut
+from splatlod.raster.gpu.draw_list import sorted_slabs
 from splatlod.splats import upright
 from splatlod.worker import Draw, Open, Order, Placed, Source, Worker
 
@@ -180,7 +182,8 @@ def walk(path, frame, stand, steps):
 
 
 def fills(path, frame, stand):
-    """The worker's part of a full frame for each fill, at the walk's stops."""
+    """The worker's part of a full frame for each fill, as a mean over the walk's stops."""
+    scan = splatlod.load(path)
     placements, options, held, rows = (Placed(Source(path), frame),), splatlod.Options(), None, []
     with closing(Worker()) as worker:
         for pose in list(poses(stand, STOPS + 1))[:-1]:
@@ -193,9 +196,11 @@ def fills(path, frame, stand):
                 if isinstance(listed, str):
                     sys.exit(f"The GPU fill declines: {listed}")
                 held = listed.version
-            rows.append((1000 * drawn.seconds, drawn.drawn, 1000 * listed.seconds, listed.drawn))
-    for row in rows:
-        print("Drawing: {:.0f} ms for {:,} splats. Ordering for the GPU: {:.0f} ms for {:,}".format(*row))
+            cut = select_cut([splatlod.Placement(scan, frame)], camera, splatlod.Options(exact=True))
+            in_view = sum(map(len, sorted_slabs(cut.views, SIZE)))
+            rows.append((1000 * drawn.seconds, 1000 * listed.seconds, listed.drawn / 1e6, in_view / 1e6))
+    figures = "Drawing: {:.0f} ms. Ordering for the GPU: {:.0f} ms, for {:.2f} million splats of {:.2f} in view"
+    print(figures.format(*np.mean(rows, axis=0)))
 
 
 def enabling(installed):

@@ -98,7 +98,7 @@ class GpuFill:
         size = now.viewpoint.size
         with _failing():
             if not self._targets or (self._targets[0].width, self._targets[0].height) != size:
-                self._targets = [Texture(size, format=kind) for kind in ("RGBA16F", "RG32F", "RG32F")]
+                self._targets = [Texture(size, format=kind) for kind in ("RGBA16", "RG32F", "RG32F")]
             blended, weighted, frame = self._targets
             _, blend, finish, quads = programs()
             count = math.ceil(share * self.ordered.drawn)

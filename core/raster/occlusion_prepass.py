@@ -1,4 +1,4 @@
-"""The occlusion pre-pass: draw a very small frame first, so that a budget is not spent behind walls."""
+"""The occlusion pre-pass: draw a very small frame first, so that splats are not spent behind walls."""
 
 import math
 from dataclasses import replace
@@ -15,8 +15,9 @@ from .view_setup import make_views
 
 _SPLATS_PER_CELL = 64  # of the budget
 _LEAST_CELL = 4  # pixels
-_THRESHOLD = 5.0  # of screen-space error, in cells
-_LEAST_TRANSMITTANCE = 1 / 16
+# The threshold of screen-space error in cells, the least transmittance, and how many cells away a gap still counts.
+# With no budget, nothing that shows may be made coarser. Ground that is seen at a low angle is the first to be.
+_UNDER_BUDGET, _WITHOUT_BUDGET = (5.0, 1 / 16, 1), (2.5, 1 / 64, 2)
 
 
 def occlusion_depths(gathered: FrameForests, camera: Camera, options: Options, budget: int, margin: int) -> Floats:
@@ -24,15 +25,18 @@ def occlusion_depths(gathered: FrameForests, camera: Camera, options: Options, b
 
     Nothing counts as showing within `margin` pixels of an edge.
     """
-    width, height = camera.size
+    (width, height), (threshold, least, reach) = camera.size, _UNDER_BUDGET if options.budget else _WITHOUT_BUDGET
     cell = max(math.sqrt((width - 2 * margin) * (height - 2 * margin) * _SPLATS_PER_CELL / budget), _LEAST_CELL)
     small = camera.resized((math.ceil(width / cell), math.ceil(height / cell)))
-    views = make_views(gathered, small, replace(options, reduction=cell, pixels=_THRESHOLD * math.sqrt(cell)))
+    views = make_views(gathered, small, replace(options, reduction=cell, pixels=threshold * math.sqrt(cell)))
     images = make_images(small.size, Options(depth=True), None, None, None)._replace(is_prepass=True, in_halves=False)
-    draw(views, images, _LEAST_TRANSMITTANCE, options.threads)
-    if (border := int(margin / cell) - 1) > 0:
-        images.depth[:border] = images.depth[-border:] = images.depth[:, :border] = images.depth[:, -border:] = -np.inf
-    return _spread(_spread(images.depth).T).T.copy()
+    draw(views, images, least, options.threads)
+    depths = images.depth
+    if border := int(margin / cell):
+        depths[:border] = depths[-border:] = depths[:, :border] = depths[:, -border:] = -np.inf
+    for _ in range(reach):
+        depths = _spread(_spread(depths).T).T
+    return depths.copy()
 
 
 def _spread(depths: Floats) -> Floats:

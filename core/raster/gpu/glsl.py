@@ -7,6 +7,8 @@ from ...lod import quantisation
 from .buffer_layout import GPU_VIEW, SPLAT_TEXELS, TEXEL, WIDTH
 
 QUADS = 256  # in each instance, as cards are slow to begin one
+# Colours are summed in 16-bit integers, which reach this. A card may round each sum of half floats down, and darken it.
+_BRIGHTEST = 8
 
 PARAMS = """
     mat4 motion;  // from the space that the views lead to, to the like space of the present camera
@@ -145,21 +147,24 @@ void main() {
 
 VERTEX = _CONSTANTS + _view_readers() + _SHADE + _PROJECT
 
-FRAGMENT = """void main() {
+FRAGMENT = _defined(BRIGHTEST=_BRIGHTEST)
+FRAGMENT += """void main() {
     float apart = dot(place.xy, place.xy);
     ivec2 pixel = min(ivec2(gl_FragCoord.xy), textureSize(surfaces, 0) - 1);
     if (apart > place.z || texelFetch(surfaces, pixel, 0).r < place.w) {
         discard;
     }
     float alpha = min(colour.a * exp(-0.5 * apart), most);
-    colours = alpha * vec4(colour.rgb, 1.0);
+    colours = alpha * vec4(colour.rgb / float(BRIGHTEST), 1.0);
     depths = alpha * vec4(place.w, 1.0, 0.0, 1.0);
 }"""
 
 # As on the processor, a pixel that is all but opaque lets nothing through.
-FINISH = """void main() {
+FINISH = _defined(BRIGHTEST=_BRIGHTEST)
+FINISH += """void main() {
     ivec2 at = ivec2((0.5 * screen + 0.5) * vec2(textureSize(blended, 0)));
     vec4 sum = texelFetch(blended, at, 0), deep = texelFetch(weighted, at, 0);
+    sum.rgb *= float(BRIGHTEST);
     ivec4 levels = ivec4(255.0 * clamp(sum.a > 127.0 / 128.0 ? sum / sum.a : sum, 0.0, 1.0) + 0.5);
     float depth = deep.g > 0.0 ? deep.r / deep.g : 1e38;
     int bits = floatBitsToInt(abs(depth) < 1e-30 ? 1e-30 : depth);

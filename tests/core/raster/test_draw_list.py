@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 import splatlod
 from splatlod import Options, Placement
+from splatlod.raster.cpu.tile_pixels import make_images
+from splatlod.raster.cpu.tiles import draw
 from splatlod.raster.frame import select_cut
 from splatlod.raster.gpu import draw_list
 from splatlod.raster.gpu.draw_list import sorted_slabs
 
-from tests.core.scenes import cloud, front, oblique
+from tests.core.scenes import cloud, front, levels_apart, make, oblique
 
 
 @pytest.fixture(scope="module")
@@ -50,3 +52,18 @@ def test_slabs_lose_and_repeat_nothing_on_any_number_of_threads(scan, monkeypatc
     (whole,) = sorted_slabs(cut.views, camera.size)
     assert sorted(whole[:, 0]) == sorted(np.concatenate(slabs)[:, 0])
     assert len(whole) == scan.count
+
+
+def test_thinning_leaves_rough_ground_at_a_low_angle_as_it_is():
+    random = np.random.default_rng(0)
+    ground = make(random.uniform((-3, -0.04, 2), (3, 0.04, 20), (300_000, 3)), 0.02, random.random((300_000, 3)))
+    camera = splatlod.Camera.look_at((0, -0.6, 0), (0, -0.5, 1), (0, -1, 0), size=(800, 500))
+    placements, pictures = [Placement(splatlod.build(ground))], []
+    for margin in 0, 1:
+        cut, images = (
+            select_cut(placements, camera, Options(), margin),
+            make_images(camera.size, Options(), *[None] * 3),
+        )
+        draw(cut.views, images, 1 / 128, None)
+        pictures.append(images.rgba)
+    assert (levels_apart(*pictures).max(axis=2) > 8).mean() < 0.001
