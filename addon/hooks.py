@@ -17,11 +17,15 @@ def add_modules(undo: UndoStack, *modules: ModuleType) -> None:
     """Register each module's classes that are named as Blender's are, and then call its `register`, if it has one."""
     for module in modules:
         for name, cls in vars(module).items():
-            if re.match(r"[A-Z0-9_]+_[A-Z]{2}_[a-z]", name) and cls.__module__ == module.__name__:
-                bpy.utils.register_class(cls)
-                undo.callback(bpy.utils.unregister_class, cls)
+            if re.match(r"[A-Z0-9_]+_[A-Z]{2,3}_[a-z]", name) and cls.__module__ == module.__name__:
+                add_class(undo, cls)
         if hasattr(module, "register"):
             module.register(undo)
+
+
+def add_class(undo: UndoStack, cls: type) -> None:
+    bpy.utils.register_class(cls)
+    undo.callback(bpy.utils.unregister_class, cls)
 
 
 def add_property(undo: UndoStack, owner: type[bpy.types.ID], name: str, definition: object) -> None:

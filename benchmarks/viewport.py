@@ -135,7 +135,7 @@ def first(path, frame, stand):
     with tempfile.TemporaryDirectory() as cache, closing(Worker()) as worker:
         worker.environment = {"SPLATLOD_CACHE": cache}
         start, out = time.perf_counter(), worker.share("out", (*SIZE[::-1], 2))
-        worker.wait(worker.submit(Open(path, 1024)))
+        worker.wait(worker.submit(Open(path)))
         draw = Draw((Placed(Source(path), frame),), camera, splatlod.Options(wait=False), out)
         worker.wait(worker.submit(draw))
         shown = time.perf_counter() - start

@@ -12,6 +12,7 @@ from .coordinates import Point
 from .splats import Floats, Mask
 
 COARSEST = 15  # no scan has a higher level
+GAMMA = 2.2  # sRGB is nearly a power, under which a gain in light is a gain in the encoded colour too
 
 Row = tuple[float, float, float, float]
 AS_CAPTURED: tuple[Row, Row, Row] = (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0)
@@ -74,12 +75,42 @@ class Crop:
         return cls.placed(shape, np.c_[np.eye(3) * np.asarray(half), np.asarray(centre)], keeps)
 
 
+@dataclass(frozen=True)
+class Bend:
+    """Points that have moved, and that the splats among them follow. Each can also resize, tint and fade those."""
+
+    rest: bytes  # (N, 3) as float32: where the points were, among the splats
+    values: bytes  # (N, 8) likewise: where each is now, and what multiplies size, red, green, blue and opacity there
+
+    @classmethod
+    def of(
+        cls, rest: ArrayLike, moved: ArrayLike, sizes: ArrayLike = 1, tints: ArrayLike = 1, opacities: ArrayLike = 1
+    ) -> Self:
+        """Return the bend that takes points (N, 3) to other places. `tints` multiply linear light."""
+        points = np.asarray(rest, np.float32)
+        if points.ndim != 2 or points.shape[1] != 3 or np.shape(moved) != points.shape or not len(points):
+            raise ValueError("a bend needs some points (N, 3), and as many places that they move to")
+        values = np.empty((len(points), 8), np.float32)
+        values[:, :3], values[:, 3], values[:, 4:7], values[:, 7] = moved, sizes, tints, opacities
+        if not (np.isfinite(points).all() and np.isfinite(values).all()):
+            raise ValueError("a bend's numbers must be finite")
+        values[:, 3:] = values[:, 3:].clip(0)
+        values[:, 4:7] **= 1 / GAMMA
+        return cls(points.tobytes(), values.tobytes())
+
+    @property
+    def arrays(self) -> tuple[Floats, Floats]:
+        """`rest` and `values`."""
+        rest = np.frombuffer(self.rest, np.float32).reshape(-1, 3)
+        return rest, np.frombuffer(self.values, np.float32).reshape(len(rest), -1)
+
+
 UNCLEANED = Cleaning()
 
 
 @dataclass(frozen=True)
 class Look:
-    """How one placement of a scan is drawn. Changing it builds nothing again."""
+    """How one placement of a scan is drawn. Changing it builds no tree again."""
 
     levels: tuple[int, int] = (0, COARSEST)  # the finest and the coarsest level of detail that may be drawn
     colour: tuple[Row, Row, Row] = AS_CAPTURED  # takes each splat's sRGB-encoded (r, g, b, 1) to what is drawn
@@ -87,6 +118,7 @@ class Look:
     degree: int = 4  # the highest of harmonics that is used
     crops: tuple[Crop, ...] = ()
     cleaning: Cleaning = UNCLEANED
+    bend: Bend | None = None  # comes after the cleaning, and before the crops
 
     def __post_init__(self) -> None:
         # Placements are grouped by their looks, which lists and arrays would make unhashable.
@@ -103,7 +135,7 @@ class Look:
             raise ValueError(f"degree must be 0 to 4, not {self.degree!r}")
 
     def measured_from(self, origin: Point) -> Self:
-        """Return the look for positions that are measured from an origin. Erasures are so already."""
+        """Return the look for positions that are measured from an origin. Erasures and a bend are so already."""
         shift = np.outer(origin, (0, 0, 0, 1)).ravel()
         crops = (replace(crop, matrix=tuple((crop.matrix - shift).tolist())) for crop in self.crops)
         return replace(self, crops=tuple(crops)) if any(origin) else self

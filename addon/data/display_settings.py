@@ -29,7 +29,7 @@ class SPLATLOD_PG_scene(bpy.types.PropertyGroup):
     budget: setting(
         IntProperty,
         "Budget",
-        "The most splats in a viewport's frame, hidden ones included",
+        "A viewport's frame has at most so many splats, hidden ones included",
         default=2_000_000,
         min=1,
         soft_min=10_000,
@@ -61,7 +61,14 @@ class SPLATLOD_PG_object(bpy.types.PropertyGroup):
     """How one scan object is displayed."""
 
     # Not stored: it is Blender's own setting, under names that suit a scan.
-    display: EnumProperty(name="Display As", items=DISPLAYS, get=_display, set=_set_display, **FIXED)
+    display: EnumProperty(
+        name="Display As",
+        description="Choose how the viewport shows the scan",
+        items=DISPLAYS,
+        get=_display,
+        set=_set_display,
+        **FIXED,
+    )
     finest_level: setting(
         IntProperty,
         "Finest Level",

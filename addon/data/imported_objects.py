@@ -28,6 +28,8 @@ def new_objects(
         number: scans.new_mesh(mesh_names[number], points, file, Source(path, number, degree, opened.origins[number]))
         for number, points in opened.points.items()
     }
+    for number, mesh in meshes.items():
+        scans.settings_of(mesh).count = min(opened.counts[number], 2**31 - 1)
     site, notes = _site(scene, opened, up, scale, path)
     for mesh in meshes.values() if site else ():
         sites.write(scans.settings_of(mesh).site, site)

@@ -1,5 +1,6 @@
 """Declare a stored property that changes how scans look."""
 
+import inspect
 from typing import Any
 
 import bpy
@@ -14,10 +15,15 @@ def setting(kind: Any, name: str, description: str, **options: Any) -> Any:
     return kind(name=name, description=description, **{"update": _tag_owner, **OVERRIDABLE, **options})
 
 
+def names_of(group: bpy.types.PropertyGroup) -> list[str]:
+    """Return the names of a group's settings, those that it inherits included."""
+    return [name for kind in type(group).__mro__ for name in inspect.get_annotations(kind)]
+
+
 def values_of(value: Any) -> object:
     """Return all that a group of settings holds, in a form that can be compared."""
     if isinstance(value, bpy.types.PropertyGroup):
-        return tuple(values_of(getattr(value, name)) for name in type(value).__annotations__)
+        return tuple(values_of(getattr(value, name)) for name in names_of(value))
     return value if isinstance(value, bpy.types.ID | str | int | float | None) else tuple(map(values_of, value))
 
 

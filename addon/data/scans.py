@@ -9,6 +9,7 @@
 - The point attribute `splat_lod_position` is where each vertex lies in the file's own coordinates, from that origin.
   No two are the same, and they are in random order. Other vertices, such as those of the corner marks, hold zero.
 - The point attribute `splat_lod_tag` tells one scan's vertices from another's, in whichever mesh they end up.
+- Any point attributes `splat_size`, `splat_tint` and `splat_opacity` multiply those of the splats round each point.
 """
 
 from typing import Any, cast
@@ -24,11 +25,10 @@ from .. import hooks
 from . import sample_points, scan_files, sites
 from .properties import FIXED, OVERRIDABLE, setting
 
-SAMPLES = 1024
 WHOLE_FILE = -1
 DEGREE: dict[str, Any] = {
     "name": "Highest Degree",
-    "description": "How much of the colour's change with the view is kept. Lower takes less memory; 0 keeps none",
+    "description": "Load the harmonics, which change colour with the view, up to this degree. A lower one saves memory",
     "default": ALL_DEGREES,
     "min": 0,
     "max": ALL_DEGREES,
@@ -59,6 +59,8 @@ class SPLATLOD_PG_scan(bpy.types.PropertyGroup):
     degree: setting(IntProperty, **DEGREE, **FIXED)
     origin: StringProperty()  # three numbers, or empty for zero
     offset: StringProperty()  # likewise: that of the file's georeference, when it was imported
+    count: IntProperty()  # of the splats in the file when it was last read; 0 if that is not known
+    fitted: StringProperty()  # names the edits that the points were last fitted to; empty for none
     site: PointerProperty(type=sites.SPLATLOD_PG_site)
 
 
@@ -88,9 +90,18 @@ def identity(data: bpy.types.ID | None) -> object:
     return (file := file_of(data)) and (scan_files.path_of(file), settings_of(data).mesh, settings_of(data).origin)
 
 
+def is_same(data: bpy.types.ID | None, scan: bpy.types.Mesh) -> bool:
+    """Say whether an object's data is a scan, or a duplicate of it."""
+    return file_of(data) == file_of(scan) and identity(data) == identity(scan)
+
+
 def meshes() -> list[bpy.types.Mesh]:
     """Return every scan that is in use."""
     return [mesh for mesh in bpy.data.meshes if mesh.users and file_of(mesh)]
+
+
+def users_of(mesh: bpy.types.Mesh) -> list[bpy.types.Object]:
+    return [obj for obj in bpy.data.objects if obj.data == mesh]
 
 
 def source_of(mesh: bpy.types.Mesh) -> Source:

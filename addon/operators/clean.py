@@ -1,26 +1,24 @@
 """Remove floaters, and restore or keep a scan's erasures."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Any
 
 import bpy
-from bpy.props import FloatProperty, IntProperty
+from bpy.props import EnumProperty, FloatProperty, IntProperty
 from splatlod.edit.cleaning import fingerprint
 from splatlod.edit.sequences import number_in
-from splatlod.look import Erasure
+from splatlod.look import Erasure, Look
 from splatlod.worker import Job, Placed, Source
 
 from ..data import edit_settings
 from ..sync import edits
 from .base import Result
-from .scan_base import ScanOperator, SearchOperator
+from .scan_base import ScanOperator, SearchOperator, active_scan
 
 
 def add_erasure(mesh: bpy.types.Mesh, source: Source, erasure: Erasure) -> None:
     """Store an erasure that was made on this source."""
-    new = edit_settings.of(mesh).erasures.add()
-    new.region, new.restores, new.fingerprint = erasure.region, erasure.restores, erasure.fingerprint
-    new.number = number_in(source.path)
-    mesh.update_tag()
+    edit_settings.add_erasure(mesh, **asdict(erasure), number=number_in(source.path))
 
 
 class OBJECT_OT_gaussian_splat_remove_floaters(SearchOperator):
@@ -30,14 +28,17 @@ class OBJECT_OT_gaussian_splat_remove_floaters(SearchOperator):
     bl_label = "Remove Floaters"
     bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
 
-    gap: FloatProperty(name="Gap", description="More takes only what floats further out", default=1, min=0.1, max=100)
-    group: IntProperty(name="Largest Group", description="The most splats in one floater", default=32, min=1)
+    gap: FloatProperty(
+        name="Gap", description="A larger gap takes only what floats further from the rest", default=1, min=0.1, max=100
+    )
+    group: IntProperty(name="Largest Group", description="A floater has at most so many splats", default=32, min=1)
 
     def job(self, placed: Placed) -> Job[tuple[int, Erasure]]:
         from splatlod.worker.jobs.edit import FindFloaters
 
         # What a crop cuts loose today is no floater once the crop has moved.
-        return FindFloaters(replace(placed, look=replace(placed.look, crops=())), self.gap, self.group)
+        cleaning = edits.cleaning(edit_settings.of(active_scan(bpy.context).data), placed.source)
+        return FindFloaters(replace(placed, look=Look(cleaning=cleaning)), self.gap, self.group)
 
     def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: tuple[int, Erasure]) -> None:
         count, erasure = found
@@ -52,13 +53,21 @@ class OBJECT_OT_gaussian_splat_restore_all(ScanOperator):
     bl_idname = "object.gaussian_splat_restore_all"
     bl_label = "Restore All"
 
+    kind: EnumProperty(name="Kind", items=edit_settings.KINDS, options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: Any) -> str:
+        described = next(text for kind, _, text, _ in edit_settings.KINDS if kind == properties.kind)
+        return f"Bring back {described[0].lower()}{described[1:]}"
+
     def execute(self, context: bpy.types.Context) -> Result:
-        mesh = context.object.data
-        if mesh.override_library:
-            for erasure in edit_settings.of(mesh).erasures:
-                erasure.region = ""
-        else:
-            edit_settings.of(mesh).erasures.clear()
+        mesh = active_scan(context).data
+        erasures = edit_settings.of(mesh).erasures
+        for index in reversed([index for index, erasure in enumerate(erasures) if erasure.kind == self.kind]):
+            if mesh.override_library:
+                erasures[index].region = ""
+            else:
+                erasures.remove(index)
         mesh.update_tag()
         return {"FINISHED"}
 
@@ -70,7 +79,7 @@ class OBJECT_OT_gaussian_splat_keep_erasures(ScanOperator):
     bl_label = "Keep Erasures"
 
     def execute(self, context: bpy.types.Context) -> Result:
-        mesh = context.object.data
+        mesh = active_scan(context).data
         source = edits.extracted_at(mesh, edit_settings.of(mesh), context.scene.frame_current)
         if not (now := fingerprint(source.path)):
             return self.refuse(f"{source.path} cannot be read.")

@@ -12,9 +12,9 @@ from splatlod.worker import Export, Exported, Gather, Placed
 
 from ..data import native_splats
 from ..sync.instances import root_of
-from ..sync.placements import point_cloud_placements
+from ..sync.placements import placed_instances, point_cloud_placements
 from .base import UNSAVED, Result, WorkerOperator, absolute
-from .scan_base import UNDO, SearchOperator, add_child, copies_of
+from .scan_base import UNDO, SearchOperator, active_scan, add_child, shows_itself
 
 
 class OBJECT_OT_gaussian_splat_to_points(SearchOperator):
@@ -24,7 +24,7 @@ class OBJECT_OT_gaussian_splat_to_points(SearchOperator):
     bl_label = "Convert to Point Cloud"
     bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
 
-    count: IntProperty(name="Splats", description="Merge splats until there are so many", default=1_000_000, min=1)
+    count: IntProperty(name="Splats", description="Merge splats until there are only so many", default=1_000_000, min=1)
     for_reflections: BoolProperty(
         name="Only for Reflections", description="The camera still sees the scan. Otherwise the scan is hidden"
     )
@@ -34,7 +34,8 @@ class OBJECT_OT_gaussian_splat_to_points(SearchOperator):
 
     def job(self, placed: Placed) -> Gather:
         to_local = np.array(self._world.inverted_safe())
-        copies = copies_of(bpy.context.object, bpy.context)
+        parts = placed_instances(bpy.context.evaluated_depsgraph_get(), shows_itself(active_scan(bpy.context)))
+        copies = [part.placed for _, part in parts]
         return Gather(tuple(replace(copy, matrix=to_local @ copy.matrix) for copy in copies), self.count)
 
     def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: Splats) -> None:

@@ -10,7 +10,7 @@ from ..data import edit_settings, scans
 from ..data.properties import values_of
 from ..windows import show_error
 
-EDIT = "A scan has no vertices to edit or paint. Its settings are in Properties > Object Data."
+EDIT = "To edit its splats, use the sidebar's Splats tab. To bend it in Edit Mode, first give it a shape key."
 JOIN = (
     "Only copies of one scan with the same edits can be joined, into the one that holds any crops. "
     "Parent the objects, or export them as one file."
@@ -30,13 +30,20 @@ class Guard:
         if bpy.app.background or not (editing or depsgraph.id_type_updated("SCENE")):  # as a new selection is
             return
         selected = [obj for obj in (objects.active, *objects.selected) if obj and obj.type == "MESH"]
-        if any(obj.mode != "OBJECT" and scans.file_of(obj.data) for obj in selected):
+        if any(_must_leave(obj, objects.active) for obj in selected):
             hooks.start_timer(_leave_mode)
         joined = len(bpy.data.objects) < self._objects and done and done[-1].bl_idname == "OBJECT_OT_join"
         if joined and not self._joinable:
             hooks.start_timer(_undo_join)
         self._joinable = _can_join(selected)
         self._objects = len(bpy.data.objects)
+
+
+def _must_leave(obj: Any, active: bpy.types.Object) -> bool:
+    """Say whether an object is a scan in a mode that is of no use to it. Weights and shape keys bend one."""
+    if obj.mode in ("OBJECT", "WEIGHT_PAINT") or not scans.file_of(obj.data):
+        return False
+    return not (obj.mode == "EDIT" and obj == active and obj.data.shape_keys)
 
 
 def _can_join(objects: list[bpy.types.Object]) -> bool:
@@ -69,13 +76,13 @@ def _leave_mode() -> None:
 
 def _leave_mode_here(objects: bpy.types.LayerObjects) -> None:
     """Take the scans of the context's window back to Object Mode."""
-    edited = [obj for obj in objects if obj.mode != "OBJECT" and scans.file_of(obj.data)]
+    edited = [obj for obj in objects if _must_leave(obj, objects.active)]
     if not (objects.active and edited):
         return
     mode = objects.active.mode
     bpy.ops.object.mode_set(mode="OBJECT")
     if objects.active in edited:
-        show_error("Scans stay in Object Mode", EDIT)
+        show_error("The scan stays in Object Mode", EDIT)
         return
     for scan in edited:  # it was only selected along with what the user wants to edit
         scan.select_set(False)

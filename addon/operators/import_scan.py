@@ -48,7 +48,7 @@ class IMPORT_SCENE_OT_gaussian_splat(WorkerOperator, ImportHelper):
             return self.refuse("Choose a file to import.")
         session.resume()
         self._opening = list(dict.fromkeys(self._paths()))
-        return self.start(context, *(Open(path, scans.SAMPLES, self.degree) for path in self._opening))
+        return self.start(context, *(Open(path, self.degree) for path in self._opening))
 
     def conclude(self, context: bpy.types.Context, *futures: Future[Any]) -> Result:
         """Add the objects of each file that could be read, and report the others."""

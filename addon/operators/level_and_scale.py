@@ -10,10 +10,9 @@ from mathutils import Matrix, Vector
 from splatlod.worker import Job, Picked, Placed
 
 from .. import session, windows
-from ..data import scans
 from ..viewport import callbacks
 from .base import UNSAVED, Result
-from .scan_base import ScanOperator, SearchOperator
+from .scan_base import ScanOperator, SearchOperator, active_scan
 
 PROMPTS = "Click the first of two points whose distance you know", "Click the second point"
 
@@ -39,9 +38,20 @@ class OBJECT_OT_gaussian_splat_true_scale(ScanOperator):
     bl_idname = "object.gaussian_splat_true_scale"
     bl_label = "Set True Scale"
 
-    first: FloatVectorProperty(name="First Point", description="In the world", options=UNSAVED)
-    second: FloatVectorProperty(name="Second Point", description="In the world", options=UNSAVED)
-    distance: FloatProperty(name="True Distance", subtype="DISTANCE", default=1, min=1e-6, precision=4)
+    first: FloatVectorProperty(
+        name="First Point", description="This is a point on the scan, in the world", options=UNSAVED
+    )
+    second: FloatVectorProperty(
+        name="Second Point", description="This is a point on the scan, in the world", options=UNSAVED
+    )
+    distance: FloatProperty(
+        name="True Distance",
+        description="The two points are really so far apart",
+        subtype="DISTANCE",
+        default=1,
+        min=1e-6,
+        precision=4,
+    )
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         return context.window_manager.invoke_props_dialog(self)
@@ -54,13 +64,13 @@ class OBJECT_OT_gaussian_splat_true_scale(ScanOperator):
         from splatlod.edit.ground import scaling
 
         context.view_layer.update()  # for a script that has only just moved the scan
-        placed = context.object.matrix_world
+        placed = active_scan(context).matrix_world
         on_ground = placed.translation * Vector((1, 1, 0))
         try:
             change = scaling(self.first, self.second, self.distance, about=on_ground)
         except ValueError as error:
             return self.refuse(f"The scale was not set: {error}.")
-        context.object.matrix_world = Matrix(change.tolist()) @ placed
+        active_scan(context).matrix_world = Matrix(change.tolist()) @ placed
         return {"FINISHED"}
 
 
@@ -135,12 +145,12 @@ class OBJECT_OT_gaussian_splat_turn_over(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return bool(context.object and context.object.is_editable and scans.file_of(context.object.data))
+        return bool((scan := active_scan(context)) and scan.is_editable)
 
     def execute(self, context: bpy.types.Context) -> Result:
         context.view_layer.update()  # for a script that has only just moved it
-        placed = context.object.matrix_world
+        placed = active_scan(context).matrix_world
         turned = Matrix.Diagonal((1, -1, -1, 1)) @ placed
         turned.translation = placed.translation
-        context.object.matrix_world = turned
+        active_scan(context).matrix_world = turned
         return {"FINISHED"}

@@ -17,15 +17,19 @@ DARK = 0.02, 0.02, 0.02, 1.0  # in the viewport, since a scan's blacks are often
 
 
 class OBJECT_OT_gaussian_splat_proxy(SearchOperator):
-    """Make a coarse mesh of what is left of the scan, to snap to, to collide with or to catch shadows"""
+    """Make a coarse mesh of what is left of the scan, for snapping, the ruler, the focus eyedropper and collisions"""
 
     bl_idname = "object.gaussian_splat_proxy"
     bl_label = "Make Proxy Mesh"
     bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
 
-    resolution: IntProperty(name="Resolution", description="Faces along the longest side", default=96, min=8, max=512)
+    resolution: IntProperty(
+        name="Resolution", description="The mesh has so many faces along its longest side", default=96, min=8, max=512
+    )
     catches_shadows: BoolProperty(
-        name="Shadow Catcher", description="For Cycles. Otherwise it is left out of renders", options={"SKIP_SAVE"}
+        name="Shadow Catcher",
+        description="Have Cycles render shadows on it. Otherwise it is left out of renders",
+        options={"SKIP_SAVE"},
     )
 
     def job(self, placed: Placed) -> "Job[Surface]":

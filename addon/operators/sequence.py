@@ -3,9 +3,9 @@
 import bpy
 from splatlod.edit.sequences import numbers_beside
 
-from ..data import edit_settings, scan_files, scans
+from ..data import scan_files, scans
 from .base import Result
-from .scan_base import ScanOperator
+from .scan_base import ScanOperator, active_scan, edits_of
 
 
 class OBJECT_OT_gaussian_splat_find_sequence(ScanOperator):
@@ -15,7 +15,7 @@ class OBJECT_OT_gaussian_splat_find_sequence(ScanOperator):
     bl_label = "Find Numbered Files"
 
     def execute(self, context: bpy.types.Context) -> Result:
-        settings, path = edit_settings.of(context.object.data), scan_files.path_of(scans.file_of(context.object.data))
+        settings, path = edits_of(context), scan_files.path_of(scans.file_of(active_scan(context).data))
         if not (numbers := numbers_beside(path)):
             return self.refuse(f"No other file is numbered like {path.name}.")
         settings.first_number, settings.last_number, settings.number_step = numbers[0], numbers[-1], numbers.step

@@ -12,9 +12,11 @@ from typing import Any
 
 import bpy
 import numpy as np
+from splatlod.look import Bend
 from splatlod.offline.projections.base import Projection
 from splatlod.offline.sheets.plan import SheetPlan
 from splatlod.offline.shot import Moment, Shot, SurfacePasses
+from splatlod.splats import Doubles
 from splatlod.worker import Placed
 
 from ..data import passes, render_settings
@@ -28,6 +30,8 @@ from .sheet_objects import Owner
 MOST_OF_SHUTTER = 0.75  # an engine may pass the frame itself midway, but has then been through no more than half
 MIST_POWERS = {"QUADRATIC": 2.0, "LINEAR": 1.0, "INVERSE_QUADRATIC": 0.5}
 FURTHEST = 0.98  # of Clip End, for a sheet
+
+Pose = tuple[Doubles, Bend | None]  # a matrix to the world, and any bend before it
 
 
 class ShotSync:
@@ -51,7 +55,8 @@ class ShotSync:
         self._cameras = {view: stereo.camera_of(scene.original, camera, view) for view in ("", *views)}
         self.clip_end = cameras.clip_end(camera.evaluated_get(depsgraph))
         found = _Found(depsgraph)
-        self._matrices, self.placements = found.matrices, tuple(found.placements)
+        self._poses, self.placements = found.poses, tuple(found.placements)
+        self._is_bent = any(placed.look.bend for placed in self.placements)
         self._shutter_time = cameras.shutter_time(depsgraph) if self.placements else 0.0
         has_vectors = bool(self.placements) and "Vector" in settings.surface_passes
         self._span = self._shutter_time or 2.0 * has_vectors  # the time that the engine has yet to visit
@@ -108,7 +113,7 @@ class ShotSync:
             return False
         if (time := depsgraph.scene.frame_float) != self._time:
             found = _scans_and_holdouts(depsgraph)
-            moved = {key: _matrix(one, placed) for key, one, placed in found if self._moves(depsgraph, *owners(one))}
+            moved = {key: _pose(one, placed) for key, one, placed in found if self._moves(depsgraph, *owners(one))}
             self._moments[time] = self._read_moment(depsgraph, moved)
             return False
         if 0 < max(self._moments) - min(self._moments) < MOST_OF_SHUTTER * self._span:
@@ -127,9 +132,11 @@ class ShotSync:
         """Say whether the engine follows these objects. One without motion blur stays where the frame has it."""
         return not self._shutter_time or cameras.has_motion_blur(depsgraph, *objects)
 
-    def _read_moment(self, depsgraph: bpy.types.Depsgraph, moved: dict[Hashable, Any]) -> dict[str, Moment]:
-        """Return this moment in each view. The matrices are the frame's own, but for those in `moved`."""
-        matrices = np.reshape([moved.get(key, matrix) for key, matrix in self._matrices.items()], (-1, 4, 4))
+    def _read_moment(self, depsgraph: bpy.types.Depsgraph, moved: dict[Hashable, Pose]) -> dict[str, Moment]:
+        """Return this moment in each view. The poses are the frame's own, but for those in `moved`."""
+        poses = [moved.get(key, pose) for key, pose in self._poses.items()]
+        matrices = np.reshape([matrix for matrix, _ in poses], (-1, 4, 4))
+        bends = tuple(bend for _, bend in poses[: len(self.placements)])
         time, moments = depsgraph.scene.frame_float, {}
         for view, original in self._cameras.items():
             camera = original.evaluated_get(depsgraph)
@@ -139,7 +146,7 @@ class ShotSync:
                 projection = cameras.view(depsgraph, camera, self._size, view)
             else:
                 projection = self._moments[self._time][view].camera
-            moments[view] = Moment(projection, matrices, time)
+            moments[view] = Moment(projection, matrices, time, bends if any(bends) or self._is_bent else ())
         return moments
 
 
@@ -147,7 +154,7 @@ class _Found:
     """The scans and the holdout meshes that a depsgraph's camera sees. A placement is named by its index."""
 
     def __init__(self, depsgraph: bpy.types.Depsgraph) -> None:
-        self.matrices: dict[Hashable, Any] = {}
+        self.poses: dict[Hashable, Pose] = {}
         self.placements: list[Placed] = []
         self.indices: list[int] = []
         self.held_out: set[int] = set()
@@ -157,7 +164,7 @@ class _Found:
         self.holdouts: list[Any] = []
         layer, triangles = depsgraph.view_layer, {}  # which the instances of a mesh share
         for key, instance, placed in _scans_and_holdouts(depsgraph):
-            self.matrices[key] = _matrix(instance, placed)
+            self.poses[key] = _pose(instance, placed)
             if placed:
                 self._add_scan(depsgraph, instance, placed)
             else:
@@ -187,8 +194,8 @@ def _scans_and_holdouts(depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[Hashab
     return keyed(chain(scans, ((mesh, None) for mesh in visibility.holdout_meshes(depsgraph))))
 
 
-def _matrix(instance: Instance, placed: Placed | None) -> Any:
-    return placed.matrix if placed else np.array(instance.matrix_world)
+def _pose(instance: Instance, placed: Placed | None) -> Pose:
+    return (placed.matrix, placed.look.bend) if placed else (np.array(instance.matrix_world), None)
 
 
 def _mist(depsgraph: bpy.types.Depsgraph) -> tuple[float, float, float]:

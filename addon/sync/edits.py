@@ -8,14 +8,20 @@ from typing import Any
 import bpy
 import numpy as np
 from splatlod import Look
+from splatlod.edit import regions
 from splatlod.edit.cleaning import fingerprint
 from splatlod.edit.grade import grade
+from splatlod.edit.parts import Part, only, split
 from splatlod.edit.sequences import number_at, number_in, numbered
-from splatlod.look import Cleaning, Crop, Erasure
+from splatlod.look import Cleaning, Crop, Erasure, Row
 from splatlod.splats import Doubles
 from splatlod.worker import Source
 
-from ..data import edit_settings, packing, sample_points, scan_files, scans
+from ..data import copies, edit_settings, modifiers, packing, scan_files, scans
+from ..data.edit_settings import ERASED
+from ..data.shown_scans import ShownCopy
+
+HIGHLIGHT = (0.4, 0, 0, 0.6), (0, 0.4, 0, 0.3), (0, 0, 0.4, 0)  # towards the orange of Blender's own selections
 
 
 class ScanEdits:
@@ -25,31 +31,46 @@ class ScanEdits:
         settings = edit_settings.of(mesh.evaluated_get(depsgraph))
         self.source = extracted_at(mesh, settings, depsgraph.scene_eval.frame_current)
         self._crops = [_crop(crop, mesh, depsgraph) for crop in settings.crops if crop.enabled and exists(crop.object)]
-        colour = grade(settings.exposure, tuple(settings.tint), settings.saturation)
-        cleaned = cleaning(settings, self.source)
-        self._look = Look(colour=colour, opacity=settings.opacity, degree=settings.degree, cleaning=cleaned)
+        self.own_crops = tuple(crop for crop, in_world in self._crops if not in_world)
+        colour, self.cleaning = _colour(settings), cleaning(settings, self.source)
+        self._look = Look(colour=colour, opacity=settings.opacity, degree=settings.degree, cleaning=self.cleaning)
+        self._recolours = [Part(one.region, _colour(one), one.opacity) for one in settings.recolours if one.region]
+        self._selection = [Part(settings.selection, HIGHLIGHT, 1)] if settings.selection else []
 
-    def look(self, levels: tuple[int, int], world: Doubles, copy: Doubles) -> Look:
-        """Return one copy's look. `copy` leads from stored coordinates to the object's, and `world` from there on."""
-        if not self._crops and levels == self._look.levels:
+    def look(self, levels: tuple[int, int], world: Doubles, copy: ShownCopy) -> Look:
+        """Return the look of a whole copy, in an object that has this matrix."""
+        if not (self._crops or copy.bend) and levels == self._look.levels:
             return self._look
-        crops = (to_stored(crop, world @ copy) if in_world else crop for crop, in_world in self._crops)
-        return replace(self._look, levels=levels, crops=tuple(crops))
+        # A bend comes before crops, so those that must bend along with the scan are erasures.
+        resting = self.own_crops if copy.bend else ()
+        crops = [to_stored(crop, world @ copy.matrix) if in_world else crop for crop, in_world in self._crops]
+        look = replace(self._look, levels=levels, crops=[crop for crop in crops if crop not in resting], bend=copy.bend)
+        return only(look, regions.spared_by(resting)) if resting else look
+
+    def in_parts(self, look: Look, *, highlighted: bool) -> list[Look]:
+        """Split a look into one for each recoloured part, and for any selection that is to be highlighted."""
+        return split(look, self._recolours + (self._selection if highlighted else []))
+
+
+def _colour(settings: Any) -> tuple[Row, Row, Row]:
+    return grade(settings.exposure, tuple(settings.tint), settings.saturation)
 
 
 def _crop(setting: Any, mesh: bpy.types.Mesh, depsgraph: bpy.types.Depsgraph) -> tuple[Crop, bool]:
     """Return a crop, and whether it is still in the world's coordinates.
 
-    A child of the scan cuts all its copies alike. Any other crop cuts whatever passes through it.
+    A child of the scan cuts all its copies alike, where they rest. Any other crop cuts whatever passes through it.
     """
     empty = setting.object.evaluated_get(depsgraph)
     matrix, parent = np.array(empty.matrix_world), empty.parent
     matrix[:, :3] *= empty.empty_display_size
     crop = Crop.placed("sphere" if empty.empty_display_type == "SPHERE" else "box", matrix, setting.mode == "KEEP")
-    above = parent and parent.original.data
-    if scans.file_of(above) == scans.file_of(mesh) and scans.identity(above) == scans.identity(mesh):
-        return to_stored(crop, np.array(parent.matrix_world) @ sample_points.copies(parent.data)[0].matrix), False
-    return crop, True
+    if not scans.is_same(parent and parent.original.data, mesh):
+        return crop, True
+    first = copies.copies_in(parent)[0]
+    rests = first.bend or modifiers.may_bend(parent.original)
+    inside = copies.rest_matrix(parent.original.data) if rests else first.matrix
+    return to_stored(crop, np.array(parent.matrix_world) @ inside), False
 
 
 def to_stored(crop: Crop, to_world: Doubles) -> Crop:
@@ -68,14 +89,15 @@ def exists(empty: bpy.types.Object | None) -> bool:
 
 def cleaning(settings: Any, source: Source) -> Cleaning:
     """Return the cleaning that a scan's settings ask for in this file."""
-    erasures = (Erasure(made.region, made.restores, made.fingerprint) for made in erasures_of(settings, source))
+    erasures = [Erasure(made.region, made.restores, made.fingerprint) for made in erasures_of(settings, source)]
+    erasures += [Erasure(made.region) for made in settings.erasures if made.region and made.kind != ERASED]
     largest_size = settings.largest_size if settings.use_largest_size else math.inf
     return Cleaning(settings.least_opacity, largest_size, tuple(erasures))
 
 
 def erasures_of(settings: Any, source: Source) -> list[Any]:
-    """Return the stored erasures that apply to a file. In a sequence, each file has its own."""
-    erasures = [erasure for erasure in settings.erasures if erasure.region]
+    """Return the stored strokes and deletions that apply to a file. In a sequence, each file has its own."""
+    erasures = [erasure for erasure in settings.erasures if erasure.region and erasure.kind == ERASED]
     if not (erasures and edit_settings.sequence_numbers(settings)):
         return erasures
     # While it does not play, its file may have been given any name.

@@ -6,7 +6,7 @@ from splatlod.worker import Drawn
 from ..data import display_settings, render_settings, scans, sites
 from ..viewport import callbacks
 from . import status_bar
-from .widgets import PropertiesPanel, draw_warning, with_split_properties
+from .widgets import PropertiesPanel, draw_values, draw_warning, with_split_properties
 
 
 class SPLATLOD_PT_scene(PropertiesPanel):
@@ -28,7 +28,7 @@ class SPLATLOD_PT_scene(PropertiesPanel):
         layout.prop(settings, "show_levels")
         if site := sites.read(sites.of(context.scene)):
             places = {f"Survey {axis}": f"{value:,.3f}" for axis, value in zip("XYZ", site.offset, strict=True)}
-            _draw_values(layout, places | ({"System": site.crs} if site.crs else {}))
+            draw_values(layout, places | ({"System": site.crs} if site.crs else {}))
         if frames := [view.drawn for view in callbacks.every() if view.drawn]:
             _draw_figures(layout, max(frames, key=lambda drawn: drawn.drawn), settings.budget)
         status_bar.draw(self, context)
@@ -41,19 +41,9 @@ def _draw_figures(layout: bpy.types.UILayout, drawn: Drawn, budget: int) -> None
         "Frame Time": f"{1000 * drawn.seconds:.0f} ms",
         "Memory": f"{drawn.nbytes / 2**20:,.0f} MB",
     }
-    _draw_values(layout, figures)
+    draw_values(layout, figures)
     if drawn.chosen and drawn.chosen > budget:
         draw_warning(layout, "Over budget", "The coarsest levels", f"have {drawn.chosen:,}")
-
-
-def _draw_values(layout: bpy.types.UILayout, values: dict[str, str]) -> None:
-    """Show values that cannot be changed, each after its name."""
-    column = layout.column(align=True)
-    for name, value in values.items():
-        row = column.split(factor=0.4)
-        row.alignment = "RIGHT"
-        row.label(text=name)
-        row.row().label(text=value)
 
 
 class SPLATLOD_PT_render(PropertiesPanel):

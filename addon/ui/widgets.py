@@ -21,3 +21,13 @@ def draw_warning(layout: bpy.types.UILayout, *lines: str) -> None:
     column = layout.box().column(align=True)
     for number, line in enumerate(lines):
         column.label(text=line, icon="BLANK1" if number else "ERROR")
+
+
+def draw_values(layout: bpy.types.UILayout, values: dict[str, str]) -> None:
+    """Show values that cannot be changed, each after its name."""
+    column = layout.column(align=True)
+    for name, value in values.items():
+        row = column.split(factor=0.4)
+        row.alignment = "RIGHT"
+        row.label(text=name)
+        row.row().label(text=value)

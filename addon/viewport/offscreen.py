@@ -30,7 +30,7 @@ class ViewportRender:
     """The steps of a viewport render. `where` holds the window, area and region to draw."""
 
     def __init__(self, where: dict[str, Any]) -> None:
-        self._where, self._scene, self._sync = where, where["window"].scene, SceneSync()
+        self._where, self._scene, self._sync = where, where["window"].scene, SceneSync(highlights=False)
         self._size, self._point_display = cameras.frame_size(self._scene.render), points.PointDisplay()
 
     def still(self) -> Steps:

@@ -26,7 +26,9 @@ class SceneSync:
     `splats` and `points` are replaced only when they differ. Objects are valid only just after `update`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, highlights: bool = True) -> None:
+        """If it `highlights`, a selected scan shows which of its splats are selected."""
+        self._highlights = highlights
         self.splats: tuple[Placed, ...] = ()
         self.points: tuple[Placed, ...] = ()
         self.owners: tuple[int, ...] = ()  # the `session_uid` of what a click selects, for `splats` and then `points`
@@ -105,7 +107,8 @@ class SceneSync:
         self._played = None
         objects = _evaluated({uid: self._shown[uid] for uid in sorted(self.occluders.scans)}, depsgraph)
         instances = (instance for _, instance in meshes_of(objects, depsgraph))
-        for instance, (placed, scan) in placed_among(instances, depsgraph):
+        selected = set(self.selected if self._highlights else ())
+        for instance, (placed, scan) in placed_among(instances, depsgraph, lambda one: root_of(one) in selected):
             if edit_settings.of(scan).use_sequence:
                 self._played = depsgraph.scene.frame_current
             displays = {obj.display_type for obj in (instance.object, instance.parent) if obj}

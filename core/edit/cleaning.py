@@ -2,7 +2,7 @@
 
 import io
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -15,7 +15,6 @@ from ..look import Cleaning as Cleaning
 from ..look import Erasure
 from ..runtime.file_stamps import stamp
 from ..splats import Floats, Mask, SplatFileError
-from .regions import region_test
 
 _SAMPLES, _SAMPLE_BYTES = 64, 4096  # a fingerprint reads so many samples of so many bytes. Saved files hold its result
 _LARGEST_INDEX = 1 << 27  # bytes
@@ -38,10 +37,13 @@ def check_erasures(cleaning: Cleaning, path: Path) -> None:
         raise SplatFileError(problem)
 
 
-def erase(erasures: Sequence[Erasure], positions: Floats, erased: Mask) -> None:
-    """Bring `erased` up to date with further erasures."""
+def erase(erasures: Sequence[Erasure], held: Callable[[str], Mask], erased: Mask) -> None:
+    """Bring `erased` up to date with further erasures. `held` says which splats lie in a region."""
     for erasure in erasures:
-        erased[region_test(erasure.region)(positions)] = not erasure.restores
+        if erasure.restores:
+            erased &= ~held(erasure.region)
+        else:
+            erased |= held(erasure.region)
 
 
 def sizes_of(scales: Floats) -> Floats:

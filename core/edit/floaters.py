@@ -13,16 +13,14 @@ import numpy as np
 from ..maths.matrices import Triple
 from ..runtime.jit import Array, inline, kernel
 from ..runtime.progress import Progress, no_progress
-from ..splats import Floats, Mask, Splats, sample
+from ..splats import Mask, Splats, sample
 from . import regions
 from .cleaning import sizes_of
-from .grid import BITS, STEPS, cell_keys
+from .grid import BITS, cell_keys
+from .groups import AROUND, ByCell, by_cell, finest_side, flatten, groups_of, neighbour_run, union
 
-_LEAST_GAP = 0.01  # of the radius that holds half the scan: a speck so near to the rest is taken for detail
 _REACH = 3.0  # deviations, within which a splat holds another
 _LEAST_SHARE = 0.01  # a group with this share of all the splats is no floater, however few they are
-# From a cell's key to the middles of the nine rows of three cells around it. The last five do not come before it.
-_AROUND = np.array([STEPS @ (x, y, 0) for x in (-1, 0, 1) for y in (-1, 0, 1)])
 
 
 class Floaters(NamedTuple):
@@ -30,13 +28,6 @@ class Floaters(NamedTuple):
 
     mask: Mask
     region: str  # holds them and none of the other splats
-
-
-class _ByCell(NamedTuple):
-    """Some splats, in the order of their cells."""
-
-    keys: Array
-    rows: Array
 
 
 class _HoldTest(NamedTuple):
@@ -53,11 +44,10 @@ def find_floaters(splats: Splats, gap: float = 1.0, group: int = 32, progress: P
         raise ValueError("a floater's gap must be a positive number, and its group at least one splat")
     if not len(splats):
         return Floaters(np.zeros(0, np.bool_), regions.cells(splats.positions, 1.0))
-    side = gap * _finest_side(splats.positions, sizes_of(sample(splats.scales, 65536)))
-    parents = np.arange(len(splats))
+    side = gap * finest_side(splats.positions, sizes_of(sample(splats.scales, 65536)))
     most = min(group, _LEAST_SHARE * len(splats))
     progress(0.2)
-    _join_neighbours(_by_cell(splats, np.arange(len(splats)), side), _AROUND[4:], parents)
+    parents = groups_of(cell_keys(splats.positions, side))
     progress(0.5)
     loose = _in_small_groups(parents, most)
     _join_to_holders(splats, np.flatnonzero(loose), np.flatnonzero(loose), _HoldTest(side, True, parents))
@@ -70,26 +60,9 @@ def find_floaters(splats: Splats, gap: float = 1.0, group: int = 32, progress: P
 
 def _in_small_groups(parents: Array, most: float) -> Mask:
     """Return which splats are in groups of at most `most`. The largest group is never small."""
-    _flatten(parents)
+    flatten(parents)
     members = np.bincount(parents)
     return np.asarray(members <= min(most, members.max() - 1))[parents]
-
-
-def _finest_side(positions: Floats, sizes: Array) -> float:
-    """Return the side of the grid: a typical splat's size, or for mere points enough that many share their cell."""
-    sampled = sample(positions, 4096).astype(np.float64)
-    radius = np.median(np.linalg.norm(sampled - np.median(sampled, axis=0), axis=1))
-    side = max(float(np.median(sizes)), _LEAST_GAP * float(radius), 1e-20)
-    while side < 1e20 and np.count_nonzero(np.diff(np.sort(cell_keys(positions, side)))) > 0.7 * len(positions):
-        side *= 2**0.5
-    return side
-
-
-def _by_cell(splats: Splats, rows: Array, side: float) -> _ByCell:
-    """Sort these rows by their cells in a grid of this side."""
-    keys = cell_keys(splats.positions.take(rows, axis=0), side)
-    order = keys.argsort()
-    return _ByCell(keys[order], rows[order])
 
 
 def _join_to_holders(splats: Splats, holders: Array, specks: Array, test: _HoldTest) -> None:
@@ -100,68 +73,22 @@ def _join_to_holders(splats: Splats, holders: Array, specks: Array, test: _HoldT
     levels = np.ceil(np.log2(reaches / test.margin)).clip(1, BITS).astype(int)
     for level in np.flatnonzero(np.bincount(levels)):
         side = test.margin * 2.0**level
-        of_this_size = _by_cell(splats, holders[levels == level], side)
-        _join_held(of_this_size, _by_cell(splats, specks, side), _AROUND, shapes, test)
-
-
-@inline
-def _neighbour_run(keys: Array, key: int, first: int) -> tuple[int, int]:
-    """Return the run of keys within one of this, which starts no sooner than `first`."""
-    while first < len(keys) and keys[first] < key - 1:
-        first += 1
-    last = first
-    while last < len(keys) and keys[last] <= key + 1:
-        last += 1
-    return first, last
+        of_this_size = by_cell(splats.positions, holders[levels == level], side)
+        _join_held(of_this_size, by_cell(splats.positions, specks, side), AROUND, shapes, test)
 
 
 @kernel
-def _join_neighbours(splats: _ByCell, steps: Array, parents: Array) -> None:
-    """Join the splats of the same or neighbouring cells. It leaves one splat of each cell at the front of `splats`."""
-    (keys, rows), cells = splats, 1
-    for i in range(1, len(keys)):
-        if keys[i] == keys[cells - 1]:
-            _union(parents, rows[i], rows[cells - 1])
-        else:
-            keys[cells], rows[cells] = keys[i], rows[i]
-            cells += 1
-    for step in steps:
-        first = 0
-        for i in range(cells):
-            first, last = _neighbour_run(keys[:cells], keys[i] + step, first)
-            for j in range(first, last):
-                _union(parents, rows[i], rows[j])
-
-
-@inline
-def _union(parents: Array, a: int, b: int) -> None:
-    """Join the groups of two splats, by Rem's algorithm."""
-    while parents[a] != parents[b]:
-        if parents[a] < parents[b]:
-            a, b = b, a
-        above, parents[a] = parents[a], parents[b]
-        a = above
-
-
-@kernel
-def _flatten(parents: Array) -> None:
-    """Make each splat's parent the first of its group."""
-    for row in range(len(parents)):
-        parents[row] = parents[parents[row]]
-
-
-@kernel
-def _join_held(holders: _ByCell, specks: _ByCell, steps: Array, shapes: tuple[Array, ...], test: _HoldTest) -> None:
+def _join_held(holders: ByCell, specks: ByCell, steps: Array, shapes: tuple[Array, ...], test: _HoldTest) -> None:
     """Join each speck to those holders in the cells around it that hold its centre."""
     parents = test.parents
     for step in steps:
         first = 0
         for i, holder in enumerate(holders.rows):
-            first, last = _neighbour_run(specks.keys, holders.keys[i] + step, first)
+            first, last = neighbour_run(specks.keys, holders.keys[i] + step, first)
             for speck in specks.rows[first:last]:
                 held = parents[holder] != parents[speck] and _holds(shapes, holder, speck, test)
                 if held and (not test.mutual or _holds(shapes, speck, holder, test)):
-                    _union(parents, holder, speck)
+                    union(parents, holder, speck)
 
 
 @inline

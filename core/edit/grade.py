@@ -3,9 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from ..look import Row
+from ..look import GAMMA, Row
 
-_GAMMA = 2.2  # sRGB is nearly a power, under which a gain in light is a gain in the encoded colour too
 _LUMA = 0.2126, 0.7152, 0.0722
 
 
@@ -15,7 +14,7 @@ def grade(exposure: float = 0.0, tint: Sequence[float] = (1, 1, 1), saturation: 
         raise ValueError("exposure must be within 32 stops, and tint and saturation must be numbers from 0 up")
 
     def row(channel: int) -> Row:
-        gain = (2**exposure * tint[channel]) ** (1 / _GAMMA)
+        gain = (2**exposure * tint[channel]) ** (1 / GAMMA)
         weights = [(1 - saturation) * luma for luma in _LUMA]
         weights[channel] += saturation
         r, g, b = (gain * weight for weight in weights)

@@ -1,37 +1,44 @@
 """Bake a look into splats."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..look import AS_CAPTURED, Look
 from ..runtime.threads import in_chunks
 from ..splats import SH_DC, Floats, Mask, Splats
+from .centres import Centres
 from .cleaning import erase, sizes_of
 from .crops import spared
+from .region_tests import held
 
 _BLOCK = 16384  # splats
 
 
 def kept(splats: Splats, look: Look) -> Mask:
     """Return which splats the look's crops and cleaning leave."""
-    mask, look = np.ones(len(splats), np.bool_), look.measured_from(splats.origin)
+    mask, look = np.zeros(len(splats), np.bool_), look.measured_from(splats.origin)
+    erase(look.cleaning.erasures, partial(held, centres=Centres.of(splats)), mask)
 
     def work(start: int, stop: int) -> None:
         block = splats[start:stop]
-        erased = np.zeros(stop - start, np.bool_)
-        erase(look.cleaning.erasures, block.positions, erased)
         passes = look.cleaning.passes(block.opacities, sizes_of(block.scales))
-        mask[start:stop] = passes & ~erased & spared(look.crops, block.positions)
+        mask[start:stop] = passes & ~mask[start:stop] & spared(look.crops, block.positions)
 
     in_chunks(work, len(splats), _BLOCK)
     return mask
 
 
 def without_hidden(splats: Splats, look: Look) -> Splats:
-    """Return the splats without those, and the harmonics, that the look leaves out."""
+    """Return the splats without those, and the harmonics, that the look leaves out. Any bend is baked."""
     limited = splats.limited_to(look.degree)
-    return limited[kept(splats, look)] if look.hides_splats else limited
+    if look.bend:
+        from .bending import bent  # needs Numba
+
+        limited = bent(without_hidden(limited, Look(cleaning=look.cleaning)), look.bend)
+        look = Look(crops=look.crops)
+    return limited[kept(limited, look)] if look.hides_splats else limited
 
 
 def apply(splats: Splats, look: Look) -> Splats:

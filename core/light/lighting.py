@@ -19,7 +19,7 @@ from ..offline.projections.base import Projection
 from ..offline.projections.panorama import Panorama
 from ..offline.shot import Moment, Shot
 from ..options import Options
-from ..raster.placement import Placement
+from ..raster.placement import Placement, placements_of
 from ..runtime.memo import Memo
 from ..splats import Doubles, Floats
 from .clusters import boxes_of
@@ -46,7 +46,7 @@ class Lighting:
     """Scans among their surroundings. What is slow is worked out when first needed, and kept in the memo."""
 
     def __init__(self, placements: Sequence[Placement], light: Light, memo: Memo, threads: int | None = None) -> None:
-        self.placements, self.light, self.threads, self._memo = placements, light, threads, memo
+        self.placements, self.light, self.threads, self._memo = placements_of(placements), light, threads, memo
 
     @cached_property
     def groups(self) -> list[Group]:

@@ -13,6 +13,26 @@ from .merge import merge
 from .partition import partition
 
 
+class Masks(dict[object, Array]):
+    """What `deletion_mask` has worked out for some tables, with the last used last. Each takes about a byte a splat."""
+
+    def __init__(self) -> None:
+        self.lock, self.room = threading.RLock(), 16
+        self.boxes: Array | None = None  # as `Centres` has them
+
+    def make_room(self, cleanings: int) -> None:
+        """Have enough kept for a frame that shows so many parts of the scan."""
+        self.room = max(self.room, 8 + 4 * cleanings)
+
+    def keep(self, key: object, mask: Array) -> Array:
+        """Keep a mask as the last used, and return it."""
+        self.pop(key, None)
+        self[key] = mask
+        for old in list(self)[: -self.room]:
+            del self[old]
+        return mask
+
+
 @dataclass(frozen=True, eq=False)
 class Forest:
     """Some or all of the trees in one set of tables.
@@ -24,8 +44,7 @@ class Forest:
     roots: Array  # int32 rows of the roots of its trees; the tables may hold others
     level: int = 0  # of the original splats; above 0 in the coarser chunks of a streamed scan
     uid: str = field(default_factory=lambda: os.urandom(8).hex())  # no other tables have it, even in another process
-    masks: dict[object, Array] = field(default_factory=dict)  # what `deletion_mask` has worked out; the last used last
-    masks_lock: threading.Lock = field(default_factory=threading.Lock)
+    masks: Masks = field(default_factory=Masks)
     locations: list[tuple[int, int, int]] = field(init=False)  # where kernels find the tables
 
     def __post_init__(self) -> None:

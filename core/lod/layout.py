@@ -133,6 +133,15 @@ def unpack_geometry(splats: Array, rows: Array, at: int) -> tuple[Lanes, Lanes, 
 
 
 @inline
+def weight_of(splat: Record) -> float:
+    """Return what goes as a SPLAT's opacity times the square of its size."""
+    squares = 0.0
+    for step in splat["shape"]:
+        squares += (step - 32768.0) ** 2
+    return float(squares * 4.0 ** (splat.opacity_exponent & 63) * (splat.opacity_exponent >> 6) ** 2)
+
+
+@inline
 def unpack_colour(splats: Array, rows: Array, at: int) -> tuple[Lanes, Lanes, Lanes]:
     _, _, red_green, last = gather(splats, rows, at, 4)
     red, green = _halves(red_green)
@@ -149,6 +158,14 @@ def pack_harmonics(row: Array, sh: Array) -> None:
     steps = np.float32(127) / max(as_floats(largest), np.float32(127) * as_floats((code << 20) + LEAST_HARMONIC_STEP))
     for k in range(len(bands)):
         coded[k] = as_ints(bands[k] * steps + np.float32(WHOLE + 128))
+
+
+@inline
+def unpack_bands(row: Array, sh: Array) -> None:
+    """Decode one row of harmonics into `sh`, but for coefficient 0."""
+    step = as_floats((np.int32(row[0]) << 20) + LEAST_HARMONIC_STEP)
+    for k in range(3, len(sh)):
+        sh[k] = (np.float32(row[k]) - np.float32(128)) * step
 
 
 @inline

@@ -88,7 +88,7 @@ def _merge_nodes(
         entry = tables.nodes[row]
         entry.first, entry.children = first_row, count
         entry["size"] = node["size"] = moments.size(node, merged.sh[i], coverage, growth, count)
-        _bound(entry, node)
+        bound(entry, node)
 
 
 @inline
@@ -100,7 +100,7 @@ def _pack(tables: Tables, row: int, part: Record, sh: Array, growth: float, opac
 
 
 @inline
-def _bound(entry: Record, node: Record) -> None:
+def bound(entry: Record, node: Record) -> None:
     """Encode a node's box, largest deviation and count."""
     entry.extents[3], entry["count"] = pack_extent(node.deviation), min(node["count"], 65535)
     for i in range(3):

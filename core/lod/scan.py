@@ -10,10 +10,15 @@ import numpy as np
 from ..checks import check_finite, check_splats, with_origin
 from ..coordinates import Georeference, Point, point
 from ..runtime.file_stamps import Stamps
+from ..runtime.memo import Memo
 from ..splats import Array, Axis, Doubles, Floats, Mask, Splats
 from .forest import Forest, build_forest
 
 BoxTest = Callable[[Doubles, Doubles], Mask]  # picks among boxes, given their middles and half sides (N, 3)
+
+
+def every_box(middles: Doubles, halves: Doubles) -> Mask:
+    return np.ones(len(middles), np.bool_)
 
 
 class Metadata(NamedTuple):
@@ -35,13 +40,14 @@ class Scan:
         self.up, self.antialiased, self.dropped, origin, (offset, crs) = metadata
         self.origin, self.georeference = point(origin), Georeference(point(offset), crs)  # JSON has made them lists
         self.uid = os.urandom(8).hex()  # names it to other processes
+        self.bent = Memo(lifetime=2)  # its bent forms, each of which takes as much memory again
 
     @property
     def forests(self) -> list[Forest]:
         """The forests that, between them, hold each part of the scan once."""
         return self._forests
 
-    def finest(self, wanted: BoxTest) -> Iterator[Forest]:
+    def finest(self, wanted: BoxTest = every_box) -> Iterator[Forest]:
         """Yield forests of the original splats: at least of those in the boxes that are wanted."""
         yield from self._forests
 

@@ -29,7 +29,10 @@ def basis(directions: Doubles, degree: int) -> Doubles:
 
 
 def sh_rotation(rotation: Doubles, degree: int) -> Doubles:
-    """Return the (K, K) matrix that carries harmonics along with a 3x3 rotation or mirror."""
-    directions = spread_directions()
-    matrix: Doubles = np.linalg.pinv(basis(directions, degree)) @ basis(directions @ rotation, degree)
-    return np.round(matrix, 12)  # so that turns between axes give exact zeros and ones
+    """Return the (..., K, K) matrices that carry harmonics along with rotations or mirrors (..., 3, 3)."""
+    directions, count = spread_directions(2 * degree + 4), (degree + 1) ** 2  # enough, as each band turns by itself
+    turned = basis((directions @ rotation).reshape(-1, 3), degree).reshape(*rotation.shape[:-2], -1, count)
+    matrices, plain = np.zeros((*rotation.shape[:-2], count, count)), basis(directions, degree)
+    for band in (slice(band**2, (band + 1) ** 2) for band in range(degree + 1)):
+        matrices[..., band, band] = np.linalg.pinv(plain[:, band]) @ turned[..., band]
+    return matrices

@@ -33,10 +33,16 @@ def gram_matrix(m: Array) -> Symmetric:
 def least_squares(m: Array, gram: Symmetric, target: Triple) -> Triple:
     """Return the point that `m` takes to `target`; where `m` is flat or nearly so, the shortest that comes closest."""
     guard = 1e-9 * (gram[0] + gram[3] + gram[5])
-    xx, xy, xz, yy, yz, zz = gram[0] + guard, gram[1], gram[2], gram[3] + guard, gram[4], gram[5] + guard
     x = m[0, 0] * target[0] + m[1, 0] * target[1] + m[2, 0] * target[2]
     y = m[0, 1] * target[0] + m[1, 1] * target[1] + m[2, 1] * target[2]
     z = m[0, 2] * target[0] + m[1, 2] * target[1] + m[2, 2] * target[2]
+    return solve((gram[0] + guard, gram[1], gram[2], gram[3] + guard, gram[4], gram[5] + guard), (x, y, z))
+
+
+@inline
+def solve(s: Symmetric, target: Triple) -> Triple:
+    """Return the point that a positive definite matrix takes to `target`."""
+    (xx, xy, xz, yy, yz, zz), (x, y, z) = s, target
     yy, yz, y = yy - xy * xy / xx, yz - xy * xz / xx, y - xy * x / xx
     z = (z - xz * x / xx - yz * y / yy) / (zz - xz * xz / xx - yz * yz / yy)
     y = (y - yz * z) / yy

@@ -80,7 +80,7 @@ class _Transform:
         self._even_scale = float(stretches.mean()) if np.ptp(stretches) <= _UNIFORM * stretches[0] else None
         [(w, x, y, z)] = _quaternions(rotation[None])
         self._quaternion_product = np.array([[w, x, y, z], [-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]], np.float32)
-        self._sh_rotation = sh_rotation(rotation, degree).astype(np.float32)
+        self._sh_rotation = sh_rotation(rotation, degree).round(12).astype(np.float32)  # exact between axes
         diagonal = self._sh_rotation.diagonal()
         only_signs = np.array_equal(self._sh_rotation, np.diag(diagonal))  # as for the half turns between formats
         self._sh_signs = diagonal.repeat(3).reshape(-1, 3) if only_signs else None
@@ -91,13 +91,7 @@ class _Transform:
             target.positions[:] = source.positions @ self._linear.T + self._translation
             target.opacities[:] = source.opacities
             if self._even_scale is None:
-                axes = (
-                    self._linear
-                    @ rotation_matrices(with_unit_rotations(source).rotations.astype(np.float64))
-                    * source.scales[:, None]
-                )
-                directions, target.scales[:], _ = np.linalg.svd(axes)
-                target.rotations[:] = _quaternions(directions)
+                stretch(source, self._linear, target)
             else:
                 np.multiply(source.scales, self._even_scale, out=target.scales)
                 np.matmul(source.rotations, self._quaternion_product, out=target.rotations)
@@ -105,6 +99,13 @@ class _Transform:
                 np.matmul(self._sh_rotation, source.sh, out=target.sh)
             else:
                 np.multiply(source.sh, self._sh_signs, out=target.sh)
+
+
+def stretch(source: Splats, linear: Array, target: Splats) -> None:
+    """Give `target` the scales and rotations of `source` under one 3x3 matrix, or under one for each splat."""
+    axes = rotation_matrices(with_unit_rotations(source).rotations.astype(np.float64)) * source.scales[:, None]
+    directions, target.scales[:], _ = np.linalg.svd(linear @ axes)
+    target.rotations[:] = _quaternions(directions)
 
 
 def with_up(splats: Splats, up: Axis) -> Splats:

@@ -54,7 +54,7 @@ def _add_warped(film: Film, placements: Sequence[Placement], group: Group, shot:
     """Draw a group's first sample, and add it for all of them if warps can stand for the rest. Returns for how many."""
     if len(group.moments) == 1:
         return 0
-    camera, scene = cast(Camera, group.moments[0].camera), _at(group.moments[0], placements)
+    camera, scene = cast(Camera, group.moments[0].camera), group.moments[0].placed(placements)
     deep, depth = _draw(scene, camera, shot, replace(options, depth=True), None)
     warps = Warps.of(group.warps, camera.orthographic, cast(Floats, depth))
     if warps.uncovered > _MOST_UNCOVERED:
@@ -69,13 +69,9 @@ def _add_warped(film: Film, placements: Sequence[Placement], group: Group, shot:
     return len(group.moments)
 
 
-def _at(moment: Moment, placements: Sequence[Placement]) -> list[Placement]:
-    return [replace(placement, matrix=matrix) for placement, matrix in zip(placements, moment.matrices, strict=False)]
-
-
 def _render_moment(placements: Sequence[Placement], moment: Moment, shot: Shot, options: Options) -> DeepImage:
     """Render one sharp picture, in the moment's projection."""
-    moved = _at(moment, placements)
+    moved = moment.placed(placements)
     if isinstance(moment.camera, Camera):
         return _render_view(moved, moment, moment.camera, shot, options)
     film = Film(shot.size, len(shot.masks), options)

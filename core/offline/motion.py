@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..look import Bend
 from ..splats import Doubles
 
 
@@ -12,6 +13,18 @@ def interpolate(start: Doubles, end: Doubles, part: float) -> Doubles:
     result = start + part * (end - start)
     result[..., :3, :3] = rotation @ (stretch + part * (end_stretch - stretch))
     return result
+
+
+def bend_between(start: Bend | None, end: Bend | None, part: float) -> Bend | None:
+    """Return the bend `part` of the way, with each point on a straight line. Of unlike points, the nearer wins."""
+    if start == end or not (either := start or end):
+        return start
+    rest, _ = either.arrays
+    start, end = (bend or Bend.of(rest, rest) for bend in (start, end))
+    if start.rest != end.rest:
+        return start if part < 0.5 else end
+    (_, first), (_, last) = start.arrays, end.arrays
+    return Bend(start.rest, (first + np.float32(part) * (last - first)).tobytes())
 
 
 def inverse(matrices: Doubles) -> Doubles:

@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ..camera import Camera
+from ..edit.bend_field import field_of, values_at
 from ..raster.placement import Placement
 from ..splats import Array, Doubles, Floats
 from .shot import Moment, Shot
@@ -56,6 +57,8 @@ def _can_warp(shot: Shot) -> bool:
     """Say whether depth alone tells how a shot's pixels move. For that, all its scans must move as one."""
     first = shot.moments[0]
     if shot.holdouts or shot.rolling < 1 or not isinstance(first.camera, Camera):
+        return False
+    if any(moment.bends != first.bends for moment in shot.moments):
         return False
     return all(abs(_motion(first, end) @ first.matrices - end.matrices).max() < _TOGETHER for end in shot.moments)
 
@@ -106,7 +109,7 @@ def samples_needed(placements: Sequence[Placement], shot: Shot) -> int:
 def _tracks(placements: Sequence[Placement], shot: Shot, moments: list[Moment], count: int) -> Doubles:
     """Return the pixel positions of about `count` points at each moment, less those that are never in view."""
     probes = _probes(placements, shot, count)
-    trials = (moment.camera.project(_in_camera_space(probes, moment)) for moment in moments)
+    trials = (moment.camera.project(_in_camera_space(probes, placements, moment)) for moment in moments)
     tracks, in_view = map(np.array, zip(*trials, strict=True))
     return tracks[:, in_view.any(axis=0)] if in_view.any() else tracks  # in a close view of a large scan, none may be
 
@@ -121,6 +124,11 @@ def _probes(placements: Sequence[Placement], shot: Shot, total: int) -> list[Flo
     return [samples[placement.scan] for placement in placements] + corners
 
 
-def _in_camera_space(probes: list[Floats], moment: Moment) -> Doubles:
-    pairs = zip(probes, moment.camera.view @ moment.matrices, strict=True)
+def _in_camera_space(probes: list[Floats], placements: Sequence[Placement], moment: Moment) -> Doubles:
+    moved = list(probes)
+    for number, placement in enumerate(placements):
+        if bend := moment.bends[number] if moment.bends else placement.look.bend:
+            origin = np.array(placement.scan.origin)
+            moved[number] = values_at(field_of(bend), probes[number] - origin)[0][:, :3] + origin
+    pairs = zip(moved, moment.camera.view @ moment.matrices, strict=True)
     return np.concatenate([points @ matrix[:3, :3].T + matrix[:3, 3] for points, matrix in pairs])

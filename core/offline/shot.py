@@ -1,15 +1,21 @@
 """A shot: all that decides a finished picture, apart from the scans themselves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..look import Bend
 from ..options import BLUR_SAMPLES
 from ..splats import Doubles, Floats
 from .lens import Lens
-from .motion import interpolate, inverse
+from .motion import bend_between, interpolate, inverse
 from .projections.base import Projection
+
+if TYPE_CHECKING:  # Blender's process imports this module, and must not load Numba
+    from ..raster.placement import Placement
 
 _SHUFFLE = 0.7548776662  # its multiples spread evenly, and out of step with the golden angle's
 
@@ -21,10 +27,21 @@ class Moment:
     camera: Projection
     matrices: Doubles  # (N, 4, 4) to the world: of each placement, and then of each holdout
     time: float = 0.0
+    bends: tuple[Bend | None, ...] = ()  # of each placement. With none, the placements keep their own
+
+    def placed(self, placements: Sequence["Placement"]) -> list["Placement"]:
+        """Return the placements as they are at this moment."""
+        pairs = zip(placements, self.matrices, strict=False)  # the holdouts' matrices come last
+        moved = [replace(placement, matrix=matrix) for placement, matrix in pairs]
+        for number, bend in enumerate(self.bends):
+            moved[number] = replace(moved[number], look=replace(moved[number].look, bend=bend))
+        return moved
 
     def same_as(self, other: "Moment") -> bool:
-        """Say whether nothing has moved or zoomed between the two."""
+        """Say whether nothing has moved, bent or zoomed between the two."""
         if type(self.camera) is not type(other.camera) or self.camera.zoomed(other.camera, 1.0) is not self.camera:
+            return False
+        if self.bends != other.bends:
             return False
         return np.array_equal(self.camera.view, other.camera.view) and np.array_equal(self.matrices, other.matrices)
 
@@ -87,7 +104,8 @@ class Shot:
         start, end = self.moments[index : index + 2]
         view = inverse(interpolate(inverse(start.camera.view), inverse(end.camera.view), part))
         camera = replace(start.camera.zoomed(end.camera, part), view=view)
-        return Moment(camera, interpolate(start.matrices, end.matrices, part), time)
+        bends = tuple(bend_between(first, last, part) for first, last in zip_longest(start.bends, end.bends))
+        return Moment(camera, interpolate(start.matrices, end.matrices, part), time, bends)
 
 
 @dataclass(frozen=True, eq=False)

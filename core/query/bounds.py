@@ -11,7 +11,7 @@ from ..maths.vectors import dot
 from ..raster.placement import SceneLike, placements_of
 from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.simd import table_at
-from ..splats import Doubles, Mask
+from ..splats import Doubles
 from . import ellipsoids
 from .ellipsoids import DEVIATIONS, SearchSpace
 
@@ -31,7 +31,7 @@ class Bounds:
 def bounds(scene: SceneLike) -> Bounds:
     """Return the bounds of all original splats, faint, far and cropped ones too. No ray outside them meets any."""
     placements = placements_of(scene)
-    finest = {scan: list(scan.finest(_every)) for scan in {placement.scan for placement in placements}}
+    finest = {scan: list(scan.finest()) for scan in {placement.scan for placement in placements}}
     forests = [(np.array(item.from_origin[0], float), forest) for item in placements for forest in finest[item.scan]]
 
     def farthest(point: Array, axes: Array) -> float:
@@ -49,10 +49,6 @@ def bounds(scene: SceneLike) -> Bounds:
     high = np.array([farthest(-beyond * axis, axis) - beyond for axis in np.eye(3)])
     centre = (low + high) / 2
     return Bounds(low, high, centre, farthest(centre, np.ones(3)))
-
-
-def _every(middles: Doubles, halves: Doubles) -> Mask:
-    return np.ones(len(middles), np.bool_)
 
 
 @kernel

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import check_flag
+from ..lod.deletion_mask import surviving
 from ..lod.forest import Forest
 from ..lod.layout import NODE
 from ..maths.matrices import Symmetric, Triple
 from ..maths.vectors import dot
 from ..raster.placement import SceneLike, placements_of
-from ..raster.select.deletion_mask import surviving
 from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.simd import table_at
 from ..splats import Doubles, Mask

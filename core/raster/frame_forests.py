@@ -8,6 +8,7 @@ import numpy as np
 
 from ..camera import Camera
 from ..edit.crops import crop_table
+from ..lod.deletion_mask import deletion_mask
 from ..lod.forest import Forest
 from ..lod.scan import Scan
 from ..lod.streaming.chunks import POOL, Chunk
@@ -16,7 +17,6 @@ from ..look import Look
 from ..options import Options
 from ..splats import Array
 from .placement import Placement
-from .select.deletion_mask import deletion_mask
 from .select.stream_levels import load_wanted, project_leaves, use_loaded, wanted_levels
 
 
@@ -51,6 +51,9 @@ def gather_forests(placements: Sequence[Placement], camera: Camera, options: Opt
     for placement in placements:
         matrix, look = placement.from_origin
         alike[placement.scan, look].append(matrix)
+    for scan, cleanings in Counter(scan for scan, _ in {(scan, look.cleaning) for scan, look in alike}).items():
+        for forest in scan.loaded if cleanings > 1 else ():
+            forest.masks.make_room(cleanings)
     whole, streamed = [], []
     for (scan, look), matrices in alike.items():
         levels = Look.levels if options.exact else look.levels

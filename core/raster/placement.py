@@ -1,15 +1,17 @@
 """A scan in the world."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import affine, check_type
 from ..coordinates import ZERO, translation
-from ..lod.scan import Scan
-from ..look import Look
+from ..lod.bent_forest import bent_forest
+from ..lod.deletion_mask import deletion_mask
+from ..lod.scan import Scan, metadata_of
+from ..look import UNCLEANED, Look
 
 _IDENTITY = (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)
 
@@ -44,10 +46,28 @@ SceneLike = Scan | Sequence[Placement]  # one scan as it is stored, or any numbe
 
 
 def placements_of(scene: SceneLike) -> Sequence[Placement]:
-    """Return a scene's placements. A bare scan has one, which leaves it in its file's coordinates."""
-    if isinstance(scene, Scan):
-        return [Placement(scene)]
+    """Return a scene's placements, with any bend made part of their scans.
+
+    A bare scan has one, which leaves it in its file's coordinates.
+    """
+    scene = [Placement(scene)] if isinstance(scene, Scan) else scene
     placements = list(scene) if isinstance(scene, Iterable) else [scene]
     if not all(isinstance(item, Placement) for item in placements):
         raise ValueError("scene must be one scan, from `build` or `load`, or a list of `Placement`s")
-    return placements
+    for scan in {placement.scan for placement in placements}:
+        scan.bent.age()
+    return [_bent(placement) for placement in placements]
+
+
+def _bent(placement: Placement) -> Placement:
+    """Return a placement that looks the same, and has no bend in its look."""
+    scan, look = placement.scan, placement.look
+    if not (bend := look.bend):
+        return placement
+
+    def bent() -> Scan:
+        forests = [bent_forest(forest, bend, deletion_mask(forest, look.cleaning)) for forest in scan.finest()]
+        return Scan(forests, metadata_of(scan), scan.stamps)
+
+    unbent = replace(look, bend=None, cleaning=UNCLEANED)
+    return Placement(scan.bent.get((bend, look.cleaning), bent), placement.matrix, unbent)

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-_LIFETIME = 4  # calls of `age`; a frame takes up to three jobs
 
 
 class Memo:
     """Results by their keys. Those that have not been asked for lately are dropped."""
 
-    def __init__(self) -> None:
+    def __init__(self, lifetime: int = 4) -> None:
+        """`lifetime` is in calls of `age`. By default it outlasts a frame, which takes up to three jobs."""
+        self._lifetime = lifetime
         self._entries: dict[object, tuple[int, Any]] = {}  # each after the time that it was last asked for
         self._now = 0
 
@@ -23,4 +24,4 @@ class Memo:
     def age(self) -> None:
         self._now += 1
         entries = self._entries.copy()  # another thread may add to them
-        self._entries = {key: entry for key, entry in entries.items() if entry[0] > self._now - _LIFETIME}
+        self._entries = {key: entry for key, entry in entries.items() if entry[0] > self._now - self._lifetime}

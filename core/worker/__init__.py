@@ -3,7 +3,7 @@
 from .client import Worker
 from .jobs.base import Job
 from .jobs.export import Export, Exported, Gather, PointCloud
-from .jobs.load import Open, ReadAhead, Release
+from .jobs.load import Open, Outline, ReadAhead, Release
 from .jobs.pick import Pick, Picked
 from .jobs.points import Sample
 from .jobs.viewport_frame import Draw, Drawn

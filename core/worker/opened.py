@@ -15,12 +15,17 @@ class Opened:
     """A file's scans, as far as their objects need to know them."""
 
     nodes: list[Node]  # a glTF's tree; any other file is one node, with no mesh
-    points: dict[int | None, Floats]  # by mesh: distinct positions, shuffled, no floaters
+    points: dict[int | None, Floats]  # by mesh: the points that stand for it, from `points_round`
     origins: dict[int | None, Point]  # by mesh: where those are measured from
     georeference: Georeference
     up: Axis  # of the file as a whole, outside any node
-    count: int  # of splats, those of a shared mesh counted once
+    counts: dict[int | None, int]  # of splats, by mesh
     notes: list[str]
+
+    @property
+    def count(self) -> int:
+        """The number of splats, with those of a shared mesh counted once."""
+        return sum(self.counts.values())
 
     def site(self, up: Axis, scale: float) -> Site:
         """Return the site that has the file's first scan at its zero."""

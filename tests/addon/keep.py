@@ -1,5 +1,6 @@
 """Runs inside Blender: `python build.py keep` makes a .blend with every setting and edit in use, for test_kept.py."""
 
+import inspect
 import json
 import sys
 from dataclasses import replace
@@ -28,7 +29,11 @@ def declared():
 
 
 def _defaults(struct, path, ours=False):
-    annotations = type(struct).__annotations__ if ours else {}
+    annotations = (
+        {name: one for kind in type(struct).__mro__ for name, one in inspect.get_annotations(kind).items()}
+        if ours
+        else {}
+    )
     for prop in struct.properties:
         inner = getattr(prop, "fixed_type", None)
         if inner and type(inner).__module__.startswith(MODULE):

@@ -9,6 +9,7 @@ import splatlod
 
 from tests.addon.exports import act, exported, in_world
 from tests.addon.pictures import EYE, FOV, TARGET, expected
+from tests.addon.stage import assign
 from tests.addon.window import until
 
 if TYPE_CHECKING:
@@ -32,23 +33,19 @@ def pixels_of(splats, screen):
 
 def stroke(screen, shape, points, restores=False):
     before = screen.blender.run(lambda: len(bpy.data.objects["ball é"].data.splat_edit.erasures))
-    act(screen.blender, "ball é", lambda: bpy.ops.object.gaussian_splat_erase_tool(shape=shape))
-    first, *rest = np.add(points, np.divide(screen.size, 2))
-    screen.point_at(*first)
-    screen.xdotool(*["keydown", "ctrl"] * restores, "mousedown", 1)
-    assert until(screen.blender.modal_operators)  # or it reads a later place
-    for point in rest:
-        screen.point_at(*point)
-    screen.xdotool("mouseup", 1, *["keyup", "ctrl"] * restores)
+    act(screen.blender, "ball é", lambda: bpy.ops.object.gaussian_splat_tool(name=f"splat_lod.erase_{shape.lower()}"))
+    screen.drag(np.add(points, np.divide(screen.size, 2)), "ctrl" if restores else None)
     assert until(
         lambda: screen.blender.run(lambda: len(bpy.data.objects["ball é"].data.splat_edit.erasures)) == before + 1
     )
 
 
 def test_box_lasso_and_brush_erase_restore_and_undo(scan, screen, ball, tmp_path):
+    scan.run(lambda: assign(bpy.context.space_data.shading, show_xray=True, xray_alpha=0.9999))  # for every depth
+
     def check(gone):
         x, y = pixels_of(exported(scan, tmp_path), screen)
-        assert not gone(x, y, -12).any()  # the mouse overshoots each point by 9 pixels
+        assert not gone(x, y, -12).any()
         assert len(x) >= (~gone(*pixels_of(in_world(ball), screen), 12)).sum()
         screen.shows(expected(tmp_path / "out.ply", size=screen.size))
 

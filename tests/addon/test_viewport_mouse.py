@@ -185,7 +185,7 @@ def test_edit_mode_is_declined_but_not_for_meshes_beside_the_scan(screen, middle
     try:
         screen.press("Tab")
         assert until(lambda: blender.run(lambda: guards.show_error.called))
-        assert blender.run(lambda: guards.show_error.call_args.args[0]) == "Scans stay in Object Mode"
+        assert blender.run(lambda: guards.show_error.call_args.args[0]) == "The scan stays in Object Mode"
     finally:
         blender.run(lambda: assign(guards, show_error=windows.show_error))
     assert until(

@@ -50,6 +50,18 @@ class Screen:
         if holding:
             self.xdotool("keyup", holding)
 
+    def drag(self, pixels, holding=None):
+        """Press the left button at the first of some pixels, and let go at the last."""
+        first, *rest = pixels
+        self.point_at(*first)
+        self.blender.redraw()
+        self.xdotool(*["keydown", holding] * bool(holding), "mousedown", 1)
+        assert until(self.blender.modal_operators)  # or it reads a later place
+        for x, y in rest:
+            self.xdotool("mousemove", self._left + int(x), self._top + int(y))
+            self.blender.redraw()
+        self.xdotool("mouseup", 1, *["keyup", holding] * bool(holding))
+
     def whole(self):
         width, height = self._whole
         return np.fromfile(self._file, np.uint8)[-width * height * 4 :].reshape(height, width, 4)[..., 2::-1]

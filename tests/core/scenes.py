@@ -142,3 +142,23 @@ def levels_shown(scene, camera, options):
     hues = np.array([(4, 0, 0), (4, 2, 0), (4, 4, 0), (0, 4, 0), (0, 4, 4), (0, 1, 4), (2, 0, 4), (4, 0, 3), (4, 4, 4)])
     levels = (rgba[..., :3] @ (hues.T / np.linalg.norm(hues, axis=1))).argmax(axis=2)
     return np.where(rgba[..., 3] > 0.5, levels, np.nan)
+
+
+VASE = 8000  # splats
+
+
+def vase_on_table():
+    """A red tube, 1 high and 0.4 wide, that stands at x = 0.5 on a blue table, 3 by 2. Up is +Z."""
+    angles, heights = np.random.default_rng(0).uniform((0, 0.002), (2 * np.pi, 1), (VASE, 2)).T
+    vase = make(np.c_[0.5 + 0.2 * np.cos(angles), 0.2 * np.sin(angles), heights], 0.012, (0.9, 0.1, 0.1))
+    x, y = np.meshgrid(np.linspace(-1.5, 1.5, 180), np.linspace(-1, 1, 120))
+    return joined(vase, make(np.dstack([x, y, 0 * x]), (0.012, 0.012, 0.002), (0.1, 0.2, 0.9)))
+
+
+def is_red(splats):
+    return splats.sh[:, 0, 0] > splats.sh[:, 0, 2] + 1
+
+
+def vase_and_table(splats):
+    """How many splats there are of each."""
+    return int(is_red(splats).sum()), int((~is_red(splats)).sum())

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...edit.sky import Sky
+from ...lod.deletion_mask import surviving
 from ...lod.forest import Forest
 from ...lod.layout import MERGED_OPACITY
 from ...lod.scan import Scan
@@ -10,7 +11,6 @@ from ...lod.streaming.chunks import POOL
 from ...lod.streaming.streamed_scan import StreamedScan
 from ...lod.unpack import unpack
 from ...look import Look
-from ...raster.select.deletion_mask import surviving
 from ...raster.select.stream_levels import load_wanted
 from ...splats import Array
 from .grid import Grid, least_sides_in, sides_at

@@ -10,7 +10,7 @@ import numpy as np
 from ...runtime.progress import Progress
 from ...splats import Array
 from ..forest import Forest
-from ..scan import BoxTest, Scan, metadata_of
+from ..scan import BoxTest, Scan, every_box, metadata_of
 from .chunk_source import ChunkSource, Leaves, Run
 from .chunks import Chunk
 from .upgrades import Upgrades, errors_of, make_upgrades
@@ -51,7 +51,7 @@ class StreamedScan(Scan):
         loaded = [chunk.forest for chunk in self.chunks]
         return self.forests_at(self.finest_loaded(loaded, 0), loaded)
 
-    def finest(self, wanted: BoxTest) -> Iterator[Forest]:
+    def finest(self, wanted: BoxTest = every_box) -> Iterator[Forest]:
         """Load and yield the finest level of the wanted leaves a chunk at a time, and then the environment."""
         numbers = np.where(wanted(self.middles, GROWTH * self.halves), self.chunk_of[:, 0], NO_CHUNK)
         for number in np.unique(numbers[numbers != NO_CHUNK]).tolist():

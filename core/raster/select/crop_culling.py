@@ -7,16 +7,15 @@ merged, and that one splat is then dropped with the rest.
 import numpy as np
 
 from ...edit.crops import CROP
+from ...lod.deletion_mask import DELETED, DELETION_GAIN
 from ...lod.layout import MERGED_DEVIATION, NODE, SPLAT, unpack_nodes
 from ...runtime import simd
 from ...runtime.jit import Array, Record, inline, step
 from ...runtime.simd import LANES, Lanes, absolute, as_ints, gather, maximum, minimum, spread, table_at, where
 from ..view import Lanes3
-from .deletion_mask import DELETED
 
 _REACH = 2 * MERGED_DEVIATION  # of its node's size: how far a merged splat shows
 _UNSEEN = 0.5  # pixels; a node of this size may be merged across a crop's edge
-_DELETION_GAIN = 4.0  # a node's error grows by this many times for each whole of its weight that is deleted
 
 
 @step
@@ -25,7 +24,7 @@ def error_after_removal(view: Record, rows: Array, at: int, error: Lanes, pixels
     middle, half, _, size, _ = unpack_nodes(table_at(view.nodes, NODE), rows, at)
     deleted, reach = _deleted_share(view, rows, at), _REACH * size
     surely = _crop_margin(view, middle, (half[0] + reach, half[1] + reach, half[2] + reach), 1)
-    error = where((surely < 0.0) & (pixels > _UNSEEN), np.inf, error * (1.0 + deleted * (_DELETION_GAIN / DELETED)))
+    error = where((surely < 0.0) & (pixels > _UNSEEN), np.inf, error * (1.0 + deleted * (DELETION_GAIN / DELETED)))
     return where((_crop_margin(view, middle, half, -1) < 0.0) | (deleted >= DELETED), -1.0, error)
 
 

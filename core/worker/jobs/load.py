@@ -1,11 +1,12 @@
 """The jobs that load scans and free them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from ...coordinates import Point
+from ...edit.lattice import points_round
 from ...formats import Node, read_nodes
 from ...formats.common.errors import dropped_notes
 from ...formats.reader import Reader
@@ -13,8 +14,10 @@ from ...framing import without_floaters
 from ...splats import Floats
 from ..loaded_scans import LoadedScans
 from ..opened import Opened
-from ..protocol import ALL_DEGREES, Report, Source
+from ..protocol import ALL_DEGREES, Placed, Report, Source
 from .base import Job
+
+_SAMPLES = 32768  # of a scan's splats, which are enough to find its thin parts
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,6 @@ class Open(Job[Opened]):
     """Load a file's scans, and keep them for later frames."""
 
     path: Path
-    samples: int
     degree: int = ALL_DEGREES
     origin: Point | None = None  # by default, one near each scan
     offset: Point | None = None  # as a `Source`'s
@@ -33,16 +35,31 @@ class Open(Job[Opened]):
         meshes: list[int | None] = [node.mesh for node in nodes if node.mesh is not None] or [None]
         sources = {mesh: Source(self.path, mesh, self.degree, self.origin, self.offset) for mesh in meshes}
         held = {mesh: scans.get_centred(source, report, reader) for mesh, source in sources.items()}
-        points = {mesh: _outline(scan.sample(self.samples)) for mesh, (scan, _) in held.items()}
+        points = {mesh: _outline(scan.sample(_SAMPLES)) for mesh, (scan, _) in held.items()}
         origins, loaded = {mesh: origin for mesh, (_, origin) in held.items()}, [scan for scan, _ in held.values()]
         notes = dropped_notes(self.path, sum(scan.dropped for scan in loaded))
-        first, count = loaded[0], sum(scan.count for scan in loaded)
-        return Opened(nodes, points, origins, first.georeference, first.up, count, notes)
+        first, counts = loaded[0], {mesh: scan.count for mesh, (scan, _) in held.items()}
+        return Opened(nodes, points, origins, first.georeference, first.up, counts, notes)
 
 
-def _outline(samples: Floats) -> Floats:
-    """Return the distinct positions that are not floaters, shuffled."""
-    return np.random.default_rng(0).permutation(without_floaters(np.unique(samples, axis=0)))
+@dataclass(frozen=True)
+class Outline(Job[Floats | None]):
+    """Return the points that stand for what a look leaves of a scan at rest, or None if that is nothing."""
+
+    placed: Placed
+
+    def run(self, scans: LoadedScans, report: Report) -> Floats | None:
+        from ...query.survivors import positions_left
+
+        (placement,) = scans.place_all([self.placed], report)
+        look = replace(placement.look, crops=()) if placement.look.bend else placement.look  # those come after it
+        positions = positions_left(placement.scan.forests, look, most=_SAMPLES)
+        return _outline(positions) if len(positions) else None
+
+
+def _outline(positions: Floats) -> Floats:
+    """Return the points that stand for some positions, less the floaters among them."""
+    return points_round(without_floaters(positions))
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,13 @@ class Sample(Job[tuple[Floats, Floats]]):
     look: Look = Look()  # noqa: RUF009 (it is frozen)
 
     def run(self, scans: LoadedScans, report: Report) -> tuple[Floats, Floats]:
+        from ...lod.deletion_mask import surviving
         from ...lod.unpack import unpack
-        from ...raster.select.deletion_mask import surviving
+        from ...raster.placement import placements_of
 
-        forests = scans.get(self.source, report).forests
-        (placement,), _ = scans.place([Placed(self.source, np.eye(4), self.look)], report)  # drops stale erasures
+        scans.get(self.source, report)  # which raises what `place` would only note
+        (placement,) = placements_of(scans.place([Placed(self.source, np.eye(4), self.look)], report)[0])
+        forests = placement.scan.forests
         stride = sum(len(forest.originals) for forest in forests) // self.count + 1
         parts = []
         for forest in forests:

@@ -40,8 +40,10 @@ class Draw(Job[Drawn]):
 
     def run(self, scans: LoadedScans, report: Report) -> Drawn:
         from ...raster.gpu.frame_texture import to_texels
+        from ...raster.placement import placements_of
 
         placements, problems = scans.place(self.placements, report)
+        placements = list(placements_of(placements))  # bending is not timed, as a smaller frame saves none of it
         start = time.perf_counter()
         limit = self.limit.array if self.limit else None
         frame = splatlod.render(placements, self.camera, replace(self.options, depth=True), limit=limit)

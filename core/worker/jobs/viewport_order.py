@@ -45,12 +45,13 @@ class Order(Job[Ordered | str]):
         from ...raster.frame import select_cut
         from ...raster.gpu.draw_list import sorted_slabs
         from ...raster.gpu.resident import Resident, lines_for, view_texels, write_splats
+        from ...raster.placement import placements_of
 
         placements, problems = scans.place(self.placements, report)
         start, threads = time.perf_counter(), self.options.threads
         margin = max(round(_MARGIN * max(self.camera.size)), 1)
         wide = _widened(self.camera, margin)
-        cut = select_cut(placements, wide, self.options, margin)
+        cut = select_cut(placements_of(placements), wide, self.options, margin)
         slabs = sorted_slabs(cut.views, wide.size, threads)
         if (count := sum(map(len, slabs))) > MOST_SPLATS:
             return f"the view has over {MOST_SPLATS // 10**6} million splats"

@@ -2,8 +2,8 @@ import threading
 from dataclasses import replace
 
 import splatlod
+from splatlod.lod.deletion_mask import deletion_mask
 from splatlod.look import Cleaning
-from splatlod.raster.select.deletion_mask import deletion_mask
 
 from tests.core.scenes import cloud
 

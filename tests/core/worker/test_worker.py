@@ -69,22 +69,22 @@ def test_an_unreadable_scan_is_named_and_the_others_are_drawn(worker, cloud, tmp
 
 
 def test_a_file_is_read_again_when_it_changes(worker, cloud):
-    opened = do(worker, Open(cloud, 1000))
+    opened = do(worker, Open(cloud))
     assert opened.count == 500
     assert len(opened.points[None]) > 490
     assert np.abs(opened.points[None]).max() < 5  # not the floater
     cloud.write_bytes(b"ply\n")
     with pytest.raises(WorkerError, match=r"cloud\.ply"):
-        do(worker, Open(cloud, 10))
-    assert do(worker, Open(write_cloud(cloud, 300), 10)).count == 300
+        do(worker, Open(cloud))
+    assert do(worker, Open(write_cloud(cloud, 300))).count == 300
 
 
 def test_opening_a_file_tries_it_again_after_a_failure(cloud, monkeypatch):
     scans = LoadedScans()
     with monkeypatch.context() as patch, pytest.raises(splatlod.SplatFileError, match="memory"):
         patch.setattr(Reader, "open", lambda *_: np.empty(2**60, np.uint8))
-        Open(cloud, 10).run(scans, print)
-    assert Open(cloud, 10).run(scans, print).count == 500
+        Open(cloud).run(scans, print)
+    assert Open(cloud).run(scans, print).count == 500
 
 
 def test_only_a_large_array_is_given_back(worker, cloud, monkeypatch):
@@ -110,21 +110,21 @@ def test_a_lower_degree_takes_less_memory(tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses SIGSTOP")
 def test_a_crash_fails_the_jobs_in_hand_and_the_next_job_starts_again(worker, cloud):
-    do(worker, Open(cloud, 10))
+    do(worker, Open(cloud))
     os.kill(pid := worker.pid, signal.SIGSTOP)
-    jobs = [worker.submit(Open(cloud, 10)) for _ in range(2)]
+    jobs = [worker.submit(Open(cloud)) for _ in range(2)]
     os.kill(pid, signal.SIGKILL)
     for job in jobs:
         with pytest.raises(WorkerError, match="stopped unexpectedly"):
             worker.wait(job)
-    assert do(worker, Open(cloud, 10)).count == 500
+    assert do(worker, Open(cloud)).count == 500
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses SIGSTOP")
 def test_jobs_are_cancelled_in_hand_or_waiting_and_the_worker_goes_on(worker, cloud):
-    do(worker, Open(cloud, 10))
+    do(worker, Open(cloud))
     os.kill(pid := worker.pid, signal.SIGSTOP)
-    jobs = [worker.submit(Open(write_cloud(cloud.with_name(f"{n}.ply"), n), 10)) for n in (100, 200, 300)]
+    jobs = [worker.submit(Open(write_cloud(cloud.with_name(f"{n}.ply"), n))) for n in (100, 200, 300)]
     worker.cancel(*jobs[:2])
     os.kill(pid, signal.SIGCONT)
     for job in jobs[:2]:
@@ -134,12 +134,12 @@ def test_jobs_are_cancelled_in_hand_or_waiting_and_the_worker_goes_on(worker, cl
     late = worker.submit(Release(frozenset()))  # it never reports, so the word comes after its end
     worker.cancel(late)
     worker.wait(late)
-    assert (do(worker, Open(cloud.with_name("100.ply"), 10)).count, worker.pid) == (100, pid)
+    assert (do(worker, Open(cloud.with_name("100.ply"))).count, worker.pid) == (100, pid)
 
 
 def test_cancelling_the_first_job_stops_the_compiling(cloud):
     worker = Worker()
-    job = worker.submit(Open(cloud, 10))
+    job = worker.submit(Open(cloud))
     worker.cancel(job)
     assert isinstance(job.exception(0), Cancelled)
     assert (worker.pid, worker.busy) == (None, False)
@@ -173,8 +173,8 @@ def test_frames_and_picks_do_not_wait_behind_an_export(worker, cloud, tmp_path):
 def test_a_background_job_shows_its_progress_and_is_cancelled_alone(worker, cloud, tmp_path):
     export = worker.submit(HeldExport((Placed(Source(cloud), np.eye(4)),), tmp_path / "out.ply"), background=True)
     while worker.progress != "Held" and not export.done():
-        do(worker, Open(cloud, 10))
-    opened = worker.submit(Open(cloud, 10))
+        do(worker, Open(cloud))
+    opened = worker.submit(Open(cloud))
     worker.cancel(export)
     with pytest.raises(Cancelled):
         worker.wait(export)
@@ -189,11 +189,11 @@ def test_a_crash_fails_the_jobs_of_both_lanes(worker, cloud, tmp_path):
     for job in jobs:
         with pytest.raises(WorkerError, match="stopped unexpectedly"):
             worker.wait(job)
-    assert worker.wait(worker.submit(Open(cloud, 10), background=True)).count == 500
+    assert worker.wait(worker.submit(Open(cloud), background=True)).count == 500
 
 
 def test_cancelling_everything_empties_both_lanes_and_keeps_the_process(worker, cloud, tmp_path):
-    do(worker, Open(cloud, 10))
+    do(worker, Open(cloud))
     held, pid = HeldExport((Placed(Source(cloud), np.eye(4)),), tmp_path / "out.ply"), worker.pid
     jobs = [worker.submit(held, background=background) for background in (False, False, True, True)]
     worker.cancel()
@@ -201,7 +201,7 @@ def test_cancelling_everything_empties_both_lanes_and_keeps_the_process(worker, 
     for job in jobs:
         with pytest.raises(Cancelled):
             worker.wait(job)
-    later = worker.submit(Open(write_cloud(cloud, 300), 10), background=True)
+    later = worker.submit(Open(write_cloud(cloud, 300)), background=True)
     assert (worker.wait(later).count, worker.pid) == (300, pid)
 
 
@@ -234,7 +234,7 @@ def test_the_client_loads_no_numba_and_its_death_leaves_nothing(cloud):
         from splatlod.worker import Open, Worker
         worker = Worker()
         worker.share("out", (4,))
-        worker.wait(worker.submit(Open(pathlib.Path({str(cloud)!r}), 10)))
+        worker.wait(worker.submit(Open(pathlib.Path({str(cloud)!r}))))
         print("numba" in sys.modules, worker.folder, flush=True)
         os._exit(0)"""
     # The worker shares the pipe, so this returns only when it has gone too.
