@@ -230,6 +230,12 @@ def test_a_modifier_that_cannot_be_followed_is_ignored_and_the_others_still_work
     assert np.array_equal(exported(scan, tmp_path).positions, wanted)
 
 
+def test_reloading_keeps_keyframes(scan):
+    scan.run(lambda: bpy.context.object.data.splat_edit.keyframe_insert("exposure"))
+    act(scan, "scan", lambda: bpy.ops.object.gaussian_splat_reload())
+    assert scan.run(lambda: bool(bpy.context.object.data.animation_data.action))
+
+
 def test_reloading_keeps_weights_and_shape_keys(scan, tmp_path):
     scan.run(lambda: armature(bpy.data.objects["scan"]))
     wanted = exported(scan, tmp_path).positions

@@ -44,7 +44,7 @@ def test_a_vase_is_separated_and_moved_and_the_table_stays_whole(scan, still_lif
     do(scan, "separate")
     assert scan.run(lambda: bpy.context.object.name) == "scan part"
     assert scan.run(lambda: bpy.context.object.location[:]) == pytest.approx((0.5, 0, 0), abs=0.06)
-    assert scan.run(lambda: len(bpy.data.images)) == 1
+    assert scan.run(lambda: len({obj.data.splat_lod.file for obj in bpy.data.objects if obj.type == "MESH"})) == 1
     assert error(scan.picture(tmp_path), expected(still_life)) < 1
     vase, table = vase_and_table(exported(scan, tmp_path, use_selection=True))
     assert (vase > 0.93 * VASE, table) == (True, 0)

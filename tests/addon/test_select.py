@@ -27,7 +27,8 @@ def still_life(tmp_path_factory):
 def scan(screen, still_life):
     blender = screen.blender
     blender.import_scan(str(still_life))
-    blender.run(lambda: (assign(bpy.context.object, name="scan"), bpy.ops.ed.undo_push()) and None)
+    blender.run(lambda: assign(bpy.context.object, name="scan"))
+    blender.run(lambda: bpy.ops.ed.undo_push())
     screen.seen_from(EYE, TARGET, FOV)
     yield blender
     blender.run(lambda: bpy.context.mode == "OBJECT" or bpy.ops.object.mode_set(mode="OBJECT"))
