@@ -69,7 +69,9 @@ class WorkerOperator(BaseOperator):
     @property
     def _is_modal(self) -> bool:
         """False for a script and for the redo panel, which expect the result when the call returns."""
-        return self.options.is_invoke and not bpy.app.background
+        # A repeated operator still counts as invoked, and Blender crashes if it goes modal.
+        is_repeated = self.options.is_repeat or self.options.is_repeat_last
+        return self.options.is_invoke and not is_repeated and not bpy.app.background
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         """Let events through until the jobs are done. Esc cancels them."""
