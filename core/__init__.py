@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 __all__ = ["Bounds", "Camera", "Frame", "Hits", "Look", "Options", "Placement", "Scan", "SplatFileError", "Splats"]
-__all__ += ["bounds", "build", "load", "raycast", "read", "render", "write"]
+__all__ += ["bounds", "build", "guess_up", "load", "raycast", "read", "render", "write"]
 
 # Each name is imported on first use, so that Blender's own process never loads Numba, and the command can set NumPy up.
 if TYPE_CHECKING:
     from .camera import Camera
+    from .edit.up_axis import guess_up
     from .export.writer import write
     from .formats import read
     from .lod.loading import load
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 else:
     _NAMES = {
         ".camera": ["Camera"],
+        ".edit.up_axis": ["guess_up"],
         ".export.writer": ["write"],
         ".formats": ["read"],
         ".lod.loading": ["load"],

@@ -18,6 +18,7 @@ Doubles = NDArray[np.float64]
 Axis = Literal["+X", "-X", "+Y", "-Y", "+Z", "-Z"]
 
 ARRAYS = "positions", "scales", "rotations", "opacities", "sh"
+SAMPLED, SAMPLED_FROM = 12_000, 2_000_000  # splats that stand for a scan, and the most that they are picked among
 SH_DC = 0.28209479177387814  # base colour = 0.5 + SH_DC * sh[:, 0]
 
 # Rows of the rotation that turns each up axis to +Z.
@@ -49,6 +50,7 @@ class Splats:
     dropped: int = 0  # rows of the file that were left out because they were not finite
     origin: Point = ZERO  # zero unless the scan lies too far out for 32 bits
     georeference: Georeference = UNREFERENCED
+    up_stated: bool = False  # by the file. Otherwise `up` is only what is usual for its format
 
     @staticmethod
     def blank(count: int, degree: int) -> "Splats":
@@ -129,6 +131,17 @@ def concatenate(parts: Sequence[Splats]) -> Splats:
 def sample(values: Array, most: int) -> Array:
     """Return up to this many rows, evenly spaced."""
     return values[:: -(-len(values) // most) or 1]
+
+
+def sample_by_place(positions: Floats, most: int) -> Array:
+    """Return the numbers of up to this many rows, picked by a hash, so that the rows' order makes no difference."""
+    keys = np.zeros(len(positions), np.uint64)
+    for column in positions.T:
+        keys += (column.astype(np.float32) + np.float32(0)).view(np.uint32)  # the sum has no negative zero
+        keys *= np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
+        keys ^= keys >> np.uint64(32)
+    rows = keys.argpartition(most)[:most] if len(keys) > most else np.arange(len(keys))
+    return rows[keys[rows].argsort()]
 
 
 def typical_size(splats: Splats) -> float:

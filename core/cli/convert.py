@@ -13,6 +13,7 @@ import numpy as np
 from ..edit import looks
 from ..edit.grade import grade
 from ..edit.ground import levelling, scaling
+from ..edit.up_axis import guess_up
 from ..export.writer import format_of, save
 from ..formats.common.blocks import Stored
 from ..formats.common.errors import dropped_notes
@@ -23,6 +24,7 @@ from ..maths.transforms import transform
 from ..splats import Axis, upright
 from .progress import progress_bar
 
+_GUESS = "guess"
 _POINT, _POINTS = ("X", "Y", "Z"), ("X0", "Y0", "Z0", "X1", "Y1", "Z1")
 
 
@@ -32,7 +34,7 @@ def register(commands: Any) -> None:
     add = parser.add_argument
     add("source", type=Path)
     add("target", type=Path, help=f"ends with one of {', '.join(writers())}")
-    add("--up", type=_axis, choices=get_args(Axis), help="the source's true up axis, as in --up=-Y")
+    add("--up", type=_axis, choices=[*get_args(Axis), _GUESS], help="the source's true up axis, as in --up=-Y")
     add("--degree", type=int, choices=range(5), default=4, help="the highest degree of harmonics to keep")
     add("--spz-version", type=int, choices=(3, 4), default=3, help="3 (the default) opens in more programs")
     add("--keep-axes", action="store_true", help="do not turn the scan to the up axis of the target's format")
@@ -63,13 +65,22 @@ def run(args: argparse.Namespace) -> None:
     if args.target.exists() and args.target.samefile(args.source):
         raise ValueError(f"{args.target} is the source itself. Give the result another name")
     source = Reader().stored(args.source, None, placed=True)
-    edited = _edited(source.then(lambda splats: replace(splats, up=args.up or splats.up)), look, args)
+    edited = _edited(_with_true_up(source, args.up), look, args)
     with progress_bar("Writing") as progress:
         saved = save(edited, args.target, args.spz_version, args.keep_axes, progress)
     for note in dropped_notes(args.source, saved.dropped) + saved.notes:
         print(f"splatlod: {note}", file=sys.stderr)
     degree = min(source.like().degree, look.degree, target_format.max_degree)
     print(f"Wrote {args.target}: {saved.splats:,} splats, degree {degree}")
+
+
+def _with_true_up(stored: Stored, up: Any) -> Stored:
+    """Give the source the up axis that was asked for, if any. A guess needs the whole scan at once."""
+    if up == _GUESS:
+        stored = Stored.of(splats := stored.whole())
+        up = guess_up(splats)
+        print(f"Up axis: {up}")
+    return stored.then(partial(replace, up=up, up_stated=True)) if up else stored
 
 
 def _look(args: argparse.Namespace) -> Look:
@@ -87,7 +98,7 @@ def _crops(boxes: list[list[float]], spheres: list[list[float]], keeps: bool) ->
 
 
 def _edited(stored: Stored, look: Look, args: argparse.Namespace) -> Stored:
-    """Apply the edits. Only floaters, levelling and reducing need the whole scan at once."""
+    """Apply the edits. Of them, only floaters, levelling and reducing need the whole scan at once."""
     if args.remove_floaters:
         from ..edit.floaters import find_floaters
 
@@ -112,4 +123,4 @@ def _edited(stored: Stored, look: Look, args: argparse.Namespace) -> Stored:
 
 def _axis(text: str) -> str:
     """Spell an axis with a sign and a capital, as in +Z."""
-    return text.upper().rjust(2, "+")
+    return text if text == _GUESS else text.upper().rjust(2, "+")

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from ..checks import affine
 from ..coordinates import translation
-from ..splats import Doubles, Splats, sample
+from ..splats import SAMPLED, Doubles, Splats, sample
 from .sky import below_sky
 
-_POINTS, _SEEDS, _PATCH = 12_000, 300, 48  # planes are tried through patches of the points, round the seeds
+_SEEDS, _PATCH = 300, 48  # planes are tried through patches of the points, round the seeds
 _THICKNESS = 0.012  # of the scan's radius
 _LEAST_SHARE = 0.05  # of the scan's area
 # The side of a body or of a plinth can pass for ground. So the scan must lie low on a plane that is steeper than the
@@ -20,7 +20,7 @@ _LOW, _LOW_WITH_CEILING = 0.65, 0.2  # the most height, for each unit of the gro
 _ANY_WAY_UP = 0.15  # a plane that faces sideways or down counts this much, where one that faces up counts 1 more
 
 
-class _Plane(NamedTuple):
+class Plane(NamedTuple):
     """A plane through weighted points and, once `_scored` has judged it, how likely it is to be the ground."""
 
     normal: Doubles  # of unit length
@@ -35,20 +35,27 @@ def areas_of(splats: Splats) -> Doubles:
     return np.asarray(2 * np.pi * b * c * splats.opacities.clip(0, 1))
 
 
+def weighted_sample(splats: Splats) -> tuple[Splats, Doubles]:
+    """Return some of the splats, without the sky, and weights that follow their areas and sum to 1."""
+    sampled = splats[np.random.default_rng(0).permutation(sample(np.arange(len(splats)), SAMPLED))]
+    sampled = sampled[below_sky(sampled.positions)]
+    areas = areas_of(sampled) + 1e-300
+    weights = np.minimum(areas, np.percentile(areas, 90)) if len(areas) else areas  # no few huge splats may outvote
+    return sampled, weights / weights.sum()
+
+
 def levelling(splats: Splats, placed: ArrayLike) -> Doubles:
     """Return the least turn, and a drop, that put the scan's ground at z = 0 of the world where it is `placed` (4, 4).
 
     The ground is a large plane with nearly all else on one side. Of several, one that already faces up wins.
     """
-    sampled = splats[np.random.default_rng(0).permutation(sample(np.arange(len(splats)), _POINTS))]
-    sampled = sampled[below_sky(sampled.positions)]
+    sampled, weights = weighted_sample(splats)
     if len(sampled) < _PATCH:
         raise ValueError("there are too few splats to find the ground")
     matrix = affine(placed, "the matrix") @ translation(splats.origin)
-    points = sampled.positions @ matrix[:3, :3].T + matrix[:3, 3]
-    areas = areas_of(sampled) + 1e-300
-    weights = np.minimum(areas, np.percentile(areas, 90))  # so that no few huge splats outvote the rest
-    normal, middle = _ground(points, weights / weights.sum())
+    if not (ground := find_ground(sampled.positions @ matrix[:3, :3].T + matrix[:3, 3], weights)):
+        raise ValueError("no flat ground was found. Crop the scan to a level part of it, or turn it by hand")
+    normal, middle = ground.normal, ground.middle
     result = np.eye(4)
     result[:3, :3] = _rotation_to_z(normal)
     result[:3, 3] = middle * (1, 1, 0) - result[:3, :3] @ middle
@@ -65,8 +72,11 @@ def scaling(first: ArrayLike, second: ArrayLike, distance: float, about: ArrayLi
     return result
 
 
-def _ground(points: Doubles, weights: Doubles) -> tuple[Doubles, Doubles]:
-    """Return the ground's upward normal and its middle, from planes fitted to random patches, as in RANSAC."""
+def find_ground(points: Doubles, weights: Doubles, low: float = _LOW) -> Plane | None:
+    """Return the ground, if any, among points with z about up. Planes are fitted to random patches, as in RANSAC.
+
+    `low` is the most height that may stand on steep open ground, for each unit of its lesser width.
+    """
     centre = np.median(points, axis=0)
     radius = np.percentile(np.linalg.norm(points - centre, axis=1), 80) or 1.0
     points = (points - centre) / radius
@@ -80,12 +90,13 @@ def _ground(points: Doubles, weights: Doubles) -> tuple[Doubles, Doubles]:
     # Closer still, so that rugs and the feet of walls do not tip it.
     closer = _refine(points, weights, ground, [0.5] * 4 + [0.25] * 8)
     closer = closer._replace(normal=closer.normal * np.sign(closer.normal @ ground.normal))
-    if ground.share < _LEAST_SHARE or (ground.normal[2] < _TILTED and not _is_surely_ground(points, weights, closer)):
-        raise ValueError("no flat ground was found. Crop the scan to a level part of it, or turn it by hand")
-    return closer.normal, closer.middle * radius + centre
+    is_steep = ground.normal[2] < _TILTED
+    if ground.share < _LEAST_SHARE or (is_steep and not _is_surely_ground(points, weights, closer, low)):
+        return None
+    return ground._replace(normal=closer.normal, middle=closer.middle * radius + centre)
 
 
-def _is_surely_ground(points: Doubles, weights: Doubles, plane: _Plane) -> bool:
+def _is_surely_ground(points: Doubles, weights: Doubles, plane: Plane, low: float) -> bool:
     """Say whether a plane is thin, and wide for the height of what stands on it, as a site's ground is."""
     heights = (points - plane.middle) @ plane.normal
     on = abs(heights) < _THICKNESS
@@ -98,17 +109,17 @@ def _is_surely_ground(points: Doubles, weights: Doubles, plane: _Plane) -> bool:
     upper = heights > max(height / 2, 4 * _THICKNESS)
     slabs = np.bincount(np.minimum(heights[upper] / _THICKNESS, 1000).astype(int), weights[upper], minlength=3)
     has_ceiling = np.convolve(slabs, np.ones(3)).max() > share / 2
-    return bool(height < width * (_LOW_WITH_CEILING if has_ceiling else _LOW))
+    return bool(height < width * (_LOW_WITH_CEILING if has_ceiling else low))
 
 
-def _fit(points: Doubles, weights: Doubles) -> _Plane:
+def _fit(points: Doubles, weights: Doubles) -> Plane:
     """Fit a plane by weighted least squares."""
     middle = weights @ points / weights.sum()
     _, axes = np.linalg.eigh((points - middle).T * weights @ (points - middle))
-    return _Plane(axes[:, 0], middle)
+    return Plane(axes[:, 0], middle)
 
 
-def _refine(points: Doubles, weights: Doubles, plane: _Plane, slacks: list[float]) -> _Plane:
+def _refine(points: Doubles, weights: Doubles, plane: Plane, slacks: list[float]) -> Plane:
     """Refit a plane to the points within each of these multiples of _THICKNESS in turn."""
     for slack in slacks:
         on = abs(points @ plane.normal - plane.middle @ plane.normal) < slack * _THICKNESS
@@ -116,7 +127,7 @@ def _refine(points: Doubles, weights: Doubles, plane: _Plane, slacks: list[float
     return plane
 
 
-def _scored(points: Doubles, weights: Doubles, plane: _Plane, slack: float) -> _Plane:
+def _scored(points: Doubles, weights: Doubles, plane: Plane, slack: float) -> Plane:
     """Return the plane with its score and its share, facing the way that scores better."""
     normal, middle = plane.normal, plane.middle
     heights = (points @ normal - middle @ normal) / _THICKNESS
@@ -125,7 +136,7 @@ def _scored(points: Doubles, weights: Doubles, plane: _Plane, slack: float) -> _
     support = share * min(share / _LEAST_SHARE, 1)  # or a shelf too small to accept could beat a floor on its side
     as_it_is = support * (1 - under) ** 10 * (_ANY_WAY_UP + max(normal[2], 0) ** 2)
     flipped = support * (1 - over) ** 10 * (_ANY_WAY_UP + max(-normal[2], 0) ** 2)
-    return _Plane(normal if as_it_is >= flipped else -normal, middle, max(as_it_is, flipped), share)
+    return Plane(normal if as_it_is >= flipped else -normal, middle, max(as_it_is, flipped), share)
 
 
 def _rotation_to_z(normal: Doubles) -> Doubles:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,8 +12,9 @@ from ..checks import check_finite, check_splats, with_origin
 from ..coordinates import Georeference, Point, point
 from ..runtime.file_stamps import Stamps
 from ..runtime.memo import Memo
-from ..splats import Array, Axis, Doubles, Floats, Mask, Splats
+from ..splats import SAMPLED, SAMPLED_FROM, Array, Axis, Doubles, Floats, Mask, Splats, sample_by_place
 from .forest import Forest, build_forest
+from .unpack import as_splats, unpack
 
 BoxTest = Callable[[Doubles, Doubles], Mask]  # picks among boxes, given their middles and half sides (N, 3)
 
@@ -29,6 +31,7 @@ class Metadata(NamedTuple):
     dropped: int
     origin: Point
     georeference: Georeference
+    up_stated: bool
 
 
 class Scan:
@@ -37,7 +40,7 @@ class Scan:
     def __init__(self, forests: list[Forest], metadata: Metadata, stamps: Stamps | None = None) -> None:
         self._forests = forests
         self.stamps = stamps or {}  # of the files that it was read from
-        self.up, self.antialiased, self.dropped, origin, (offset, crs) = metadata
+        self.up, self.antialiased, self.dropped, origin, (offset, crs), self.up_stated = metadata
         self.origin, self.georeference = point(origin), Georeference(point(offset), crs)  # JSON has made them lists
         self.uid = os.urandom(8).hex()  # names it to other processes
         self.bent = Memo(lifetime=2)  # its bent forms, each of which takes as much memory again
@@ -78,6 +81,15 @@ class Scan:
         """Return the positions of up to `count` splats, taken evenly from all parts, and measured from `origin`."""
         return _evenly([forest.originals["centre"] for forest in self._forests], count)
 
+    def sample_splats(self, count: int = SAMPLED) -> Splats:
+        """Return up to `count` splats from all parts, without their view-dependent colour."""
+        rows = _even_rows([len(forest.originals) for forest in self._forests], SAMPLED_FROM)
+        owners = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+        picks = sample_by_place(self.sample(SAMPLED_FROM), count)
+        owners, picked = owners[picks], np.concatenate(rows)[picks]
+        parts = [unpack(f, len(f.tables.nodes) + picked[owners == n]) for n, f in enumerate(self._forests)]
+        return replace(as_splats(np.concatenate(parts)), **metadata_of(self)._asdict())
+
     def leaf_size(self, level: int) -> float:
         """Return the size of a typical leaf in the forests of a level."""
         return self._leaf_size
@@ -90,14 +102,20 @@ class Scan:
 
 def _evenly(columns: list[Array], count: int) -> Floats:
     """Return up to `count` evenly spaced rows of the columns put end to end."""
-    starts = np.cumsum([0, *map(len, columns)])
+    rows = _even_rows(list(map(len, columns)), count)
+    return np.concatenate([column[picks] for column, picks in zip(columns, rows, strict=True)])
+
+
+def _even_rows(lengths: list[int], count: int) -> list[Array]:
+    """Return which rows `_evenly` takes from each column, given their lengths."""
+    starts = np.cumsum([0, *lengths])
     picks = np.linspace(0, starts[-1] - 1, min(count, starts[-1])).astype(np.int64)
     shares = np.split(picks, np.searchsorted(picks, starts[1:-1]))
-    return np.concatenate([column[rows - start] for column, rows, start in zip(columns, shares, starts, strict=False)])
+    return [rows - start for rows, start in zip(shares, starts, strict=False)]
 
 
 def metadata_of(source: Splats | Scan) -> Metadata:
-    return Metadata(source.up, source.antialiased, source.dropped, source.origin, source.georeference)
+    return Metadata(source.up, source.antialiased, source.dropped, source.origin, source.georeference, source.up_stated)
 
 
 def joined(cells: list[Scan], stamps: Stamps) -> Scan:

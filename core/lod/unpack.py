@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from ..maths.transforms import quaternions_of
 from ..runtime.jit import Array, kernel
 from ..runtime.simd import LANES, scatter, spread, table_at
+from ..splats import SH_DC, Splats
 from .forest import Forest
 from .layout import SPLAT, unpack_colour, unpack_geometry
 
@@ -21,6 +23,16 @@ def unpack(forest: Forest, rows: Array) -> Array:
         sources, targets = np.pad(indices, [(0, 0), (0, LANES)], "edge")  # spare lanes repeat the last splat
         _unpack(table, sources, targets, chunk.view(np.float32).reshape(len(chunk), -1))
     return out
+
+
+def as_splats(rows: Array) -> Splats:
+    """Return FLOAT_ROWs as splats of degree 0."""
+    factors = np.zeros((len(rows), 3, 3))
+    factors[:, *np.tril_indices(3)] = rows["factor"]
+    variances, axes = np.linalg.eigh(factors @ factors.transpose(0, 2, 1))
+    sh = (rows["colour"][:, None] - 0.5) / SH_DC
+    arrays = rows["centre"], np.sqrt(variances.clip(0)), quaternions_of(axes), rows["opacity"], sh
+    return Splats.blank(0, 0).with_arrays(*(array.astype(np.float32) for array in arrays))
 
 
 @kernel

@@ -78,7 +78,7 @@ class _Transform:
         left, stretches, right = np.linalg.svd(self._linear)
         rotation = left @ right  # the rotation or mirror that is nearest to the matrix
         self._even_scale = float(stretches.mean()) if np.ptp(stretches) <= _UNIFORM * stretches[0] else None
-        [(w, x, y, z)] = _quaternions(rotation[None])
+        [(w, x, y, z)] = quaternions_of(rotation[None])
         self._quaternion_product = np.array([[w, x, y, z], [-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]], np.float32)
         self._sh_rotation = sh_rotation(rotation, degree).round(12).astype(np.float32)  # exact between axes
         diagonal = self._sh_rotation.diagonal()
@@ -105,7 +105,7 @@ def stretch(source: Splats, linear: Array, target: Splats) -> None:
     """Give `target` the scales and rotations of `source` under one 3x3 matrix, or under one for each splat."""
     axes = rotation_matrices(with_unit_rotations(source).rotations.astype(np.float64)) * source.scales[:, None]
     directions, target.scales[:], _ = np.linalg.svd(linear @ axes)
-    target.rotations[:] = _quaternions(directions)
+    target.rotations[:] = quaternions_of(directions)
 
 
 def with_up(splats: Splats, up: Axis) -> Splats:
@@ -126,7 +126,7 @@ def rotation_matrices(wxyz: Array) -> Array:
     return np.moveaxis(np.array(rows), 2, 0)
 
 
-def _quaternions(axes: Doubles) -> Doubles:
+def quaternions_of(axes: Doubles) -> Doubles:
     """Convert orthonormal axes (N, 3, 3) to wxyz.
 
     Mirrored axes are all reversed, which leaves an ellipsoid as it is.

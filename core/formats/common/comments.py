@@ -34,8 +34,8 @@ def noted_in(comments: Iterable[str], antialiased: bool = False) -> Callable[[Sp
         elif found := re.fullmatch(r"(?:postshot\.anti_aliasing ?= ?|antialiased )([01])", text):
             antialiased = found[1] == "1"
     georeference = _georeference(texts)
-    up = _stated_up(texts) or _writers_up(texts, georeference) or Splats.up
-    return partial(replace, up=up, antialiased=antialiased, georeference=georeference)
+    up = _stated_up(texts) or _writers_up(texts, georeference)
+    return partial(replace, up=up or Splats.up, up_stated=bool(up), antialiased=antialiased, georeference=georeference)
 
 
 def _stated_up(texts: list[str]) -> Axis | None:
@@ -72,12 +72,12 @@ def _georeference(texts: list[str]) -> Georeference:
 
 
 def place_comments(splats: Splats) -> list[str]:
-    """Return the comments that give the splats' georeference, and their up axis where readers would mistake it."""
+    """Return the comments that give the splats' georeference, and their up axis if it is known or is unusual."""
     offset, crs = splats.georeference
     comments = [f"epsg {crs.removeprefix('EPSG:')}"] if crs else []
     if any(offset):
         comments += [f"offset{axis} {value}" for axis, value in zip("xyz", as_text(offset).split(), strict=True)]
-    if comments or splats.up == "+Z":
+    if comments or splats.up_stated or splats.up == "+Z":
         names = {axis: name for name, axis in _NAMED_AXES.items()}
         vector = as_text(point(upright(splats.up)[2, :3] * _BRUSH_SIGNS))
         comments.append(f"Vertical axis: {names.get(splats.up, vector)}")

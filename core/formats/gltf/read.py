@@ -40,7 +40,7 @@ class Gltf:
         with checking_fields("glTF"):
             primitives = splat_primitives(entry(self._document, "meshes", index))
             splats = concatenate([self._primitive(primitive) for primitive in primitives])
-        return replace(splats, up="+Y", georeference=self._georeference)
+        return replace(splats, up="+Y", up_stated=True, georeference=self._georeference)
 
     def placed(self) -> Splats:
         """Decode the whole scene, with its nodes' transforms baked."""

@@ -38,7 +38,8 @@ def open_file(file: ScanFile) -> Stored:
 def decode(data: memoryview) -> Stored:
     """Return the splats of SPZ bytes, which a glTF may hold too."""
     header, arrays, records = unpack(data)
-    system = _coordinate_system(memoryview(records))
+    stated = _coordinate_system(memoryview(records))
+    system = stated or "RUB"
 
     def decode_block(rows: slice, block: Splats) -> None:
         positions, alphas, colours, scales, rotations, *rest = arrays(rows)
@@ -61,7 +62,8 @@ def decode(data: memoryview) -> Stored:
         stored = Stored.of(nodes[child_counts.view("<u2")[:, 0] == 0])
     if system not in _RIGHT_HANDED:
         stored = stored.then(partial(transform, matrix=np.diag([-1, 1, 1, 1])))  # no turn stands a mirror image right
-    return stored.then(partial(replace, up=_UP[system[1:]], antialiased=bool(header.flags & ANTIALIASED)))
+    antialiased = bool(header.flags & ANTIALIASED)
+    return stored.then(partial(replace, up=_UP[system[1:]], up_stated=bool(stated), antialiased=antialiased))
 
 
 def _set_positions(block: Splats, stored: Bytes, header: Header) -> None:
@@ -85,15 +87,15 @@ def _set_rotations(block: Splats, stored: Bytes) -> None:
     set_columns(block.rotations, (w, x, y, z))
 
 
-def _coordinate_system(records: memoryview) -> str:
-    """Return the coordinate system that the extension records give, or the default, RUB."""
+def _coordinate_system(records: memoryview) -> str | None:
+    """Return the coordinate system that the extension records give, if any."""
     systems = _SYSTEMS.split()
     while len(records) >= 12:
         kind, length, value = struct.unpack_from("<3I", records)
         if kind == _SYSTEM_RECORD and value < len(systems):
             return systems[int(value)]
         records = records[8 + length :]
-    return systems[0]
+    return None
 
 
 def encode(splats: Splats, losses: Losses, version: int = 3) -> Iterator[Buffer]:

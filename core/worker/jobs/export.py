@@ -107,7 +107,7 @@ def _join(
         notes.append(_MIXED_RULES)
     report(f"Placing {count:,} splats")
     merged = bake([(splats, upright(up).T @ matrix) for splats, matrix in parts])
-    return replace(merged, up=up), notes
+    return replace(merged, up=up, up_stated=True), notes  # it stands as the user stood it
 
 
 def _sound(splats: Splats) -> Splats:

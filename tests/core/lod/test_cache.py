@@ -52,7 +52,7 @@ def is_right(path, scan=None):
 def test_a_scan_is_built_once(path, builds):
     first, again = splatlod.load(path), splatlod.load(path)
     assert builds == [600]
-    assert metadata_of(again) == metadata_of(first) == ("-Y", True, 0, (0, 0, 0), ((0, 0, 0), ""))
+    assert metadata_of(again) == metadata_of(first) == ("-Y", True, 0, (0, 0, 0), ((0, 0, 0), ""), False)
     assert is_right(path, again)
     assert (splatlod.load(path, degree=0).degree, splatlod.load(path).degree) == (0, 1)
 

@@ -1,0 +1,44 @@
+"""Generated scans whose shape tells which way is up. Each is made with z up."""
+
+from dataclasses import replace
+
+import numpy as np
+from splatlod.maths.transforms import with_up
+
+from tests.core.scenes import joined, make
+
+
+def stored(splats, true, usual="-Y"):
+    """Return a scan as a file holds it whose up is `true`, and is taken to be `usual`."""
+    return replace(with_up(replace(splats, up="+Z"), true), up=usual)
+
+
+def ground(half=8.0, count=4000, size=0.2):
+    return make(np.random.default_rng(0).uniform(-half, half, (count, 3)) * (1, 1, 0), size, 0.3)
+
+
+def heap(radius=0.5):
+    """A cone with no floor, which is lighter and finer towards its tip."""
+    random = np.random.default_rng(1)
+    heights, angles = 1 - np.sqrt(random.random(6000)), random.uniform(0, 2 * np.pi, 6000)
+    points = radius * np.c_[(1 - heights) * np.cos(angles), (1 - heights) * np.sin(angles), 2 * heights]
+    return make(points, radius * (0.06 - 0.04 * heights[:, None]), 0.3 + 0.6 * heights[:, None])
+
+
+def trees(count=6000):
+    """Crowns that are wider, coarser and darker with height, and so look upside down."""
+    random = np.random.default_rng(2)
+    heights = 0.3 + 4 * np.sqrt(random.random((count, 1)))
+    return make(np.c_[random.normal(size=(count, 2)) * heights, heights], 0.05 * heights, 0.9 - 0.15 * heights)
+
+
+def park():
+    return joined(ground(), trees())
+
+
+def hall(half=(9, 6, 1.4)):
+    """A closed room with its floor at zero."""
+    points = np.random.default_rng(3).uniform(-1, 1, (12_000, 3))
+    rows, sides = np.arange(len(points)), np.repeat([0, 1, 2], [1500, 2500, 8000])
+    points[rows, sides] = np.sign(points[rows, sides])
+    return make((points + np.array([0, 0, 1])) * half, 0.2, 0.6 + 0.3 * points)
