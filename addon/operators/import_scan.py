@@ -5,20 +5,23 @@ from pathlib import Path
 from typing import Any, get_args
 
 import bpy
-from bpy.props import CollectionProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 from splatlod import SplatFileError
+from splatlod.formats.common.errors import short_name
 from splatlod.formats.registry import extensions
-from splatlod.splats import Axis
+from splatlod.splats import Axis, Floats
 from splatlod.worker import Open, WorkerError
 
 from .. import session
 from ..data import imported_objects, scan_files, scans
 from .base import UNSAVED, Result, WorkerOperator, absolute, is_local, leave_editing
+from .show_scans import show_scans
 
-FROM_FILE = "FILE"
+FROM_FILE, GUESS = "FILE", "GUESS"
 UP_AXES = [
-    (FROM_FILE, "From File", "What the file says, or else what is usual for its format"),
+    (GUESS, "Guess", "The axis is the one that the file states, or else is guessed from the scan's shape"),
+    (FROM_FILE, "From File", "The axis is the one that the file states, or else the usual one for its format"),
     *((axis, axis, f"The file's {axis} becomes Blender's +Z") for axis in get_args(Axis)),
 ]
 
@@ -28,18 +31,39 @@ class IMPORT_SCENE_OT_gaussian_splat(WorkerOperator, ImportHelper):
 
     bl_idname = "import_scene.gaussian_splat"
     bl_label = "Import Gaussian Splat"
-    bl_options = {"UNDO"}  # noqa: RUF012
+    bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
 
     filepath: StringProperty(subtype="FILE_PATH", options=UNSAVED)
     directory: StringProperty(subtype="DIR_PATH", options=UNSAVED)
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=UNSAVED)
     filter_glob: StringProperty(default=";".join(f"*{e}" for e in extensions()), options=UNSAVED)
     # Not remembered, since a dropped file shows no dialog.
-    up: EnumProperty(name="Up Axis", items=UP_AXES, options={"SKIP_SAVE"})
-    scale: FloatProperty(name="Scale", default=1, min=1e-6, max=1e6, options={"SKIP_SAVE"})
+    up: EnumProperty(
+        name="Up Axis",
+        description="This axis of the file points up",
+        items=UP_AXES,
+        default=FROM_FILE,
+        options={"SKIP_SAVE"},
+    )
+    scale: FloatProperty(
+        name="Scale",
+        description="The scan's size is multiplied by this. Use 0.01 for a scan in centimetres",
+        default=1,
+        min=1e-6,
+        max=1e6,
+        options={"SKIP_SAVE"},
+    )
     degree: IntProperty(**scans.DEGREE, options={"SKIP_SAVE"})
+    show: BoolProperty(
+        name="Show the Scan",
+        description="The viewports move to show the scan, and the startup cube is hidden if it is in the way",
+        options={"SKIP_SAVE"},
+    )
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        for name, value in ("up", GUESS), ("show", True):  # the properties' own defaults are for scripts
+            if not self.properties.is_property_set(name):
+                setattr(self, name, value)
         dropped = bool(self._paths())
         return self.execute(context) if dropped else ImportHelper.invoke(self, context, event)
 
@@ -54,6 +78,8 @@ class IMPORT_SCENE_OT_gaussian_splat(WorkerOperator, ImportHelper):
         """Add the objects of each file that could be read, and report the others."""
         added, count, problems = [], 0, []
         notes: list[str] = []
+        remarks: list[str] = []
+        shapes: dict[bpy.types.Object, Floats] = {}
         for path, future in zip(self._opening, futures, strict=True):
             try:
                 scan_files.check_path(path)
@@ -61,16 +87,21 @@ class IMPORT_SCENE_OT_gaussian_splat(WorkerOperator, ImportHelper):
             except (SplatFileError, WorkerError) as error:
                 problems.append(str(error))
             else:
-                up = opened.up if self.up == FROM_FILE else self.up
+                up = opened.guessed_up() if self.up == GUESS else opened.up if self.up == FROM_FILE else self.up
+                if self.up == GUESS and up != opened.up:
+                    remarks.append(f"{short_name(path)} was turned, as it seems to have {up} up")
                 objects, placing = imported_objects.new_objects(
                     path, opened, up, self.scale, self.degree, context.scene
                 )
                 added += objects
+                shapes |= {obj: opened.shapes[scans.source_of(obj.data).mesh] for obj in objects if obj.data}
                 count += opened.count
                 notes += opened.notes + placing
         if added:
             _add_selected(context, added)
-            self.tell(f"Imported {count:,} splats", notes)
+            if self.show:
+                remarks += show_scans(context, shapes)
+            self.tell(". ".join([f"Imported {count:,} splats", *remarks]), notes)
         for problem in problems:
             self.report({"ERROR"}, problem)
         return {"FINISHED" if added else "CANCELLED"}

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..coordinates import ZERO, Georeference, Point, is_far, point, translation
+from ..edit.up_axis import guess_up
 from ..formats.gltf.nodes import Node, world_matrices
 from ..site import Site
-from ..splats import Axis, Doubles, Floats, upright
+from ..splats import Axis, Doubles, Floats, Splats, upright
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,12 @@ class Opened:
     up: Axis  # of the file as a whole, outside any node
     counts: dict[int | None, int]  # of splats, by mesh
     notes: list[str]
+    sample: Splats  # of the first scan, for `guess_up`
+    shapes: dict[int | None, Floats]  # by mesh: as `points`, but enough to tell a room and find a view of it
+
+    def guessed_up(self) -> Axis:
+        """Return `up`, unless the file does not state it and the scan's shape is against it."""
+        return guess_up(self.sample)
 
     @property
     def count(self) -> int:

@@ -181,7 +181,7 @@ def halted(blender):
         os.kill(pid, signal.SIGCONT)
 
 
-def drop(blender, path):
-    """Begin to import a file, as dropping it on the window does."""
-    files = {"directory": str(path.parent), "files": [{"name": path.name}]}
+def drop(blender, path, keep_view=True):
+    """Begin to import a file, as dropping it on the window does, but by default without moving the view."""
+    files = {"directory": str(path.parent), "files": [{"name": path.name}], **({"show": False} if keep_view else {})}
     return blender.run(lambda: bpy.ops.import_scene.gaussian_splat("INVOKE_DEFAULT", True, **files))

@@ -10,7 +10,7 @@ from ...edit.lattice import points_round
 from ...formats import Node, read_nodes
 from ...formats.common.errors import dropped_notes
 from ...formats.reader import Reader
-from ...framing import without_floaters
+from ...framing import VIEW_POINTS, without_floaters
 from ...splats import Floats
 from ..loaded_scans import LoadedScans
 from ..opened import Opened
@@ -39,7 +39,9 @@ class Open(Job[Opened]):
         origins, loaded = {mesh: origin for mesh, (_, origin) in held.items()}, [scan for scan, _ in held.values()]
         notes = dropped_notes(self.path, sum(scan.dropped for scan in loaded))
         first, counts = loaded[0], {mesh: scan.count for mesh, (scan, _) in held.items()}
-        return Opened(nodes, points, origins, first.georeference, first.up, counts, notes)
+        sample = replace(first.sample_splats(), origin=origins[meshes[0]])
+        shapes = {mesh: without_floaters(scan.sample(-(-VIEW_POINTS // len(held)))) for mesh, (scan, _) in held.items()}
+        return Opened(nodes, points, origins, first.georeference, first.up, counts, notes, sample, shapes)
 
 
 @dataclass(frozen=True)
