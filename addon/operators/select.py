@@ -128,8 +128,11 @@ class OBJECT_OT_gaussian_splat_select_near(SearchOperator):
             return Connected(placed, centre, self.radius, grows=not self.is_limited)
         return InSphere(placed, centre, self.radius)
 
-    def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: str) -> None:
+    def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: str) -> Result | None:
+        if not found:
+            return self.refuse("Nothing stands free at that point. Drag a sphere round what you want.")
         select(scan, self.mode, [found])
+        return None
 
 
 class OBJECT_OT_gaussian_splat_select_all(ScanOperator):

@@ -168,7 +168,11 @@ def _along(field: Field, axis: int, position: Vector) -> tuple[int, np.float32, 
     place, cells = (position[axis] - field.low[axis]) * field.per_unit[axis], field.nearest.shape[axis] - 1
     inside = min(max(place, np.float32(0)), np.float32(cells))
     cell = min(int(inside), cells - 1)
-    return cell, inside - np.float32(cell), (place - inside) / field.per_unit[axis]
+    return (
+        cell,
+        inside - np.float32(cell),
+        (place - inside) / field.per_unit[axis] if place != inside else np.float32(0),
+    )
 
 
 @inline

@@ -13,40 +13,46 @@ from . import regions
 from .grid import around, cell_keys
 from .groups import groups_of
 
+_CLEAR = 0.6  # of the sphere's radius. What reaches further may have been cut off by the sphere itself
+_HAZE = 0.25  # a cell that holds less opacity than this, over the median, joins nothing
+_FEWEST = 30  # cells of an object. Fewer are a speck on its surface
+
 
 class Connected(NamedTuple):
     """What hangs together with a point, within a sphere."""
 
     region: str
-    is_free: bool  # it ends inside the sphere, at least above some height
-    floor: float  # that height; minus infinity if it touches nothing
+    is_whole: bool  # it ends well inside the sphere
 
 
-def connected(positions: Floats, point: Doubles, radius: float, side: float, up: Doubles) -> Connected:
-    """Return what hangs together with a point, among the positions within a radius, in cells of this side.
+def connected(
+    positions: Floats, opacities: Floats, point: Doubles, radius: float, side: float, up: Doubles
+) -> Connected:
+    """Return what hangs together with a point, among the splats within a radius, in cells of this side.
 
     Where that reaches the sphere only by going down, it is cut off at the lowest height that frees it.
     """
     keys, firsts, cell_of = np.unique(cell_keys(positions, side), return_index=True, return_inverse=True)
-    distances, heights = np.linalg.norm(positions[firsts] - point, axis=1), positions @ up
-    tops = np.full(len(keys), -np.inf)
-    np.maximum.at(tops, cell_of, heights)
-    seed, is_outermost = int(distances.argmin()), distances > radius - 2 * side
+    held = np.bincount(cell_of, opacities)
+    solid, heights = held >= _HAZE * np.median(held), np.bincount(cell_of, opacities * (positions @ up)) / held
+    keys, heights, distances = keys[solid], heights[solid], np.linalg.norm(positions[firsts[solid]] - point, axis=1)
+    seeds, is_outermost = distances <= distances.min() + side, distances > radius - 2 * side
+    floors = np.unique(heights[heights < heights[seeds].min()])
 
-    def above(height: float) -> Mask:
-        """Return the cells that hang together with the seed's, by those that reach above a height."""
-        rows, group = np.flatnonzero(tops >= height), np.zeros(len(keys), np.bool_)
-        groups = groups_of(keys[rows])
-        group[rows[groups == groups[rows.searchsorted(seed)]]] = True
-        return group
+    def frees(floor: float) -> bool:
+        return not is_outermost[_group_of(keys, heights >= floor, seeds)].any()
 
-    floors = np.unique(tops[tops <= tops[seed]])
-    lowest = bisect_left(floors, True, key=lambda floor: not is_outermost[above(floor)].any())
-    is_free = lowest < len(floors) and (not lowest or floors[lowest] < tops[seed] - side)
-    floor = float(floors[lowest]) if lowest and is_free else -np.inf
-    return Connected(regions.of_keys(_filled(keys, above(floor)), side), is_free, floor)
+    lowest = bisect_left(floors, True, key=frees)
+    floor = floors[lowest] + side / 4 if 0 < lowest < len(floors) else -np.inf
+    taken = _group_of(keys, (heights >= floor) | seeds, seeds)
+    # The cells beside those hold the faint splats of its surface, and the merged ones of coarser levels.
+    filled = np.setdiff1d(around(keys[taken]), keys[~taken & (heights >= floor)], assume_unique=True)
+    region = regions.of_keys(filled, side, (*up, -floor) if floor > -np.inf else None)
+    return Connected(region, bool(taken.sum() >= _FEWEST and distances[taken].max() < _CLEAR * radius))
 
 
-def _filled(keys: Array, taken: Mask) -> Array:
-    """Return the cells that are taken, and the empty ones beside them, where faint and merged splats may lie."""
-    return np.setdiff1d(around(keys[taken]), keys[~taken], assume_unique=True)
+def _group_of(keys: Array, among: Mask, seeds: Mask) -> Mask:
+    """Return which of some cells hang together with any of the seeds, which are among them."""
+    groups, group = groups_of(keys[among]), np.zeros(len(keys), np.bool_)
+    group[among] = np.isin(groups, groups[seeds[among]])
+    return group

@@ -37,7 +37,8 @@ class Seen(NamedTuple):
 
     row: Doubles  # takes stored coordinates to a depth
     side: float  # of a cell, in pixels
-    depths: Floats  # the greatest that shows in each cell, from pixel (0, 0)
+    corner: tuple[int, int]  # the pixel at which the cells begin
+    depths: Floats  # the greatest that shows in each
 
 
 def behind(projection: ArrayLike, points: ArrayLike, radius: float = 0.0, seen: Seen | None = None) -> str:
@@ -52,10 +53,8 @@ def behind(projection: ArrayLike, points: ArrayLike, radius: float = 0.0, seen: 
         raise ValueError(f"a stroke needs a finite projection, and points that span under {_WIDEST} pixels")
     fields = {"projection": matrix.tolist(), "points": path.round().astype(int).tolist(), "radius": round(abs(radius))}
     if seen:
-        ends = np.array([path.min(axis=0) - radius, path.max(axis=0) + radius]) // seen.side
-        (left, top), (right, bottom) = ends.clip(0, np.subtract(seen.depths.shape[::-1], 1)).astype(int).tolist()
-        depths = seen.depths[top : bottom + 1, left : right + 1].astype("<f4").view("<i4") & ~0xFFF  # packs better
-        fields["seen"] = [seen.row.tolist(), seen.side, [left, top], depths.shape[1], _packed(depths)]
+        depths = seen.depths.astype("<f4").view("<i4") & ~0xFFF  # which packs better
+        fields["seen"] = [seen.row.tolist(), seen.side, seen.corner, depths.shape[1], _packed(depths)]
     return _shape("stroke", **fields)
 
 
@@ -64,9 +63,10 @@ def cells(positions: Floats, side: float) -> str:
     return of_keys(cell_keys(positions, side), side)
 
 
-def of_keys(keys: Array, side: float) -> str:
-    """Return the region made of the cells of a grid that have these keys."""
-    return _shape("cells", side=side, steps=_packed(np.diff(np.unique(keys), prepend=0).astype("<i8")))
+def of_keys(keys: Array, side: float, plane: Sequence[float] | None = None) -> str:
+    """Return the region made of the cells that have these keys, less what is on the negative side of any plane."""
+    steps = _packed(np.diff(np.unique(keys), prepend=0).astype("<i8"))
+    return _shape("cells", side=side, steps=steps, **{"plane": [*map(float, plane)]} if plane else {})
 
 
 def spared_by(crops: Sequence[Crop]) -> str:

@@ -1,6 +1,8 @@
 """Bend a forest. Its trees keep their shape: each row is bent by itself, and then the nodes are bounded again."""
 
 import math
+from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,10 +10,10 @@ from ..edit.bend_field import OPACITY, SIZE, TINT, Field, field_of, harmonic_tur
 from ..edit.bending import GONE
 from ..look import Bend
 from ..maths.matrices import gram_matrix, largest_eigenvalue
-from ..maths.vectors import dot, plus, scaled
+from ..maths.vectors import dot, plus, put, scaled
 from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.memory import check_free
-from ..runtime.simd import LANES, table_at
+from ..runtime.simd import LANES, load, spread, store, table_at
 from ..runtime.threads import in_chunks
 from ..splats import SH_DC
 from .deletion_mask import DELETED, DELETION_GAIN
@@ -21,6 +23,9 @@ from .merge import bound
 from .unpack import unpack
 
 _BLOCK = 16384  # rows
+_COLUMN = 16  # floats, for the coefficients of a turn
+# What bending a row leaves for the later steps. `point` is the bend's nearest, and only a node has a `growth`.
+_ROW = np.dtype([("deviation", "f4"), ("growth", "f4"), ("tint", "f4", 3), ("point", "i4")])
 _NODE = np.dtype([("low", "f4", 3), ("high", "f4", 3), ("deviation", "f4"), ("count", "f4")])  # for `bound`
 
 
@@ -28,48 +33,61 @@ def bent_forest(forest: Forest, bend: Bend, mask: Array | None) -> Forest:
     """Return a bent forest. What a deletion mask takes from it has no opacity."""
     check_free(forest.nbytes)
     tables, count = Tables(*(np.empty(table.shape, table.dtype) for table in forest.tables)), len(forest.tables.splats)
-    field, turns, locations = field_of(bend), harmonic_turns(bend, forest.degree), np.array(forest.locations)
-    deleted, sizes = np.zeros(count, np.uint8) if mask is None else mask[:, 0], np.empty((count, 2), np.float32)
+    field, locations, degree = field_of(bend), np.array(forest.locations), forest.degree
+    deleted, notes = np.zeros(count, np.uint8) if mask is None else mask[:, 0], np.empty(count, _ROW)
 
-    def work(start: int, stop: int) -> None:
-        scratch = np.empty((4, LANES), np.float32), np.empty(6), np.empty((2, 3 * turns.shape[1]), np.float32)
-        rows = unpack(forest, np.arange(start, stop))
-        _bend_rows(field, turns, rows, locations, deleted, start, scratch, tables, sizes)
+    def move(start: int, stop: int) -> None:
+        scratch = np.empty((4, LANES), np.float32), np.empty(6)
+        _bend_rows(field, unpack(forest, np.arange(start, stop)), deleted, start, scratch, tables, notes)
 
-    in_chunks(work, count, _BLOCK)
-    _bound_nodes(locations, deleted, sizes, np.empty(len(tables.nodes), _NODE), tables)
+    def turn(start: int, stop: int) -> None:
+        scratch = np.empty((2, 3 * (degree + 1) ** 2), np.float32), np.empty((3, _COLUMN), np.float32)
+        _turn_rows(_turns_by_column(bend, degree), notes[start:stop], locations, start, scratch, tables.harmonics)
+
+    _beside(lambda: _turns_by_column(bend, degree), move, count)
+    parts = np.empty(len(tables.nodes), _NODE)
+    _beside(lambda: _bound_nodes(locations, deleted, notes, parts, tables), turn, count if degree else 0)
     return Forest(tables, forest.roots, forest.level)
+
+
+def _beside(serial: Callable[[], object], task: Callable[[int, int], None], count: int) -> None:
+    """Do some work that cannot be shared on one thread, while the others begin on blocks of rows."""
+    in_chunks(lambda start, stop: task(start - _BLOCK, stop - _BLOCK) if start else serial(), _BLOCK + count, _BLOCK)
+
+
+@lru_cache(2)
+def _turns_by_column(bend: Bend, degree: int) -> Array:
+    """Return `harmonic_turns` without coefficient 0, as columns that fill whole vectors."""
+    turns = harmonic_turns(bend, degree)[:, 1:, 1:].swapaxes(1, 2)
+    return np.pad(turns, [(0, 0), (0, 0), (0, -turns.shape[2] % LANES)])
 
 
 @kernel
 def _bend_rows(
     field: Field,
-    turns: Array,
     rows: Array,
-    locations: Array,
     deleted: Array,
     first: int,
-    scratch: tuple[Array, Array, Array],
+    scratch: tuple[Array, Array],
     tables: Tables,
-    sizes: Array,
+    notes: Array,
 ) -> None:
-    """Bend FLOAT_ROWs into the tables from row `first`. `sizes` gets each one's deviation, and a node's growth."""
-    (sampled, covariance, (before, sh)), harmonics = scratch, table_at(locations[1], np.uint8)
-    values = sampled[3]
+    """Bend FLOAT_ROWs into the table of splats from row `first`, and write a _ROW for each."""
+    sampled, covariance = scratch
+    values, sh = sampled[3], sampled[0, SIZE:]  # the slopes of its other channels are not needed
     for row, splat in enumerate(rows, first):
-        turn = turns[sample(field, splat.centre, sampled)]
+        note = notes[row]
+        note.point = sample(field, splat.centre, sampled)
         _stretch(splat.factor, sampled, covariance)
         for channel in range(3):
-            sh[channel] = (splat.colour[channel] * values[TINT + channel] - 0.5) / SH_DC
-        shown = min(values[OPACITY], 1.0) * (1 - deleted[row] / DELETED) * (values[SIZE] >= GONE)
-        pack_splat(tables.splats[row], values, covariance, values[SIZE] ** 2, splat.opacity * shown, sh)
-        sizes[row, 0] = values[SIZE] * math.sqrt(largest_eigenvalue(covariance))
+            sh[channel] = (splat.colour[channel] * values[TINT + channel] - 0.5) * (1 / SH_DC)
+            note.tint[channel] = values[TINT + channel]
+        size = values[SIZE]
+        shown = min(values[OPACITY], 1.0) * (DELETED - deleted[row]) * (1 / DELETED) * (size >= GONE)
+        pack_splat(tables.splats[row], values, covariance, size * size, splat.opacity * shown, sh)
+        note.deviation = size * np.sqrt(np.float32(covariance[0] + covariance[3] + covariance[5]))
         if row < len(tables.nodes):
-            sizes[row, 1] = max(values[SIZE], 1.0) * math.sqrt(largest_eigenvalue(gram_matrix(sampled)))
-        if len(sh) > 3:
-            unpack_bands(harmonics[row], before)
-            _turn(turn, before, values[TINT:], sh)
-            pack_harmonics(tables.harmonics[row], sh)
+            note.growth = max(size, 1.0) * math.sqrt(largest_eigenvalue(gram_matrix(sampled)))
 
 
 @inline
@@ -88,29 +106,36 @@ def _dot(a: tuple[float, float, float], b: tuple[float, float, float]) -> float:
     return dot(scaled(a, 1.0), b)
 
 
-@inline
-def _turn(turn: Array, before: Array, tint: Array, sh: Array) -> None:
-    """Turn and tint the bands above the first."""
-    for band in range(1, 4):
-        first, stop = np.uint64(band * band), np.uint64((band + 1) ** 2)
-        for i in range(first, stop if stop <= len(turn) else first):
-            red = green = blue = np.float32(0)
-            for j in range(first, stop):
-                weight, at = turn[i, j], np.uint64(3) * j
-                red, green = red + weight * before[at], green + weight * before[at + np.uint64(1)]
-                blue += weight * before[at + np.uint64(2)]
-            at = np.uint64(3) * i
-            sh[at], sh[at + np.uint64(1)], sh[at + np.uint64(2)] = red * tint[0], green * tint[1], blue * tint[2]
+@kernel
+def _turn_rows(
+    turns: Array, notes: Array, locations: Array, first: int, scratch: tuple[Array, Array], out: Array
+) -> None:
+    """Turn and tint the harmonics of the rows that `_bend_rows` has done."""
+    ((before, sh), turned), harmonics = scratch, table_at(locations[1], np.uint8)
+    for i, note in enumerate(notes):
+        columns = turns[note.point]
+        unpack_bands(harmonics[first + i], before)
+        for at in range(0, len(columns), LANES):
+            red = green = blue = spread(0.0)
+            for j in range(len(columns)):
+                column, k = load(columns[j], at), np.uint64(3 * j + 3)
+                red, green = red + column * before[k], green + column * before[k + np.uint64(1)]
+                blue += column * before[k + np.uint64(2)]
+            for channel, sums in enumerate((red, green, blue)):
+                store(turned[channel], at, sums * note.tint[channel])
+        for j in range(len(columns)):
+            put(sh, 3 * j + 3, (turned[0, j], turned[1, j], turned[2, j]))
+        pack_harmonics(out[first + i], sh)
 
 
 @kernel
-def _bound_nodes(locations: Array, deleted: Array, sizes: Array, parts: Array, tables: Tables) -> None:
+def _bound_nodes(locations: Array, deleted: Array, notes: Array, parts: Array, tables: Tables) -> None:
     """Give each node its bounds and its size, from the leaves up. `parts` is scratch."""
     before, nodes = table_at(locations[2], NODE), tables.nodes
     for row in range(len(nodes) - 1, -1, -1):
         old, node, part, centre = before[row], nodes[row], parts[row], tables.splats[row].centre
         node.first, node.children, part["count"], part.deviation = old.first, old.children, old["count"], 0
-        size = old["size"] * sizes[row, 1] * (1 + deleted[row] * (DELETION_GAIN / DELETED))
+        size = old["size"] * notes[row].growth * (1 + deleted[row] * (DELETION_GAIN / DELETED))
         for axis in range(3):
             part.low[axis] = part.high[axis] = centre[axis]
         for child in range(old.first, old.first + old.children):
@@ -118,7 +143,7 @@ def _bound_nodes(locations: Array, deleted: Array, sizes: Array, parts: Array, t
                 _include(part, parts[child].low, parts[child].high, parts[child].deviation)
                 size = max(size, nodes[child]["size"])
             else:
-                _include(part, tables.splats[child].centre, tables.splats[child].centre, sizes[child, 0])
+                _include(part, tables.splats[child].centre, tables.splats[child].centre, notes[child].deviation)
         node["size"] = 0 if deleted[row] == DELETED else min(size, 1e15)
         bound(node, part)
 

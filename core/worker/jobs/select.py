@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import splatlod
@@ -19,11 +20,14 @@ from ..protocol import Placed, Report
 from .base import Job
 
 _MOST_CELLS, _LEAST_CELL = 40_000, 3  # of the depths under a stroke; and its pixels along a side
-_SEEN = 1.0, 1 / 10, 1  # a pre-pass's `Care`
+_BORDER = 32  # pixels round a stroke that are drawn too, as splats from outside a frame are drawn less truly
+_SEEN = 2.5, 1 / 10, 1  # a pre-pass's `Care`
 _SLACK = 16  # pixels' widths behind what is seen, since a surface is several splats thick
 _FAINT = 0.1  # such splats join nothing
 _RESTING_CELLS = 1024  # along a bent scan
-_DOUBLINGS = 6  # of a sphere that looks for a whole object
+_GAPS = 1.4, 1.0, 0.7  # that an object may have, in typical splats. The widest that frees it leaves the least behind
+_FEWEST = 200  # splats, from which to tell an object's gaps
+_DOUBLINGS = 7  # of a sphere that looks for a whole object
 
 
 @dataclass(frozen=True)
@@ -69,14 +73,15 @@ class UnderStroke(_Find):
         from ...raster.occlusion_prepass import Care, opaque_depths
         from ...raster.placement import placements_of
 
-        area = np.prod(np.ptp(self.points, axis=0) + 2 * self.radius + 1)
-        cell, options = max(math.ceil(math.sqrt(area / _MOST_CELLS)), _LEAST_CELL), Options(wait=False)
-        width, height = (cell * math.ceil(side / cell) for side in self.camera.size)
-        camera = replace(self.camera, size=(width, height))
+        reach, options = self.radius + _BORDER, Options(wait=False)
+        corner, sides = np.min(self.points, axis=0).astype(int) - reach, np.ptp(self.points, axis=0) + 2 * reach
+        cell = max(math.ceil(math.sqrt(sides.prod() / _MOST_CELLS)), _LEAST_CELL)
+        size, centre = (cell * math.ceil(side / cell) for side in sides), (self.camera.centre - corner).tolist()
+        camera = replace(self.camera, size=tuple(size), centre=tuple(centre))
         gathered = gather_forests(placements_of(hiders), camera, options)
         depths = opaque_depths(gathered, camera, options, cell, Care(*_SEEN))
         depths += _SLACK / camera.focal[1] * (1 if camera.orthographic else depths)
-        return regions.Seen((camera.view @ self.placed.matrix)[2], cell, depths)
+        return regions.Seen((camera.view @ self.placed.matrix)[2], cell, tuple(corner.tolist()), depths)
 
 
 @dataclass(frozen=True)
@@ -132,26 +137,28 @@ class OfColour(InSphere):
 class Connected(InSphere):
     """Find what hangs together with a sphere's centre, inside it and down to whatever that stands on."""
 
-    grows: bool  # the sphere is doubled until what is found no longer changes
+    grows: bool  # the sphere is doubled until it holds a whole object. If none does, nothing is found
 
     def find(self, shown: "splatlod.Placement", scans: LoadedScans, report: Report) -> str:
         from ...edit.connection import connected
         from ...edit.groups import finest_side
 
-        best, up = None, self.placed.matrix[2, :3] / (np.linalg.norm(self.placed.matrix[2, :3]) or 1)
-        for radius in self.radius * 2.0 ** np.arange(_DOUBLINGS if self.grows else 1):
+        up = self.placed.matrix[2, :3] / (np.linalg.norm(self.placed.matrix[2, :3]) or 1)
+        radii, solid_in = (
+            self.radius * 2.0 ** np.arange(_DOUBLINGS if self.grows else 1),
+            cache(partial(self._solid_in, shown)),
+        )
+        for gap, radius in product(_GAPS, radii):
             report("Finding what is connected")
-            if not len(splats := self._solid_in(shown, radius)):
+            if len(splats := solid_in(radius)) < (_FEWEST if self.grows else 1):
                 continue
             sphere = np.reshape(self._crop(radius).matrix, (3, 4))
-            side = 2 * finest_side(splats["centre"], sizes_of(sample(splats["factor"], 65536)))
-            found = connected(splats["centre"], sphere[:, 3], float(np.linalg.norm(sphere[:, :3], -2)), side, up)
-            if best and best.is_free and found.floor >= best.floor - side:
-                break
-            best = found
-            if found.is_free and found.floor == -np.inf:
-                break
-        return best.region if best else regions.NOWHERE
+            within = sphere[:, 3], float(np.linalg.norm(sphere[:, :3], -2))
+            side = gap * finest_side(splats["centre"], sizes_of(sample(splats["factor"], 65536)))
+            found = connected(splats["centre"], splats["opacity"], *within, side, up)
+            if found.is_whole or not self.grows:
+                return found.region
+        return regions.NOWHERE
 
 
 @dataclass(frozen=True)
