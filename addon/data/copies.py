@@ -14,6 +14,7 @@ from splatlod.splats import Doubles, Floats
 from .sample_points import STORED_POSITION, TAG, first_of
 
 FACTORS = {"splat_size": 1, "splat_tint": 3, "splat_opacity": 1}  # point attributes, with the numbers that each has
+FITTED = 64  # the first points alone place a copy that is not bent. Saved files depend on that where those are flat
 STRAIGHT = 1e-4  # of a copy's size. Points that are nearer than this to one affine map are not bent
 ROUNDING = 1e-6  # of their distance from zero, likewise
 # What Python calls the values of each type of attribute, and how many numbers those have.
@@ -84,12 +85,18 @@ def _copies(tag_bytes: bytes, *columns: bytes) -> list[Copy]:
 
 
 def _fit(rows: Doubles) -> tuple[Doubles, Bend | None]:
-    """Return the affine matrix that fits one copy by least squares, and its bend if that leaves anything over."""
-    (stored, now, factors), matrix = np.hsplit(rows, [3, 6]), np.eye(4)
+    """Return the affine matrix of one copy, and its bend if no matrix is all that has happened to it."""
+    stored, now, factors = np.hsplit(rows, [3, 6])
+    best, allowed = _affine(stored, now), STRAIGHT * np.ptp(now, axis=0).max() + ROUNDING * abs(now).max()
+    if abs(stored @ best[:3, :3].T + best[:3, 3] - now).max() <= allowed and (factors == 1).all():
+        return _affine(stored[:FITTED], now[:FITTED]), None
+    return best, Bend.of(stored, now, *((factors[:, 0], factors[:, 1:4], factors[:, 4]) if factors.size else ()))
+
+
+def _affine(stored: Doubles, now: Doubles) -> Doubles:
+    """Return the affine matrix that takes the stored points nearest to where they now are, by least squares."""
+    matrix = np.eye(4)
     if (now != stored).any():
         matrix[:3] += np.linalg.lstsq(np.c_[stored, np.ones(len(stored))], now - stored, rcond=None)[0].T
     matrix.flags.writeable = False  # it is remembered
-    allowed = STRAIGHT * np.ptp(now, axis=0).max() + ROUNDING * abs(now).max()
-    if abs(stored @ matrix[:3, :3].T + matrix[:3, 3] - now).max() <= allowed and (factors == 1).all():
-        return matrix, None
-    return matrix, Bend.of(stored, now, *((factors[:, 0], factors[:, 1:4], factors[:, 4]) if factors.size else ()))
+    return matrix

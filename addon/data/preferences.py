@@ -29,25 +29,27 @@ class SPLATLOD_AP_machine(bpy.types.AddonPreferences):
         step=100,
         precision=0,
     )
-    threads: IntProperty(name="Threads", description="How many draw scans. 0 uses every core", min=0, soft_max=64)
+    threads: IntProperty(
+        name="Threads", description="So many threads draw scans. 0 uses every core", min=0, soft_max=64
+    )
 
     device: EnumProperty(
         name="Device",
-        description="What draws scans in the viewport",
+        description="Choose what draws scans in the viewport",
         items=DEVICES,
         default="AUTO",
         update=lambda preferences, context: windows.redraw(),
     )
     memory: FloatProperty(
         name="Streaming Memory (GB)",
-        description="The most that the loaded parts of streamed scans take",
+        description="The loaded parts of streamed scans take at most this much memory",
         default=2,
         min=0.05,
         precision=1,
     )
     cache_folder: StringProperty(
         name="Cache Folder",
-        description="Where built scans are kept, so that they open at once. Empty for the system's usual place",
+        description="Built scans are kept here, so that they open at once. Leave it empty for the system's usual place",
         subtype="DIR_PATH",
     )
     cache_size: FloatProperty(

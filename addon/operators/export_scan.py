@@ -30,12 +30,22 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
     filename_ext = ""  # `check` adds the chosen format's
 
     filter_glob: StringProperty(default=";".join(f"*{e}" for e in writers()), options=UNSAVED)
-    ending: EnumProperty(name="Format", items=ENDINGS, default=".ply", description="For a name that has no ending")
-    spz_version: IntProperty(name="SPZ Version", default=3, min=3, max=4, description="4 is smaller, but newer")
+    ending: EnumProperty(
+        name="Format", items=ENDINGS, default=".ply", description="A name that has no ending gets this format"
+    )
+    spz_version: IntProperty(
+        name="SPZ Version",
+        default=3,
+        min=3,
+        max=4,
+        description="Version 4 is smaller, and version 3 opens in more programs",
+    )
     reduce_to: IntProperty(
         name="Reduce To", min=0, description="Merge splats until there are so many. 0 keeps all", options={"SKIP_SAVE"}
     )
-    use_selection: BoolProperty(name="Selected Only", description="Only the selected scans and instancers")
+    use_selection: BoolProperty(
+        name="Selected Only", description="Export only the selected scans, and the instances that selected objects make"
+    )
     use_site: BoolProperty(
         name="Survey Coordinates",
         description="Put survey scans back where their files had them. Otherwise they stay near zero, as in the scene",

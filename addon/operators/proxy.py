@@ -1,4 +1,4 @@
-"""Make a coarse proxy mesh of a scan."""
+"""Make a proxy mesh of a scan: a coarse one of all of it, or a fine one of what a view shows."""
 
 from typing import TYPE_CHECKING
 
@@ -8,16 +8,34 @@ from splatlod.worker import Job, Placed
 
 from ..data import edit_settings
 from ..sync.meshes import new_quads
-from .scan_base import SearchOperator, add_child
+from ..viewport import callbacks
+from .base import Result
+from .scan_base import SearchOperator, active_scan, add_child, copies_of
 
 if TYPE_CHECKING:
     from splatlod.edit.proxy_mesh import Surface
 
+ACROSS_VIEW = 256  # faces
 DARK = 0.02, 0.02, 0.02, 1.0  # in the viewport, since a scan's blacks are often clear, and show what lies under them
 
 
-class OBJECT_OT_gaussian_splat_proxy(SearchOperator):
-    """Make a coarse mesh of what is left of the scan, for snapping, the ruler, the focus eyedropper and collisions"""
+class _MakeProxy(SearchOperator):
+    """An operator that makes a mesh to stand under a scan's splats."""
+
+    def add(
+        self, context: bpy.types.Context, scan: bpy.types.Object, name: str, surface: "Surface"
+    ) -> bpy.types.Object:
+        """Make the object, which renders leave out."""
+        proxy = bpy.data.objects.new(name, _mesh(name, surface))
+        proxy[edit_settings.PROXY] = proxy.hide_render = True
+        add_child(context, scan, proxy)
+        proxy.matrix_parent_inverse = self._world.inverted_safe()
+        self.tell(f"Made {proxy.name}, of {len(surface.quads):,} faces", [])
+        return proxy
+
+
+class OBJECT_OT_gaussian_splat_proxy(_MakeProxy):
+    """Make a coarse mesh of what is left of the scan, to snap to, to collide with or to catch shadows"""
 
     bl_idname = "object.gaussian_splat_proxy"
     bl_label = "Make Proxy Mesh"
@@ -38,12 +56,30 @@ class OBJECT_OT_gaussian_splat_proxy(SearchOperator):
         return FindSurface(placed, self.resolution)
 
     def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: "Surface") -> None:
-        proxy = bpy.data.objects.new(name := f"{scan.name} proxy", _mesh(name, found))
-        proxy[edit_settings.PROXY] = True
+        proxy = self.add(context, scan, f"{scan.name} proxy", found)
         proxy.is_shadow_catcher, proxy.hide_render = self.catches_shadows, not self.catches_shadows
-        add_child(context, scan, proxy)
-        proxy.matrix_parent_inverse = self._world.inverted_safe()
-        self.tell(f"Made {proxy.name}, of {len(found.quads):,} faces", [])
+
+
+class OBJECT_OT_gaussian_splat_snap_surface(_MakeProxy):
+    """Make a fine mesh of what this view shows of the scan, for snapping, the ruler and the focus eyedropper"""
+
+    bl_idname = "object.gaussian_splat_snap_surface"
+    bl_label = "Make Surface to Snap To"
+
+    def execute(self, context: bpy.types.Context) -> Result:
+        regions = (region for area in (context.area, *context.screen.areas) if area for region in area.regions)
+        if not (view := next(filter(None, map(callbacks.of, regions)), None)):
+            return self.refuse("Show the scan in a 3D viewport first.")
+        self._camera = view.state.viewpoint.camera()
+        return super().execute(context)
+
+    def job(self, placed: Placed) -> "Job[Surface]":
+        from splatlod.worker.jobs.edit import FindSeenSurface
+
+        return FindSeenSurface(copies_of(active_scan(bpy.context), bpy.context), self._camera, ACROSS_VIEW)
+
+    def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: "Surface") -> None:
+        self.add(context, scan, f"{scan.name} surface", found)
 
 
 def _mesh(name: str, surface: "Surface") -> bpy.types.Mesh:

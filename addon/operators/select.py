@@ -110,10 +110,17 @@ class OBJECT_OT_gaussian_splat_select_near(SearchOperator):
     tolerance: FloatProperty(
         name="Tolerance", description="Colours may differ by this much", subtype="FACTOR", default=0.12, min=0, max=1
     )
+    gap: FloatProperty(
+        name="Gap",
+        description="Raise this to take more of an object, and lower it to leave its neighbours",
+        default=1,
+        min=0.2,
+        max=5,
+    )
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.use_property_split = True
-        more = {"SPHERE": (), "CONNECTED": ("is_limited",), "COLOUR": ("is_limited", "tolerance")}[self.kind]
+        more = {"SPHERE": (), "CONNECTED": ("is_limited", "gap"), "COLOUR": ("is_limited", "tolerance")}[self.kind]
         for name in ("kind", "mode", "location", "radius", *more):
             self.layout.prop(self, name)
 
@@ -125,7 +132,7 @@ class OBJECT_OT_gaussian_splat_select_near(SearchOperator):
             reach = self.radius if self.is_limited else None
             return OfColour(placed, centre, COLOUR_SAMPLE * self.radius, self.tolerance, reach)
         if self.kind == "CONNECTED":
-            return Connected(placed, centre, self.radius, grows=not self.is_limited)
+            return Connected(placed, centre, self.radius, not self.is_limited, self.gap)
         return InSphere(placed, centre, self.radius)
 
     def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: str) -> Result | None:
@@ -142,6 +149,10 @@ class OBJECT_OT_gaussian_splat_select_all(ScanOperator):
     bl_label = "Select All Splats"
 
     action: EnumProperty(name="Action", items=ACTIONS, options=UNSAVED)
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: Any) -> str:
+        return next(text for action, _, text in ACTIONS if action == properties.action)
 
     def execute(self, context: bpy.types.Context) -> Result:
         settings = edits_of(context)

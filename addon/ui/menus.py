@@ -15,7 +15,7 @@ from . import sections, tools
 MENU = (  # groups of operators
     ("delete", "hide", "recolour", "duplicate", "separate"),
     ("remove_floaters", "level", "turn_over", "measure"),
-    ("weights", "add_reveal", "proxy"),
+    ("weights", "add_reveal", "snap_surface", "proxy"),
 )
 
 

@@ -7,7 +7,7 @@ from splatlod.edit.cleaning import without_stale_erasures
 
 from ..data import display_settings, edit_settings, modifiers, native_splats, scan_files, scans
 from ..data.edit_settings import ERASED, HIDDEN, SEPARATED
-from ..operators import crop
+from ..operators import crop, select
 from ..sync import edits
 from . import tools
 from .widgets import draw_values, draw_warning
@@ -37,7 +37,9 @@ def draw_scan(layout: Any, scan: Any, context: bpy.types.Context) -> None:
 def draw_select(layout: Any, scan: Any, context: bpy.types.Context) -> None:
     _draw_tools(layout, tools.SELECTING)
     column = layout.column(align=True)
-    column.row(align=True).operator_enum("object.gaussian_splat_select_all", "action")
+    row = column.row(align=True)
+    for action, label, _ in select.ACTIONS:
+        row.operator("object.gaussian_splat_select_all", text=label).action = action
     column.operator("object.gaussian_splat_select_more")
     grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
     for name in ("delete", "hide", "duplicate", "separate", "recolour"):
@@ -111,6 +113,7 @@ def draw_animate(layout: Any, scan: Any, context: bpy.types.Context) -> None:
 
 
 def draw_make(layout: Any, scan: Any, context: bpy.types.Context) -> None:
+    layout.operator("object.gaussian_splat_snap_surface", text="Surface to Snap To")
     layout.operator("object.gaussian_splat_proxy", text="Proxy Mesh")
     catcher = layout.row()
     catcher.enabled = context.engine == "CYCLES"

@@ -11,7 +11,7 @@ from ..splats import SH_DC, Floats, Mask, Splats
 from .centres import Centres
 from .cleaning import erase, sizes_of
 from .crops import spared
-from .region_tests import held
+from .membership import held
 
 _BLOCK = 16384  # splats
 

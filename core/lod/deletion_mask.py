@@ -4,6 +4,7 @@ A row's byte is the share of its weight that is deleted, from 0 to DELETED. An o
 """
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from ..edit.centres import BLOCK, Centres
 from ..edit.cleaning import erase, sizes_of
 from ..edit.crops import spared
-from ..edit.region_tests import held
+from ..edit.membership import held
+from ..edit.regions import Step
 from ..look import UNCLEANED, Cleaning, Erasure, Look
 from ..runtime.jit import Array, inline, kernel
 from ..runtime.simd import table_at
@@ -36,17 +38,16 @@ def deletion_mask(forest: Forest, cleaning: Cleaning) -> Array | None:
     if cleaning == UNCLEANED:
         return None
     with forest.masks.lock:
-        mask = forest.masks.get(cleaning)
-        return forest.masks.keep(cleaning, _make_mask(forest, cleaning) if mask is None else mask)
+        return forest.masks.finished.use(cleaning, lambda: _make_mask(forest, cleaning))
 
 
 def held_by(forest: Forest, region: str) -> Array:
     """Return which original splats lie in a region. One more step of it costs no more than its own shape."""
     with forest.masks.lock:
         before, _, last = region.rpartition("\n")
-        if len(last) == 1:  # an inverse, which is often wanted along with its region
+        if last == Step.INVERT:  # an inverse, which is often wanted along with its region
             held_by(forest, before)
-        return forest.masks.keep(region, held(region, _centres(forest), forest.masks))
+        return forest.masks.partial.use(region, lambda: held(region, _centres(forest), forest.masks.partial))
 
 
 def _centres(forest: Forest) -> Centres:
@@ -60,12 +61,13 @@ def _centres(forest: Forest) -> Centres:
 
 def _erased(forest: Forest, erasures: tuple[Erasure, ...]) -> Array:
     """Return which original splats are erased. A new stroke costs one pass, however many came before it."""
-    done = next((count for count in range(len(erasures), 0, -1) if erasures[:count] in forest.masks), 0)
-    erased = forest.masks[erasures[:done]].copy() if done else np.zeros(len(forest.originals), np.bool_)
+    known = forest.masks.partial
+    done = next((count for count in range(len(erasures), 0, -1) if erasures[:count] in known), 0)
+    erased = known.use(erasures[:done], lambda: np.zeros(len(forest.originals), np.bool_)).copy()
     for count in range(done + 1, len(erasures) + 1):
         erase(erasures[count - 1 : count], partial(held_by, forest), erased)
         if count >= len(erasures) - 1:  # the last may be a selection, which changes while the others stay
-            forest.masks.keep(erasures[:count], erased.copy())
+            known.use(erasures[:count], erased.copy)
     return erased
 
 
@@ -74,7 +76,8 @@ def _make_mask(forest: Forest, cleaning: Cleaning) -> Array:
     count, first = len(forest.tables.splats), len(forest.tables.nodes)
     mask, gone = np.zeros((count + _SPARE, 1), np.uint8), _erased(forest, cleaning.erasures)
     if cleaning.least_opacity or cleaning.largest_size < math.inf:
-        gone |= _beyond_limits(forest, cleaning)
+        limits = replace(cleaning, erasures=())
+        gone |= forest.masks.partial.use(limits, lambda: _beyond_limits(forest, limits))
     np.multiply(gone.view(np.uint8), DELETED, out=mask[first:count, 0])
     if gone.all():
         mask[:first] = DELETED
@@ -85,18 +88,15 @@ def _make_mask(forest: Forest, cleaning: Cleaning) -> Array:
 
 def _beyond_limits(forest: Forest, cleaning: Cleaning) -> Array:
     """Return which original splats are too faint or too large."""
-    key = cleaning.least_opacity, cleaning.largest_size
-    if key not in forest.masks:
-        beyond, first = np.empty(len(forest.originals), np.bool_), len(forest.tables.nodes)
+    beyond, first = np.empty(len(forest.originals), np.bool_), len(forest.tables.nodes)
 
-        def test(start: int, stop: int) -> None:
-            splats = unpack(forest, np.arange(first + start, first + stop))
-            # The factor has the same length as the scales. Coarser levels are meant to be larger.
-            beyond[start:stop] = ~cleaning.passes(splats["opacity"], sizes_of(splats["factor"]) / 2**forest.level)
+    def test(start: int, stop: int) -> None:
+        splats = unpack(forest, np.arange(first + start, first + stop))
+        # The factor has the same length as the scales. Coarser levels are meant to be larger.
+        beyond[start:stop] = ~cleaning.passes(splats["opacity"], sizes_of(splats["factor"]) / 2**forest.level)
 
-        in_chunks(test, len(beyond), 2 * BLOCK)
-        return forest.masks.keep(key, beyond)
-    return forest.masks.keep(key, forest.masks[key])
+    in_chunks(test, len(beyond), 2 * BLOCK)
+    return beyond
 
 
 @kernel

@@ -6,31 +6,28 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..runtime.memo import Recent
 from ..runtime.simd import locate
 from ..splats import Array, Splats
 from .layout import HIGHEST_DEGREE, Tables, degree_of
 from .merge import merge
 from .partition import partition
 
+_FINISHED, _PARTIAL = 8, 10  # masks that are kept
 
-class Masks(dict[object, Array]):
-    """What `deletion_mask` has worked out for some tables, with the last used last. Each takes about a byte a splat."""
+
+class Masks:
+    """What `deletion_mask` has worked out for some tables. Each mask takes about a byte a splat."""
 
     def __init__(self) -> None:
-        self.lock, self.room = threading.RLock(), 16
+        self.lock = threading.RLock()
+        self.finished: Recent[Array] = Recent(_FINISHED)  # by their cleanings
+        self.partial: Recent[Array] = Recent(_PARTIAL)  # of the original splats, on the way to those
         self.boxes: Array | None = None  # as `Centres` has them
 
     def make_room(self, cleanings: int) -> None:
         """Have enough kept for a frame that shows so many parts of the scan."""
-        self.room = max(self.room, 8 + 4 * cleanings)
-
-    def keep(self, key: object, mask: Array) -> Array:
-        """Keep a mask as the last used, and return it."""
-        self.pop(key, None)
-        self[key] = mask
-        for old in list(self)[: -self.room]:
-            del self[old]
-        return mask
+        self.finished.room = max(self.finished.room, _FINISHED + 2 * cleanings)
 
 
 @dataclass(frozen=True, eq=False)

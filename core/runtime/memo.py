@@ -25,3 +25,17 @@ class Memo:
         self._now += 1
         entries = self._entries.copy()  # another thread may add to them
         self._entries = {key: entry for key, entry in entries.items() if entry[0] > self._now - self._lifetime}
+
+
+class Recent(dict[object, T]):
+    """The results that were last used, up to a number."""
+
+    def __init__(self, room: int) -> None:
+        self.room = room
+
+    def use(self, key: object, make: Callable[[], T]) -> T:
+        """Return the result of this key, making it if there is none."""
+        self[key] = result = self.pop(key) if key in self else make()
+        for old in list(self)[: -self.room]:
+            del self[old]
+        return result

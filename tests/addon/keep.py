@@ -100,6 +100,31 @@ def erase(scan, path, points, radius=0, restores=False):
     clean.add_erasure(scan.data, replace(scans.source_of(scan.data), path=path), erasure)
 
 
+def add_parts(scan):
+    """Some splats that are recoloured, some that are hidden, and a selection."""
+    ops = bpy.ops.object
+    ops.gaussian_splat_select_near(kind="COLOUR", location=(-0.6, 0, 0.4), radius=0.5, tolerance=0.3)
+    ops.gaussian_splat_recolour()
+    assign(scan.data.splat_edit.recolours[0], exposure=1, tint=(0.2, 1, 0.2), saturation=0.5, opacity=0.9)
+    ops.gaussian_splat_select_near(location=(-1.8, 0, 1.2), radius=0.2)
+    ops.gaussian_splat_select_more()
+    ops.gaussian_splat_select_near(location=(-1.9, 0, 1.2), radius=0.1, mode="SUBTRACT")
+    ops.gaussian_splat_hide()
+    ops.gaussian_splat_select_all(action="INVERT")
+
+
+def add_bent(folder):
+    """A part of a scan that is separated, twisted, and tinted by an attribute."""
+    splatlod.write(wall(9), path := folder / "bent.spz")
+    scan = add_scan(path, scale=0.4)
+    scan.location = 1, 0, -0.8
+    bpy.ops.object.gaussian_splat_select_near(location=(1.3, 0, -0.8), radius=0.3)
+    bpy.ops.object.gaussian_splat_separate()
+    assign(bpy.context.object.modifiers.new("Twist", "SIMPLE_DEFORM"), angle=2, deform_axis="X")
+    for point in bpy.context.object.data.attributes.new("splat_tint", "FLOAT_COLOR", "POINT").data:
+        point.color = 1, 0.2, 0.2, 1
+
+
 def add_edited(folder):
     """A packed glTF with every edit."""
     splatlod.write(wall(0), path := folder / "wall.glb")
@@ -120,6 +145,7 @@ def add_edited(folder):
     add_crop(scan, (-1.05, 0, 0.75), (0.95, 1, 1.2))
     add_crop(scan, (-0.5, 0, 1.1), (0.25,) * 3, shape="SPHERE", mode="REMOVE").object.hide_viewport = True
     add_crop(scan, (0, 0, 0), (9, 9, 9), mode="REMOVE").enabled = False
+    add_parts(scan)
     bpy.ops.object.gaussian_splat_proxy(resolution=8)
     scan.data.splat_lod.file.pack()
     scan.data.splat_lod.file.packed_files[0].filepath = "//wall.glb"  # Blender stores the whole path
@@ -193,6 +219,7 @@ def make(folder):
     add_mirror(scene)
     scene.frame_set(FRAME)
     bpy.ops.scene.gaussian_splat_add_passes()
+    add_bent(folder)
     add_survey(folder)
     add_realized()
     bpy.ops.wm.save_as_mainfile(filepath=path, compress=True)

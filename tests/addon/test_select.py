@@ -122,6 +122,8 @@ def test_weights_are_painted_on_faces_that_no_render_shows_and_that_go_again(sca
     scan.run(lambda: bpy.ops.object.mode_set(mode="WEIGHT_PAINT"))
     assert until(faces)
     screen.at_rest()
+    if not scan.run(lambda: bool(bpy.context.tool_settings.weight_paint.brush)):
+        pytest.skip("this Blender was packaged without brushes")
     screen.drag(screen.pixels_of([(0.5, -0.2, 0.9), (0.5, -0.2, 0.8), ON_VASE]))
     assert until(lambda: scan.run(lambda: sum(bool(vertex.groups) for vertex in bpy.context.object.data.vertices)) > 9)
     assert np.abs(scan.picture(tmp_path) - before).mean() < 0.1
@@ -169,3 +171,25 @@ def test_parenting_with_automatic_weights_weights_the_scan(scan):
         bpy.ops.object.parent_set._operator("EXEC_DEFAULT", True, type="ARMATURE_AUTO")  # as a menu calls it
 
     assert until(lambda: scan.run(lambda: all(vertex.groups for vertex in bpy.data.objects["scan"].data.vertices)))
+
+
+def test_the_ruler_and_snapping_have_a_surface_under_the_splats(scan, screen, still_life):
+    def hit(place):
+        _, found, *_ = bpy.context.scene.ray_cast(bpy.context.evaluated_depsgraph_get(), EYE, np.subtract(place, EYE))
+        return found[:]
+
+    act(scan, "scan", lambda: bpy.ops.object.gaussian_splat_snap_surface())
+    for place in ON_VASE, (-1, 0.5, 0):
+        assert scan.run(hit, place) == pytest.approx(place, abs=0.03)
+    screen.shows(expected(still_life, size=screen.size, eye=EYE), 3)
+
+
+def test_searching_finds_the_tools_in_the_menus(scan, screen):
+    screen.point_at(100, 100)
+    screen.xdotool("key", "F3", "sleep", 1, "type", "--delay", 150, "floaters")
+    screen.xdotool("sleep", 1, "key", "Return")
+    assert until(
+        lambda: (
+            scan.run(lambda: [done.name for done in bpy.context.window_manager.operators[-1:]]) == ["Remove Floaters"]
+        )
+    )

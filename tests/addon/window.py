@@ -56,6 +56,7 @@ class Screen:
         self.point_at(*first)
         self.blender.redraw()
         self.xdotool(*["keydown", holding] * bool(holding), "mousedown", 1)
+        self.blender.redraw()
         assert until(self.blender.modal_operators)  # or it reads a later place
         for x, y in rest:
             self.xdotool("mousemove", self._left + int(x), self._top + int(y))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ...camera import Camera
 from ...edit import looks
 from ...edit.cleaning import check_erasures, fingerprint
 from ...edit.ground import levelling
@@ -66,3 +67,20 @@ class FindSurface(_Search[Surface]):
     def search(self, splats: Splats, report: Report) -> Surface:
         report("Finding the surfaces")
         return surface(transform(splats, self.placed.matrix), self.resolution)
+
+
+@dataclass(frozen=True)
+class FindSeenSurface(Job[Surface]):
+    """Make a mesh of what a view shows of a scan, in the world's coordinates."""
+
+    placements: tuple[Placed, ...]
+    camera: Camera
+    resolution: int
+
+    def run(self, scans: LoadedScans, report: Report) -> Surface:
+        from ...query.seen_surface import seen_surface
+
+        try:
+            return seen_surface(scans.place_all(self.placements, report), self.camera, self.resolution)
+        except ValueError as error:
+            raise SplatFileError(f"{short_name(self.placements[0].source.path)}: {error}.") from error

@@ -138,6 +138,7 @@ class Connected(InSphere):
     """Find what hangs together with a sphere's centre, inside it and down to whatever that stands on."""
 
     grows: bool  # the sphere is doubled until it holds a whole object. If none does, nothing is found
+    gap: float = 1.0  # multiplies the gaps that are crossed
 
     def find(self, shown: "splatlod.Placement", scans: LoadedScans, report: Report) -> str:
         from ...edit.connection import connected
@@ -154,7 +155,7 @@ class Connected(InSphere):
                 continue
             sphere = np.reshape(self._crop(radius).matrix, (3, 4))
             within = sphere[:, 3], float(np.linalg.norm(sphere[:, :3], -2))
-            side = gap * finest_side(splats["centre"], sizes_of(sample(splats["factor"], 65536)))
+            side = self.gap * gap * finest_side(splats["centre"], sizes_of(sample(splats["factor"], 65536)))
             found = connected(splats["centre"], splats["opacity"], *within, side, up)
             if found.is_whole or not self.grows:
                 return found.region

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 import splatlod
-from splatlod.edit import regions
+from splatlod.edit.centres import Centres
 from splatlod.edit.floaters import find_floaters
+from splatlod.edit.membership import held
 from splatlod.maths.transforms import transform
 
 from tests.core.edit.raw import apart, cameras_round, pictures, salted
@@ -18,7 +19,7 @@ def test_floaters_go_and_the_scan_stays(shared, name):
     print(f"{name}: {mask[len(splats) :].mean():.1%} of the floaters, {change:.2f} levels")
     assert mask[len(splats) :].mean() >= 0.95
     assert change < 1
-    np.testing.assert_array_equal(regions.region_test(region)(raw.positions), mask)
+    np.testing.assert_array_equal(held(region, Centres.of(raw)), mask)
 
 
 def test_a_sparse_sky_and_a_speck_on_it_stay_but_a_blob_goes():

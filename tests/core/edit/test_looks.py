@@ -7,9 +7,11 @@ import pytest
 import splatlod
 from splatlod import Look, Options, Placement
 from splatlod.edit import looks, regions
+from splatlod.edit.centres import Centres
 from splatlod.edit.cleaning import fingerprint, without_stale_erasures
 from splatlod.edit.crops import spared
 from splatlod.edit.grade import grade
+from splatlod.edit.membership import held
 from splatlod.formats.bundle import bundled
 from splatlod.look import Cleaning, Crop, Erasure
 
@@ -85,10 +87,14 @@ def test_strokes_take_what_they_cover_in_the_order_that_they_were_made():
         assert looks.kept(splats, Look(cleaning=Cleaning(erasures=erasures))).tolist() == kept
 
 
+def held_of(region, positions):
+    return held(region, Centres.of(make(positions))).tolist()
+
+
 def test_nothing_behind_the_eye_is_erased():
     perspective = [[50, 0, 50, 0], [0, 50, 50, 0], [0, 0, 1, -0.2], [0, 0, 1, 0]]
-    held = regions.region_test(regions.behind(perspective, [(0, 0), (100, 0), (100, 100), (0, 100)]))
-    assert held(np.float32([(0, 0, 1), (0, 0, -1), (0, 0, 0), (2, 0, 1), (2, 0, 3)])).tolist() == [1, 0, 0, 0, 1]
+    region = regions.behind(perspective, [(0, 0), (100, 0), (100, 100), (0, 100)])
+    assert held_of(region, [(0, 0, 1), (0, 0, -1), (0, 0, 0), (2, 0, 1), (2, 0, 3)]) == [1, 0, 0, 0, 1]
 
 
 def test_adding_and_undoing_strokes_leaves_no_trace():
@@ -100,7 +106,7 @@ def test_adding_and_undoing_strokes_leaves_no_trace():
 
 def test_saved_regions_keep_their_meaning():
     saved = '{"kind": "cells", "side": 0.5, "steps": "eJz7/1+coYGBgQMAEYsCng=="}'
-    assert regions.region_test(saved)(np.float32([(0.2, 0.6, -0.1), (0.2, 0.4, -0.1)])).tolist() == [True, False]
+    assert held_of(saved, [(0.2, 0.6, -0.1), (0.2, 0.4, -0.1)]) == [True, False]
 
 
 def test_erasures_follow_a_files_contents_and_not_its_name(tmp_path):

@@ -18,8 +18,8 @@ def test_forests_of_the_same_tables_share_a_mask():
 def test_a_mask_does_not_wait_for_that_of_another_scan():
     busy, other = (splatlod.build(cloud(seed)).forests[0] for seed in (0, 1))
     deletion_mask(busy, FAINT)  # compiles
-    with busy.masks_lock:
+    with busy.masks.lock:
         thread = threading.Thread(target=deletion_mask, args=(other, FAINT))
         thread.start()
         thread.join(30)
-        assert FAINT in other.masks
+        assert FAINT in other.masks.finished

@@ -71,7 +71,7 @@ def test_an_unreadable_scan_is_named_and_the_others_are_drawn(worker, cloud, tmp
 def test_a_file_is_read_again_when_it_changes(worker, cloud):
     opened = do(worker, Open(cloud))
     assert opened.count == 500
-    assert len(opened.points[None]) > 490
+    assert 2000 < len(opened.points[None]) <= 4096
     assert np.abs(opened.points[None]).max() < 5  # not the floater
     cloud.write_bytes(b"ply\n")
     with pytest.raises(WorkerError, match=r"cloud\.ply"):

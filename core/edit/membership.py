@@ -87,7 +87,7 @@ def _in_crops(crops: list[Crop], like: list[float] | None) -> _Shape:
 
 def _under_stroke(projection: Doubles, points: Array, radius: int, stored: list[Any] | None) -> _Shape:
     """Return the shape that projects onto the pixels that a stroke paints, as far as any `stored` Seen reaches."""
-    from .stroke_test import Stroke  # needs Numba, which a conversion with no strokes does not wait for
+    from .strokes import Stroke  # needs Numba, which a conversion with no strokes does not wait for
 
     seen = None
     if stored:
