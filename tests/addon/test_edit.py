@@ -45,6 +45,19 @@ def test_the_manuals_script_runs_as_written(blender, tmp_path):
     assert 0 < len(splatlod.read(tmp_path / "asset.spz")) < len(splatlod.read(tmp_path / "raw.ply"))
 
 
+@pytest.mark.parametrize("page", ["selecting.md", "bending.md"])
+def test_the_other_pages_scripts_change_the_scan(blender, tmp_path, page):
+    manual.write_files(tmp_path)
+    [script] = manual.blocks(ROOT / "docs" / page, "python")
+
+    @blender.run
+    def _():
+        with contextlib.chdir(tmp_path):
+            exec(script, {})
+
+    assert abs(np.ptp(exported(blender, tmp_path).positions[:, 2]) - 0.3) > 0.1  # which is the file's height
+
+
 def test_from_a_raw_scan_to_a_clean_asset(studio, shared, tmp_path, node):  # noqa: F811
     good = splatlod.read(shared / "scans/playbot/3_0/meta.json")
     tilt = np.eye(4)
