@@ -21,7 +21,7 @@ PAUSE = 0.2  # seconds between looks at an edit. One that is still changing is l
 def refit(mesh: bpy.types.Mesh, points: Floats) -> bool:
     """Give a scan other sample points unless that would lose anything, and say whether it did."""
     found = copies(mesh)
-    if any(copy.bend for copy in found) or sample_points.holds_work(mesh):
+    if any(copy.bend or copy.tag != found[0].tag for copy in found) or sample_points.holds_work(mesh):
         return False
     sample_points.set_samples(mesh, points, [copy.matrix for copy in found], found[0].tag)
     return True

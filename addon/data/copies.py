@@ -21,6 +21,8 @@ ROUNDING = 1e-6  # of their distance from zero, likewise
 VALUES = {"FLOAT_VECTOR": ("vector", 3), "FLOAT_COLOR": ("color", 4), "BYTE_COLOR": ("color", 4)}
 VALUES |= dict.fromkeys(("FLOAT", "INT", "INT8", "BOOLEAN"), ("value", 1))
 
+_rest_matrices: dict[int, Doubles] = {}  # by each mesh's `session_uid`
+
 
 class Copy(NamedTuple):
     """One copy of a scan's sample points in a mesh."""
@@ -54,7 +56,9 @@ def copies(mesh: Any) -> list[Copy]:
 
 def rest_matrix(original: bpy.types.Mesh) -> Doubles:
     """Return the matrix of a scan's first copy before any modifier or shape key, unless that is flat."""
-    matrix = copies(original)[0].matrix
+    if not original.is_editmode:  # in which it has no attributes
+        _rest_matrices[original.session_uid] = copies(original)[0].matrix
+    matrix = _rest_matrices.get(original.session_uid, np.eye(4))
     return matrix if np.linalg.cond(matrix[:3, :3]) < 1e3 else np.eye(4)
 
 

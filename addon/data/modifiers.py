@@ -9,6 +9,7 @@ REPEATING = {"ARRAY", "MIRROR", "NODES"}
 HARMFUL = {"BOOLEAN", "BUILD", "EXPLODE", "MASK", "REMESH", "SCREW", "SKIN", "SOLIDIFY", "VOLUME_TO_MESH", "WELD"}
 HARMFUL |= {"WIREFRAME"}
 IGNORED = HARMFUL | {"BEVEL", "DECIMATE", "EDGE_SPLIT", "MULTIRES", "SUBSURF", "TRIANGULATE"}  # these need faces
+MERGING = {"ARRAY": "use_merge_vertices", "MIRROR": "use_mirror_merge"}  # these would run two copies into one
 
 
 def may_bend(scan: bpy.types.Object) -> bool:
@@ -26,6 +27,8 @@ def _turn_off(obj: bpy.types.Object) -> None:
     for modifier in obj.modifiers if scans.file_of(obj.data) else ():
         if modifier.type in HARMFUL and (modifier.show_viewport or modifier.show_render):
             modifier.show_viewport = modifier.show_render = False
+        if (merges := MERGING.get(modifier.type)) and getattr(modifier, merges):
+            setattr(modifier, merges, False)
 
 
 def _check_updated(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:

@@ -15,6 +15,5 @@ def give(duplicate: bpy.types.Mesh) -> None:
                 empty = crop.object.copy()
                 empty.name, empty.parent = f"{owner.name} crop", owner
                 empty.matrix_parent_inverse = crop.object.matrix_parent_inverse  # which a new parent has cleared
-                for collection in owner.users_collection:
-                    collection.objects.link(empty)
+                scans.link_beside(owner, empty)
                 crop.object = empty

@@ -56,7 +56,7 @@ def _corner_marks(low: Floats, high: Floats) -> Floats:
 
 
 def holds_work(mesh: bpy.types.Mesh) -> bool:
-    """Say whether the user has given a mesh's points anything that new ones would lack."""
+    """Say whether the user has given a mesh anything that new points would lack."""
     names = {attribute.name for attribute in mesh.attributes if attribute.domain == "POINT"}
     added = {name for name in names if not name.startswith(".")} - {"position", STORED_POSITION, TAG}
-    return bool(added or mesh.shape_keys or any(vertex.groups for vertex in mesh.vertices))
+    return bool(added or mesh.polygons or mesh.shape_keys or any(vertex.groups for vertex in mesh.vertices))

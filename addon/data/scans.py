@@ -104,6 +104,12 @@ def users_of(mesh: bpy.types.Mesh) -> list[bpy.types.Object]:
     return [obj for obj in bpy.data.objects if obj.data == mesh]
 
 
+def link_beside(scan: bpy.types.Object, new: bpy.types.Object) -> None:
+    """Put a new object in a scan's collection, or in the scene's if that one is linked."""
+    local = (one for one in scan.users_collection if not (one.library or one.override_library))
+    next(local, bpy.context.scene.collection).objects.link(new)
+
+
 def source_of(mesh: bpy.types.Mesh) -> Source:
     """Return which splats of which file the worker is to load for a scan."""
     settings = settings_of(mesh)

@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 from bpy.props import EnumProperty, FloatProperty, IntProperty
+from splatlod.edit import regions
 from splatlod.edit.cleaning import fingerprint
 from splatlod.edit.sequences import number_in
 from splatlod.look import Erasure, Look
@@ -18,7 +19,16 @@ from .scan_base import ScanOperator, SearchOperator, active_scan
 
 def add_erasure(mesh: bpy.types.Mesh, source: Source, erasure: Erasure) -> None:
     """Store an erasure that was made on this source."""
-    edit_settings.add_erasure(mesh, **asdict(erasure), number=number_in(source.path))
+    region = erasure.region if erasure.restores else unhidden(mesh, erasure.region)
+    edit_settings.add_erasure(mesh, **asdict(replace(erasure, region=region)), number=number_in(source.path))
+
+
+def unhidden(mesh: bpy.types.Mesh, region: str) -> str:
+    """Return a region without a scan's hidden splats, which no edit changes."""
+    for erasure in edit_settings.of(mesh).erasures:
+        if erasure.region and erasure.kind == edit_settings.HIDDEN:
+            region = regions.combined(region, regions.Step.SUBTRACT, erasure.region)
+    return region
 
 
 class OBJECT_OT_gaussian_splat_remove_floaters(SearchOperator):

@@ -6,9 +6,10 @@ from bpy.props import EnumProperty, IntProperty
 from numpy.typing import ArrayLike
 from splatlod.splats import Doubles, Floats
 
-from ..data import edit_settings
+from ..data import edit_settings, modifiers
+from ..data.copies import rest_matrix
 from .base import Result
-from .parts import SelectionSearch
+from .parts import SelectionSearch, take_selection
 from .scan_base import ScanOperator, active_scan, add_child, edits_of, select_only
 
 SHAPES = [
@@ -43,9 +44,11 @@ class OBJECT_OT_gaussian_splat_add_crop(SelectionSearch):
         return {"FINISHED"}
 
     def use(self, context: bpy.types.Context, scan: bpy.types.Object, points: Floats) -> None:
-        middle, half = _box_round(points @ self._placed.matrix[:3, :3].T + self._placed.matrix[:3, 3])
+        rests = modifiers.may_bend(scan)  # and so its crops are where its splats rest
+        matrix = np.array(self._world) @ rest_matrix(scan.data) if rests else self._placed.matrix
+        middle, half = _box_round(points @ matrix[:3, :3].T + matrix[:3, 3])
         self._add(context, scan, middle, ROUND_SELECTION * half)
-        edit_settings.of(scan.data).selection = ""
+        take_selection(scan.data)
 
     def _add(self, context: bpy.types.Context, scan: bpy.types.Object, middle: Doubles, half: Doubles) -> None:
         empty = bpy.data.objects.new(f"{scan.name} crop", None)

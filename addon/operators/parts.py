@@ -17,8 +17,8 @@ from .. import bounds
 from ..data import edit_settings, sample_points, scans
 from ..data.edit_settings import HIDDEN, SEPARATED
 from ..sync import edits
-from .base import Result, is_local
-from .clean import add_erasure
+from .base import Result
+from .clean import add_erasure, unhidden
 from .scan_base import ScanOperator, SearchOperator, active_scan, edits_of, select_only
 
 
@@ -51,7 +51,7 @@ class SelectionSearch(SelectionOperator, SearchOperator):
         return None
 
 
-def _take_selection(mesh: bpy.types.Mesh) -> str:
+def take_selection(mesh: bpy.types.Mesh) -> str:
     """Return a scan's selection, and leave it with none."""
     settings = edit_settings.of(mesh)
     selection, settings.selection = str(settings.selection), regions.NOWHERE
@@ -67,7 +67,7 @@ class OBJECT_OT_gaussian_splat_delete(SelectionOperator):
     def execute(self, context: bpy.types.Context) -> Result:
         mesh = active_scan(context).data
         source = edits.extracted_at(mesh, edit_settings.of(mesh), context.scene.frame_current)
-        add_erasure(mesh, source, Erasure(_take_selection(mesh), fingerprint=fingerprint(source.path)))
+        add_erasure(mesh, source, Erasure(take_selection(mesh), fingerprint=fingerprint(source.path)))
         return {"FINISHED"}
 
 
@@ -79,7 +79,7 @@ class OBJECT_OT_gaussian_splat_hide(SelectionOperator):
 
     def execute(self, context: bpy.types.Context) -> Result:
         mesh = active_scan(context).data
-        edit_settings.add_erasure(mesh, _take_selection(mesh), kind=HIDDEN)
+        edit_settings.add_erasure(mesh, take_selection(mesh), kind=HIDDEN)
         return {"FINISHED"}
 
 
@@ -90,7 +90,8 @@ class OBJECT_OT_gaussian_splat_recolour(SelectionOperator):
     bl_label = "Recolour Splats"
 
     def execute(self, context: bpy.types.Context) -> Result:
-        edits_of(context).recolours.add().region = _take_selection(active_scan(context).data)
+        mesh = active_scan(context).data
+        edit_settings.of(mesh).recolours.add().region = unhidden(mesh, take_selection(mesh))
         self.report({"INFO"}, "Set the new colour under Select, in the sidebar's Splats tab.")
         return {"FINISHED"}
 
@@ -118,19 +119,21 @@ class _MakePart(SelectionSearch):
     takes_them: bool  # from the scan
 
     def use(self, context: bpy.types.Context, scan: bpy.types.Object, points: Floats) -> None:
-        part, crops = scan.copy(), edits.ScanEdits(scan.data, context.evaluated_depsgraph_get()).own_crops
-        part.data, _ = scan.data.copy(), _take_selection(scan.data)
+        take_selection(scan.data)
+        region = unhidden(scan.data, self._selection)
+        if crops := edits.ScanEdits(scan.data, context.evaluated_depsgraph_get()).own_crops:
+            region = regions.combined(region, regions.Step.INTERSECT, regions.spared_by(crops))
+        part = scan.copy()
+        part.data = scan.data.copy()
         part.name = part.data.name = f"{scan.name} part"
-        next(filter(is_local, scan.users_collection), context.scene.collection).objects.link(part)
+        scans.link_beside(scan, part)
         sample_points.set_tag(part.data, sample_points.new_tag())
-        for region in (self._selection, regions.spared_by(crops))[: 1 + bool(crops)]:
-            edit_settings.add_erasure(part.data, regions.inverted(region), kind=SEPARATED)
+        edit_settings.add_erasure(part.data, regions.inverted(region), kind=SEPARATED)
         for crop in edit_settings.of(part.data).crops:  # the scan's own are now in what it leaves out
             if crop.object and scans.is_same(crop.object.parent and crop.object.parent.data, scan.data):
                 crop.object, crop.removed = None, True
         if self.takes_them:
-            edit_settings.add_erasure(scan.data, self._selection, kind=SEPARATED)
-        _take_selection(part.data)
+            edit_settings.add_erasure(scan.data, region, kind=SEPARATED)
         if bounds.is_free(part.data) and bounds.refit(part.data, points) and not part.animation_data:
             _put_origin_under(part, self._world)
         scans.settings_of(part.data).fitted = bounds.name_of_edits(part.data)

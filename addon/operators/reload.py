@@ -4,7 +4,7 @@ import bpy
 from splatlod.worker import Open, Opened
 
 from .. import bounds, session
-from ..data import scan_files, scans
+from ..data import modifiers, scan_files, scans
 from ..sync.change_log import changes
 from .base import Result, WorkerOperator
 from .scan_base import ScanOperator, active_scan
@@ -26,9 +26,12 @@ class OBJECT_OT_gaussian_splat_reload(ScanOperator, WorkerOperator):
     def finish(self, context: bpy.types.Context, opened: Opened) -> Result:
         for mesh in scans.meshes():
             if mesh.session_uid == self._mesh and self._number in opened.points:
-                scans.settings_of(mesh).count = min(opened.counts[self._number], 2**31 - 1)
-                if bounds.refit(mesh, opened.points[self._number]):
-                    scans.settings_of(mesh).fitted = ""
+                settings = scans.settings_of(mesh)
+                # Other points would bend otherwise. Those of 0.1.0, which stored no count, are worth replacing even so.
+                is_rigged = settings.count and any(map(modifiers.may_bend, scans.users_of(mesh)))
+                settings.count = min(opened.counts[self._number], 2**31 - 1)
+                if not is_rigged and bounds.refit(mesh, opened.points[self._number]):
+                    settings.fitted = ""
         session.resume()
         changes.note_files()
         return {"FINISHED"}

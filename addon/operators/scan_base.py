@@ -8,7 +8,7 @@ from splatlod.worker import Job, Placed
 from ..data import edit_settings, scans
 from ..sync.instances import Filter
 from ..sync.placements import scan_placements
-from .base import BaseOperator, Result, WorkerOperator, is_local
+from .base import BaseOperator, Result, WorkerOperator
 
 UNDO: set[Any] = {"UNDO"}
 
@@ -85,6 +85,5 @@ def shows_itself(scan: bpy.types.Object) -> Filter:
 
 def add_child(context: bpy.types.Context, scan: bpy.types.Object, new: bpy.types.Object) -> None:
     """Put an object beside a scan, to follow it from where the two now are."""
-    editable = filter(is_local, scan.users_collection)
-    next(editable, context.scene.collection).objects.link(new)
+    scans.link_beside(scan, new)
     new.parent, new.matrix_parent_inverse = scan, scan.matrix_world.inverted_safe()

@@ -26,7 +26,8 @@ SCATTERED = (
 
 def _is_amiss(obj: bpy.types.Object) -> bool:
     """Say whether an object is a scan that needs faces, or that no longer does."""
-    return (obj.mode == "WEIGHT_PAINT") != (NAME in obj.modifiers) and bool(scans.file_of(obj.data))
+    differs = (obj.mode == "WEIGHT_PAINT") != (NAME in obj.modifiers)
+    return differs and obj.mode != "EDIT" and bool(scans.file_of(obj.data))
 
 
 def _watch(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:

@@ -42,7 +42,9 @@ class ScanEdits:
         if not (self._crops or copy.bend) and levels == self._look.levels:
             return self._look
         # A bend comes before crops, so those that must bend along with the scan are erasures.
-        resting = self.own_crops if copy.bend else ()
+        # What a free crop keeps is added to what the others do, which an erasure could not allow for.
+        keeps_more = any(crop.keeps and in_world for crop, in_world in self._crops)
+        resting = [crop for crop in self.own_crops if copy.bend and not (crop.keeps and keeps_more)]
         crops = [to_stored(crop, world @ copy.matrix) if in_world else crop for crop, in_world in self._crops]
         look = replace(self._look, levels=levels, crops=[crop for crop in crops if crop not in resting], bend=copy.bend)
         return only(look, regions.spared_by(resting)) if resting else look

@@ -10,7 +10,7 @@ from .. import session
 from ..data import preferences
 from . import shaders
 from .frame_requests import FrameRequest, ViewState
-from .gpu_fill import GpuFill, Texture, Unavailable
+from .gpu_fill import GpuFill, Texture, Unavailable, failing
 from .occluders.depth import Depth
 from .present import ShownFrame
 
@@ -77,7 +77,7 @@ class DeviceChoice:
             if timed and key != self._timed_for:
                 self.seconds, self._timed_for = self._fill.timed(state, surfaces), key
                 if self._gpu_won and self.seconds > _allowed(self._processor_seconds):
-                    self._gpu_won, self._tried = False, None
+                    self._gpu_won = False
             elif key != self._drawn_for:
                 self._fill.draw(state, surfaces)
         except Unavailable as reason:
@@ -136,7 +136,8 @@ def _wins(fill: GpuFill, shown: ShownFrame, seconds: float, surfaces: Depth | No
     fill.draw(shown.state, surfaces, SHARES[0])  # a driver compiles a shader when it first draws with it
     if any(fill.timed(shown.state, surfaces, share) > seconds for share in SHARES):
         return False
-    ours, theirs = _levels(fill.frame), _levels(shown.texels)
+    with failing():
+        ours, theirs = _levels(fill.frame), _levels(shown.texels)
     covered = (ours | theirs).any(axis=2)
     return bool(covered.any() and np.abs(ours - theirs)[covered].mean() < MOST_ERROR)
 

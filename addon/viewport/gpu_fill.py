@@ -83,7 +83,7 @@ class GpuFill:
         """Send the card a new order, and the splats of it that it lacks. Raises what the job did."""
         if isinstance(ordered := request.answer.result(), str):
             raise Unavailable(ordered)
-        with _failing():
+        with failing():
             if not ordered.first_line:
                 self._textures["splats"] = Texture(ordered.size, format="RGBA32UI")
             if ordered.fresh:
@@ -96,7 +96,7 @@ class GpuFill:
     def draw(self, now: ViewState, surfaces: Depth | None, share: float = 1.0) -> None:
         """Draw the nearest share of the splats into `frame`, without waiting for the card."""
         size = now.viewpoint.size
-        with _failing():
+        with failing():
             if not self._targets or (self._targets[0].width, self._targets[0].height) != size:
                 self._targets = [Texture(size, format=kind) for kind in ("RGBA16", "RG32F", "RG32F")]
             blended, weighted, frame = self._targets
@@ -118,7 +118,8 @@ class GpuFill:
         times = []
         for part in 0, share:  # an empty frame first, so that Blender's own drawing does not count
             self.draw(now, surfaces, part)
-            shaders.read(self.frame, np.empty((1, 1, 2), np.float32))
+            with failing():
+                shaders.read(self.frame, np.empty((1, 1, 2), np.float32))
             times.append(time.perf_counter())
         return times[1] - times[0]
 
@@ -146,7 +147,7 @@ def _copy(fresh: Texture, splats: Texture, first_line: int) -> None:
 
 
 @contextmanager
-def _failing() -> Iterator[None]:
+def failing() -> Iterator[None]:
     """Turn any failure of the card into Unavailable."""
     try:
         yield

@@ -24,14 +24,18 @@ def held(region: str, centres: Centres, known: Mapping[Any, Mask] = {}) -> Mask:
     inside = known[start].copy() if start else None
     for line in filter(None, region[len(start) :].split("\n")):
         if inside is None:
-            inside = centres.passing(*_shape(line))
+            inside = _in_shape(line, centres)
         elif line == Step.INVERT:
             inside = ~inside
         elif line[0] == Step.ADD:
-            inside |= centres.passing(*_shape(line[1:]))
+            inside |= _in_shape(line[1:], centres)
         else:
-            inside &= centres.passing(*_shape(line[1:])) ^ (line[0] == Step.SUBTRACT)
+            inside &= _in_shape(line[1:], centres) ^ (line[0] == Step.SUBTRACT)
     return np.zeros(len(centres.positions), np.bool_) if inside is None else inside
+
+
+def _in_shape(text: str, centres: Centres) -> Mask:
+    return held(json.loads(text), centres) if text.startswith('"') else centres.passing(*_shape(text))
 
 
 def _known_start(region: str, known: Container[object]) -> str:

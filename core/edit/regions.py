@@ -2,6 +2,7 @@
 
 A region names places and not rows, so it means the same in every build of the tree and at every level of detail.
 Its first line is a shape, in JSON. Each further line is a `Step`, followed by the shape that it takes, if any.
+A shape may also be a whole region, as a JSON string.
 """
 
 import base64
@@ -80,10 +81,11 @@ def coloured(colour: ArrayLike, tolerance: float, crops: Sequence[Crop] = ()) ->
     return _shape("colour", like=like, crops=[astuple(crop) for crop in crops])
 
 
-def combined(region: str, step: Step, shape: str) -> str:
-    """Return a region after one more step, with a region of one line."""
+def combined(region: str, step: Step, other: str) -> str:
+    """Return a region after one more step, with another."""
     if not region:
-        return shape if step is Step.ADD else NOWHERE
+        return other if step is Step.ADD else NOWHERE
+    shape = json.dumps(other) if "\n" in other else other
     return f"{region}\n{step}{shape}"
 
 

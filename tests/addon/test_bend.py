@@ -13,6 +13,7 @@ from tests.core.scenes import make
 
 if TYPE_CHECKING:
     import bpy
+    from mathutils import Matrix
 
     from addon.data import modifiers
     from addon.data.node_trees import GeometryTree
@@ -236,8 +237,15 @@ def test_reloading_keeps_keyframes(scan):
     assert scan.run(lambda: bool(bpy.context.object.data.animation_data.action))
 
 
-def test_reloading_keeps_weights_and_shape_keys(scan, tmp_path):
-    scan.run(lambda: armature(bpy.data.objects["scan"]))
+def twist(obj):
+    obj.modifiers.new("Twist", "SIMPLE_DEFORM")
+
+
+@pytest.mark.parametrize("bend", [armature, shape_key, twist])
+def test_reloading_keeps_a_bend_as_it_is(scan, tmp_path, bend):
+    act(scan, "scan", lambda: bpy.ops.object.gaussian_splat_add_crop())
+    scan.run(lambda: assign(bpy.context.object, scale=(0.1, 1, 0.5)) or bpy.context.view_layer.update())
+    scan.run(lambda: bend(bpy.data.objects["scan"]))
     wanted = exported(scan, tmp_path).positions
     act(scan, "scan", lambda: bpy.ops.object.gaussian_splat_reload())
     assert np.array_equal(exported(scan, tmp_path).positions, wanted)
@@ -256,3 +264,37 @@ def test_a_bent_scan_casts_its_bent_shadow(scan, tmp_path):
     scan.run(stage.remove, "scan")
     scan.import_scan(str(tmp_path / "out.ply"))
     assert np.abs(bent - scan.picture(tmp_path)).mean() < 1
+
+
+def test_a_mirror_through_the_points_still_makes_two_copies(scan, column, tmp_path):
+    @scan.run
+    def _():
+        mesh = bpy.context.object.data
+        mesh.transform(Matrix.Translation((-mesh.vertices[0].co.x, 0, 0)))
+        bpy.context.object.modifiers.new("Mirror", "MIRROR")
+
+    assert len(exported(scan, tmp_path)) == 2 * len(in_world(column))
+
+
+def test_a_box_holds_the_selection_of_a_scan_that_a_shape_key_has_moved(scan, tmp_path):
+    @scan.run
+    def _():
+        bpy.context.object.shape_key_add()
+        key = bpy.context.object.shape_key_add()
+        for point in key.data:
+            point.co.x += 2
+        key.value = 1
+
+    act(scan, "scan", lambda: bpy.ops.object.gaussian_splat_select_near(location=(2, 0, 0.5), radius=0.4))
+    act(scan, "scan", lambda: bpy.ops.object.gaussian_splat_add_crop())
+    assert exported(scan, tmp_path).positions.mean(axis=0) == pytest.approx((2, 0, 0.5), abs=0.02)
+
+
+def test_a_bend_leaves_what_a_free_crop_keeps_beside_the_scans_own(scan, tmp_path):
+    for height in -0.5, 0.5:
+        act(scan, "scan", lambda: bpy.ops.object.gaussian_splat_add_crop())
+        scan.run(lambda height=height: assign(bpy.context.object, location=(0, 0, height), scale=(1, 1, 0.2)))
+    scan.run(lambda: assign(bpy.context.object, parent=None))
+    count = len(exported(scan, tmp_path))
+    scan.run(lambda: assign(bpy.data.objects["scan"].modifiers.new("Twist", "SIMPLE_DEFORM"), angle=0.02))
+    assert len(exported(scan, tmp_path)) == pytest.approx(count, rel=0.02)

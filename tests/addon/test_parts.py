@@ -14,6 +14,8 @@ from tests.core.scenes import VASE, is_red, vase_and_table, vase_on_table
 if TYPE_CHECKING:
     import bpy
 
+    from addon.data.node_trees import GeometryTree
+
 
 @pytest.fixture(scope="module")
 def still_life(tmp_path_factory):
@@ -158,3 +160,39 @@ def test_a_duplicate_has_its_own_crop_and_outlives_the_original(scan, tmp_path, 
     assert scan.run(lambda: sum(obj.type == "EMPTY" for obj in bpy.data.objects)) == 2
     scan.run(lambda: bpy.data.batch_remove([bpy.data.objects[name] for name in ("scan", "scan crop")]))
     assert exported(scan, tmp_path).positions == pytest.approx(wanted, abs=1e-5)
+
+
+def test_hidden_splats_are_safe_from_deleting(scan, tmp_path):
+    do(scan, "select_near", location=(0.5, 0, 0.5), radius=0.8, kind="COLOUR")
+    do(scan, "select_near", location=(0.5, 0, 9), radius=0.1, mode="SUBTRACT")  # a region of several steps
+    do(scan, "hide")
+    do(scan, "select_all")
+    do(scan, "delete")
+    do(scan, "restore_all", kind="HIDDEN")
+    assert vase_and_table(exported(scan, tmp_path)) == (VASE, 0)
+
+
+def test_separating_from_a_cropped_scan_loses_nothing_outside_the_crop(scan, still_life, tmp_path):
+    do(scan, "add_crop")
+    scan.run(lambda: assign(bpy.context.object, location=(0.5, 0, 0.6), scale=(0.3, 0.3, 0.3)))
+    do(scan, "select_all")
+    do(scan, "separate")
+    do(scan, "remove_crop", index=0)
+    assert len(exported(scan, tmp_path)) == len(in_world(still_life))
+
+
+def test_a_crop_leaves_the_faces_of_a_scans_mesh(scan):
+    @scan.run
+    def _():
+        bpy.ops.mesh.primitive_cube_add()
+        tree = GeometryTree("Join")
+        cube = tree.add("GeometryNodeObjectInfo", bpy.context.object)["Geometry"]
+        joined = tree.add("GeometryNodeJoinGeometry", cube)
+        joined[0].id_data.links.new(tree.geometry, joined[0].node.inputs[0])
+        stage.activate("scan")
+        bpy.context.object.modifiers.new("Join", "NODES").node_group = tree.finish(joined[0])
+        bpy.ops.object.modifier_apply(modifier="Join")
+
+    do(scan, "add_crop", mode="REMOVE")
+    scan.run(lambda: bpy.context.view_layer.update())
+    assert scan.run(lambda: len(bpy.data.objects["scan"].data.polygons)) == 6

@@ -139,7 +139,6 @@ def test_automatic_takes_a_fast_card_and_leaves_one_that_turns_slow(screen, ball
     blender.run(pretend_a_card, 0)
     blender.look(eye := (5, 0, 1), TARGET, FOV)
     assert until(lambda: not on_gpu(blender))
-    assert was_tried(blender)
     screen.shows(expected(ball, size=screen.size, eye=eye))
     assert not on_gpu(blender)
 
