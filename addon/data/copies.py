@@ -91,9 +91,13 @@ def _copies(tag_bytes: bytes, *columns: bytes) -> list[Copy]:
 def _fit(rows: Doubles) -> tuple[Doubles, Bend | None]:
     """Return the affine matrix of one copy, and its bend if no matrix is all that has happened to it."""
     stored, now, factors = np.hsplit(rows, [3, 6])
-    best, allowed = _affine(stored, now), STRAIGHT * np.ptp(now, axis=0).max() + ROUNDING * abs(now).max()
-    if abs(stored @ best[:3, :3].T + best[:3, 3] - now).max() <= allowed and (factors == 1).all():
-        return _affine(stored[:FITTED], now[:FITTED]), None
+    allowed = STRAIGHT * np.ptp(now[:FITTED], axis=0).max() + ROUNDING * abs(now[:FITTED]).max()
+
+    def fits(matrix: Doubles) -> bool:
+        return bool((factors == 1).all() and abs(stored @ matrix[:3, :3].T + matrix[:3, 3] - now).max() <= allowed)
+
+    if fits(first := _affine(stored[:FITTED], now[:FITTED])) or fits(best := _affine(stored, now)):
+        return first, None
     return best, Bend.of(stored, now, *((factors[:, 0], factors[:, 1:4], factors[:, 4]) if factors.size else ()))
 
 

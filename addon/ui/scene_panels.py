@@ -24,8 +24,6 @@ class SPLATLOD_PT_scene(PropertiesPanel):
         number = row.row()
         number.active = settings.use_budget
         number.prop(settings, "budget", text="")
-        layout.prop(settings, "by_distance")
-        layout.prop(settings, "show_levels")
         if site := sites.read(sites.of(context.scene)):
             places = {f"Survey {axis}": f"{value:,.3f}" for axis, value in zip("XYZ", site.offset, strict=True)}
             draw_values(layout, places | ({"System": site.crs} if site.crs else {}))
@@ -52,10 +50,30 @@ class SPLATLOD_PT_render(PropertiesPanel):
     bl_parent_id = "SPLATLOD_PT_scene"
 
     def draw(self, context: bpy.types.Context) -> None:
-        with_split_properties(self.layout)
-        for name in render_settings.SPLATLOD_PG_render.__annotations__:
-            self.layout.prop(render_settings.of(context.scene), name)
+        settings = render_settings.of(context.scene)
+        for name in (
+            "use_reflections",
+            "use_light",
+            "use_shadows",
+            "use_view_transform",
+            "blur_samples",
+            "panorama_width",
+        ):
+            self.layout.prop(settings, name)
+        self.layout.label(text="Panorama Origin:")
+        self.layout.prop(settings, "panorama_origin", text="")
         self.layout.operator("scene.gaussian_splat_add_passes")
+
+
+class SPLATLOD_PT_scene_advanced(PropertiesPanel):
+    bl_label = "Advanced"
+    bl_context = "render"
+    bl_parent_id = "SPLATLOD_PT_scene"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    def draw(self, context: bpy.types.Context) -> None:
+        for name in "by_distance", "show_levels":
+            self.layout.prop(display_settings.of(context.scene), name)
 
 
 class SPLATLOD_PT_lamp(PropertiesPanel):
@@ -69,6 +87,4 @@ class SPLATLOD_PT_lamp(PropertiesPanel):
         return bool(context.light and context.object and scans.meshes())
 
     def draw(self, context: bpy.types.Context) -> None:
-        with_split_properties(self.layout).prop(
-            context.object, "is_shadow_catcher", text="Add Light to Scans", invert_checkbox=True
-        )
+        self.layout.prop(context.object, "is_shadow_catcher", text="Add Light to Scans", invert_checkbox=True)

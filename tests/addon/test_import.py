@@ -65,7 +65,9 @@ def test_scan_arrives_upright_and_selected_without_numba_in_blender(blender, bal
 def test_up_axis_and_scale_live_in_the_matrix_and_are_not_remembered(blender, ball, up, wanted):
     blender.import_scan(str(ball), up=up, scale=2)
     assert blender.run(landing) == pytest.approx(wanted, abs=1e-5)
-    assert blender.run(lambda: bpy.context.object.data.vertices[0].co.length) == pytest.approx(1, abs=1e-3)
+    assert blender.run(lambda: max(vertex.co.x for vertex in bpy.context.object.data.vertices)) == pytest.approx(
+        1, abs=1e-3
+    )
     blender.import_scan(str(ball))
     assert blender.run(landing) == pytest.approx((1, 3, -2))
 
