@@ -186,7 +186,9 @@ def test_the_ruler_and_snapping_have_a_surface_under_the_splats(scan, screen, st
 
 def test_searching_finds_the_tools_in_the_menus(scan, screen):
     screen.point_at(100, 100)
-    screen.xdotool("key", "F3", "sleep", 1, "type", "--delay", 150, "floaters")
+    scan.run(lambda: bpy.ops.wm.search_menu("INVOKE_DEFAULT"))
+    scan.redraw()
+    screen.xdotool("sleep", 1, "type", "--delay", 150, "floaters")
     screen.xdotool("sleep", 1, "key", "Return")
     assert until(
         lambda: (
