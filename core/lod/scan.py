@@ -92,10 +92,11 @@ class Scan:
 
     def leaf_size(self, level: int) -> float:
         """Return the size of a typical leaf in the forests of a level."""
-        return self._leaf_size
+        return self.typical_leaf
 
     @cached_property
-    def _leaf_size(self) -> float:
+    def typical_leaf(self) -> float:
+        """The size of a typical leaf of its forests."""
         sizes = _evenly([forest.tables.nodes["size"] for forest in self._forests], 1001)
         return float(np.median(sizes)) if len(sizes) else 1.0  # three nodes in four are leaves
 

@@ -67,7 +67,9 @@ def _bent(placement: Placement) -> Placement:
 
     def bent() -> Scan:
         forests = [bent_forest(forest, bend, deletion_mask(forest, look.cleaning)) for forest in scan.finest()]
-        return Scan(forests, metadata_of(scan), scan.stamps)
+        made = Scan(forests, metadata_of(scan), scan.stamps)
+        made.typical_leaf = scan.leaf_size(0)  # those that the cleaning has emptied now have no size
+        return made
 
     unbent = replace(look, bend=None, cleaning=UNCLEANED)
     return Placement(scan.bent.get((bend, look.cleaning), bent), placement.matrix, unbent)

@@ -1,15 +1,19 @@
 """Stand-ins hide what their scans do, and probes show the scans where they are."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import splatlod
 from splatlod import Camera, Look, Options, Placement
+from splatlod.edit import regions
+from splatlod.edit.parts import only
 from splatlod.edit.sky import find_sky
 from splatlod.light.clusters import cluster
 from splatlod.light.probes import atlas, layout, views
 from splatlod.light.stand_in.build import stand_in
 from splatlod.light.surroundings import Lamp, Material, Role
-from splatlod.look import Crop
+from splatlod.look import Bend, Crop
 from splatlod.offline.projections.planar import PlanarCamera
 from splatlod.runtime.memo import Memo
 
@@ -98,3 +102,14 @@ def test_each_view_in_the_atlas_shows_a_splat_where_its_row_says(ortho_height):
         y, x = (row[[layout.UP, layout.ACROSS]] @ offset / depth * images[0].shape[1:3]).astype(int)
         assert images[0][0, y, x, :3] / images[0][0, y, x, 0] == pytest.approx((1, 0, 0), abs=0.02)
         assert images[0][1, y, x, 0] == pytest.approx(depth, rel=0.01)
+
+
+def test_a_small_part_that_is_bent_casts_the_shadow_that_it_did():
+    scan, corners = splatlod.build(wall()), np.indices((2, 2, 2)).reshape(3, -1).T
+    part = only(Look(colour=((0, 0, 0, 0),) * 3), regions.spared_by([Crop.around("box", (0, 0, 0), 0.4)]))
+    shares = [
+        lit_share(Placement(scan, at((0, 0, 40)), replace(part, bend=bend)))
+        for bend in (None, Bend.of(corners, corners))
+    ]
+    assert shares[0] < 0.85
+    assert shares[1] == pytest.approx(shares[0], abs=0.02)
