@@ -49,7 +49,7 @@ def _still_crops(mesh: bpy.types.Mesh) -> list[edit_settings.SPLATLOD_PG_crop]:
 
 def is_free(mesh: bpy.types.Mesh) -> bool:
     """Say whether no picture depends on where a scan's sample points are."""
-    if mesh.library or mesh.override_library or edit_settings.sequence_numbers(edit_settings.of(mesh)):
+    if not scans.is_local(mesh) or edit_settings.sequence_numbers(edit_settings.of(mesh)):
         return False
     users = scans.users_of(mesh)
     held = any(child.parent_type != "OBJECT" for user in users for child in user.children)
@@ -89,10 +89,10 @@ class Fitter:
         """Take the next step for each scan that is due."""
         due, self._due = self._due, {}
         for mesh in scans.meshes() if not session.paused else ():
-            uid, name = mesh.session_uid, name_of_edits(mesh)
+            uid = mesh.session_uid
             if uid not in due or not (self._is_stale(mesh) and is_free(mesh)):
                 continue
-            answer, self._due[uid] = self._asked.pop(uid, None), f"seen {name}"
+            answer, self._due[uid] = self._asked.pop(uid, None), f"seen {name_of_edits(mesh)}"
             if due[uid] != self._due[uid] or bpy.app.is_job_running("RENDER"):
                 continue
             if answer and answer.done():

@@ -29,7 +29,7 @@ def new_objects(
         for number, points in opened.points.items()
     }
     for number, mesh in meshes.items():
-        scans.settings_of(mesh).count = min(opened.counts[number], 2**31 - 1)
+        scans.store_count(mesh, opened.counts[number])
     site, notes = _site(scene, opened, up, scale, path)
     for mesh in meshes.values() if site else ():
         sites.write(scans.settings_of(mesh).site, site)

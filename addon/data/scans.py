@@ -104,9 +104,19 @@ def users_of(mesh: bpy.types.Mesh) -> list[bpy.types.Object]:
     return [obj for obj in bpy.data.objects if obj.data == mesh]
 
 
+def store_count(mesh: bpy.types.Mesh, count: int) -> None:
+    """Note how many splats a scan has."""
+    settings_of(mesh).count = min(count, 2**31 - 1)  # the most that a property holds
+
+
+def is_local(block: bpy.types.ID) -> bool:
+    """Say whether a data-block is this file's own, and neither linked nor an override."""
+    return not (block.library or block.override_library)
+
+
 def link_beside(scan: bpy.types.Object, new: bpy.types.Object) -> None:
     """Put a new object in a scan's collection, or in the scene's if that one is linked."""
-    local = (one for one in scan.users_collection if not (one.library or one.override_library))
+    local = filter(is_local, scan.users_collection)
     next(local, bpy.context.scene.collection).objects.link(new)
 
 

@@ -10,7 +10,7 @@ from splatlod.splats import Doubles
 from .. import hooks
 from . import own_crops, sample_points
 from .copies import copies, copies_in, rest_matrix
-from .scans import file_of, meshes, settings_of
+from .scans import file_of, is_local, meshes, settings_of
 
 
 class ShownCopy(NamedTuple):
@@ -63,10 +63,6 @@ def by_tag() -> dict[int, bpy.types.Mesh]:
     return {tag: mesh for mesh in newest_first if (tag := sample_points.first_of(mesh)[0])}
 
 
-def _is_local(mesh: bpy.types.Mesh) -> bool:
-    return not (mesh.library or mesh.override_library)
-
-
 class Tagger:
     """Gives a tag of its own to each duplicate of a scan, and to each scan that was saved with none.
 
@@ -85,7 +81,7 @@ class Tagger:
         """Tag the scans that need it, and return them."""
         self._meshes = len(bpy.data.meshes)
         others = set(meshes()) - set(by_tag().values())
-        untagged = [mesh for mesh in others if _is_local(mesh)]
+        untagged = [mesh for mesh in others if is_local(mesh)]
         for mesh in untagged:
             sample_points.set_tag(mesh, sample_points.new_tag())
         return untagged
@@ -94,7 +90,7 @@ class Tagger:
 def _hold_realized(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     """Have a mesh point to the scans that an applied modifier left in it, so that they outlast their own objects."""
     for mesh in (update.id.original for update in depsgraph.updates if update.is_updated_geometry):
-        if isinstance(mesh, bpy.types.Mesh) and sample_points.TAG in mesh.attributes and _is_local(mesh):
+        if isinstance(mesh, bpy.types.Mesh) and sample_points.TAG in mesh.attributes and is_local(mesh):
             tagged, held = by_tag(), settings_of(mesh).realized
             shown = {tagged[copy.tag] for copy in copies(mesh) if copy.tag in tagged}
             for scan in shown - {mesh, *(one.scan for one in held)}:

@@ -101,11 +101,6 @@ def absolute(name: str | Path) -> Path:
     return Path(bpy.path.abspath(str(name))).absolute()
 
 
-def is_local(collection: bpy.types.Collection) -> bool:
-    """Say whether objects can be linked into a collection."""
-    return not (collection.library or collection.override_library)
-
-
 def leave_editing(context: bpy.types.Context) -> None:
     """Go to Object Mode."""
     if context.mode != "OBJECT":

@@ -40,7 +40,7 @@ class OBJECT_OT_gaussian_splat_to_points(SearchOperator):
 
     def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: Splats) -> None:
         points = bpy.data.objects.new(f"{scan.name} points", native_splats.new_cloud(f"{scan.name} points", found))
-        add_child(context, scan, points)
+        add_child(scan, points)
         points.matrix_parent_inverse.identity()
         if self.for_reflections:
             points.visible_camera = False

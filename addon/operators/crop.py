@@ -55,7 +55,7 @@ class OBJECT_OT_gaussian_splat_add_crop(SelectionSearch):
         empty.empty_display_type, empty.show_in_front = self.shape, True
         half = half if self.shape == "CUBE" else np.full(3, half.max())
         empty.location, empty.scale = middle.tolist(), half.tolist()
-        add_child(context, scan, empty)
+        add_child(scan, empty)
         crop = edit_settings.of(scan.data).crops.add()
         crop.object, crop.mode = empty, self.mode
         select_only(context, empty)

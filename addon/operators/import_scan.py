@@ -15,7 +15,7 @@ from splatlod.worker import Open, WorkerError
 
 from .. import session
 from ..data import imported_objects, scan_files, scans
-from .base import UNSAVED, Result, WorkerOperator, absolute, is_local, leave_editing
+from .base import UNSAVED, Result, WorkerOperator, absolute, leave_editing
 from .show_scans import show_scans
 
 FROM_FILE, GUESS = "FILE", "GUESS"
@@ -129,7 +129,7 @@ def _add_selected(context: bpy.types.Context, added: list[bpy.types.Object]) -> 
     leave_editing(context)
     for other in list(context.view_layer.objects.selected):
         other.select_set(False)
-    collection = context.collection if is_local(context.collection) else context.scene.collection
+    collection = context.collection if scans.is_local(context.collection) else context.scene.collection
     for new in added:
         collection.objects.link(new)
         new.select_set(True)

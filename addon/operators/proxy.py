@@ -28,7 +28,7 @@ class _MakeProxy(SearchOperator):
         """Make the object, which renders leave out."""
         proxy = bpy.data.objects.new(name, _mesh(name, surface))
         proxy[edit_settings.PROXY] = proxy.hide_render = True
-        add_child(context, scan, proxy)
+        add_child(scan, proxy)
         proxy.matrix_parent_inverse = self._world.inverted_safe()
         self.tell(f"Made {proxy.name}, of {len(surface.quads):,} faces", [])
         return proxy

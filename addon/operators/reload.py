@@ -29,7 +29,7 @@ class OBJECT_OT_gaussian_splat_reload(ScanOperator, WorkerOperator):
                 settings = scans.settings_of(mesh)
                 # Other points would bend otherwise. Those of 0.1.0, which stored no count, are worth replacing even so.
                 is_rigged = settings.count and any(map(modifiers.may_bend, scans.users_of(mesh)))
-                settings.count = min(opened.counts[self._number], 2**31 - 1)
+                scans.store_count(mesh, opened.counts[self._number])
                 if not is_rigged and bounds.refit(mesh, opened.points[self._number]):
                     settings.fitted = ""
         session.resume()

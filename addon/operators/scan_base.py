@@ -83,7 +83,7 @@ def shows_itself(scan: bpy.types.Object) -> Filter:
     return lambda instance: not instance.is_instance and instance.object.original == scan
 
 
-def add_child(context: bpy.types.Context, scan: bpy.types.Object, new: bpy.types.Object) -> None:
+def add_child(scan: bpy.types.Object, new: bpy.types.Object) -> None:
     """Put an object beside a scan, to follow it from where the two now are."""
     scans.link_beside(scan, new)
     new.parent, new.matrix_parent_inverse = scan, scan.matrix_world.inverted_safe()

@@ -10,6 +10,7 @@ import numpy as np
 import splatlod
 from PIL import Image
 
+from tests.addon import stage
 from tests.addon.stage import assign
 
 if TYPE_CHECKING:
@@ -133,3 +134,13 @@ def encoded(linear):
 def decoded(levels):
     shares = np.divide(levels, 255)
     return np.where(shares < 0.04045, shares / 12.92, ((shares + 0.055) / 1.055) ** 2.4)
+
+
+def with_scan_alone(blender, path):
+    """Start afresh with one scan, named "scan", which shares no light, before a black world."""
+    fresh(blender)
+    blender.black_world()
+    blender.run(stage.share_light, False)
+    blender.import_scan(str(path))
+    blender.run(stage.name_active, "scan")
+    return blender

@@ -318,3 +318,7 @@ def realize_instances():
     node = tree.nodes.new("GeometryNodeRealizeInstances")
     tree.links.new(tree.nodes["Instance on Points"].outputs[0], node.inputs[0])
     tree.links.new(node.outputs[0], tree.nodes["Group Output"].inputs[0])
+
+
+def name_active(name):
+    bpy.context.object.name = name

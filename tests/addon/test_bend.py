@@ -7,7 +7,7 @@ import pytest
 
 from tests.addon import stage
 from tests.addon.exports import act, exported, in_world
-from tests.addon.pictures import error, expected, fresh, written
+from tests.addon.pictures import error, expected, with_scan_alone, written
 from tests.addon.stage import assign
 from tests.core.scenes import make
 
@@ -32,12 +32,7 @@ def column(tmp_path_factory):
 
 @pytest.fixture
 def scan(blender, column):
-    fresh(blender)
-    blender.black_world()
-    blender.run(stage.share_light, False)
-    blender.import_scan(str(column))
-    blender.run(lambda: assign(bpy.context.object, name="scan"))
-    return blender
+    return with_scan_alone(blender, column)
 
 
 def add_twin(places):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.addon import stage
 from tests.addon.exports import act, exported, in_world
-from tests.addon.pictures import error, expected, fresh, save, written
+from tests.addon.pictures import error, expected, save, with_scan_alone, written
 from tests.addon.stage import assign
 from tests.core.scenes import VASE, is_red, vase_and_table, vase_on_table
 
@@ -24,12 +24,7 @@ def still_life(tmp_path_factory):
 
 @pytest.fixture
 def scan(blender, still_life):
-    fresh(blender)
-    blender.black_world()
-    blender.run(stage.share_light, False)
-    blender.import_scan(str(still_life))
-    blender.run(lambda: assign(bpy.context.object, name="scan"))
-    return blender
+    return with_scan_alone(blender, still_life)
 
 
 def do(blender, name, on="scan", **options):
