@@ -28,11 +28,14 @@ class Options:
     layers: bool = False  # fill Frame.layers
     threads: int | None = None  # None uses every core
     half_precision: bool | None = None  # blend so, where the processor can. None does unless `exact`
+    median_depth: bool = False  # fill Frame.median_depth
+    normals: bool = False  # fill Frame.normals
+    masks: bool = False  # fill Frame.placements
 
     def __post_init__(self) -> None:
         if self.rule not in (None, *get_args(Rule)):
             raise ValueError(f"rule must be one of {', '.join(get_args(Rule))}, not {self.rule!r}")
-        for name in ("exact", "show_levels", "wait", "depth", "layers"):
+        for name in ("exact", "show_levels", "wait", "depth", "layers", "median_depth", "normals", "masks"):
             check_flag(getattr(self, name), name)
         if self.half_precision is not None:
             check_flag(self.half_precision, "half_precision")
@@ -48,3 +51,7 @@ class Options:
             value = getattr(self, name)
             if value is not None and not least <= value < float("inf"):
                 raise ValueError(f"{name} must be a number from {least} up, not {value!r}")
+
+    @property
+    def wants_surfaces(self) -> bool:
+        return self.median_depth or self.normals or self.masks

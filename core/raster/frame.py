@@ -10,6 +10,7 @@ from ..options import Options
 from ..runtime.simd import locate
 from ..runtime.threads import CORES
 from ..splats import Array, Floats
+from .cpu.surfaces import make_surfaces
 from .cpu.tile_pixels import make_images
 from .cpu.tiles import draw
 from .frame_forests import FrameForests, gather_forests
@@ -34,6 +35,9 @@ class Frame:
     drawn: int  # splats blended; one that lies in several tiles counts in each
     chosen: int | None  # splats in the frame under `Options.budget`, hidden ones included
     pending: int  # without `Options.wait`, parts of streamed scans that are still loading; draw again to refine
+    median_depth: Floats | None = None  # (H, W), the planar depth at which each pixel turns half opaque, or infinity
+    normals: Floats | None = None  # (H, W, 3), of unit length in the world, facing the camera; or zero, likewise
+    placements: Array | None = None  # (H, W) int32, the number of the placement at the median depth, or -1
 
 
 class Cut(NamedTuple):
@@ -65,9 +69,11 @@ def render(
     cut = select_cut(placements_of(scene), camera, options)
     # Tiles change the rounding, so they never follow the threads, and in an exact frame not the machine either.
     least, cores = (_EXACT_TRANSMITTANCE, 1) if options.exact else (_LEAST_TRANSMITTANCE, CORES)
-    drawn = draw(cut.views, images, least, options.threads, cores)
+    surfaces = make_surfaces(camera, options)
+    drawn = draw(cut.views, images, least, options.threads, cores, surfaces)
     depth, layers = images.depth if options.depth else None, images.layers if options.layers else None
-    return Frame(images.rgba, depth, layers, drawn, cut.chosen, cut.gathered.pending)
+    passes = [image if image.size else None for image in surfaces[:3]] if surfaces else []
+    return Frame(images.rgba, depth, layers, drawn, cut.chosen, cut.gathered.pending, *passes)
 
 
 def select_cut(placements: Sequence[Placement], camera: Camera, options: Options, margin: int = 0) -> Cut:

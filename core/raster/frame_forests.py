@@ -28,6 +28,7 @@ class Group(NamedTuple):
     levels: tuple[int, int]  # the finest and the coarsest that may be drawn
     crops: Array  # the look's, as a table
     matrices: Array  # (placements, 4, 4), from stored coordinates to camera space
+    numbers: Array  # of the placements, in the scene
 
 
 class PlacedForest(NamedTuple):
@@ -48,16 +49,19 @@ class FrameForests(NamedTuple):
 def gather_forests(placements: Sequence[Placement], camera: Camera, options: Options) -> FrameForests:
     """Group the placements, and find the forests that each group draws."""
     alike = defaultdict(list)
-    for placement in placements:
+    for number, placement in enumerate(placements):
         matrix, look = placement.from_origin
-        alike[placement.scan, look].append(matrix)
+        alike[placement.scan, look].append((number, matrix))
     for scan, cleanings in Counter(scan for scan, _ in {(scan, look.cleaning) for scan, look in alike}).items():
         for forest in scan.loaded if cleanings > 1 else ():
             forest.masks.make_room(cleanings)
     whole, streamed = [], []
-    for (scan, look), matrices in alike.items():
+    for (scan, look), members in alike.items():
+        numbers, matrices = zip(*members, strict=True)
         levels = Look.levels if options.exact else look.levels
-        group = Group(scan, look, levels, crop_table(look.crops), camera.view @ np.array(matrices, float))
+        group = Group(
+            scan, look, levels, crop_table(look.crops), camera.view @ np.array(matrices, float), np.array(numbers)
+        )
         if isinstance(scan, StreamedScan):
             streamed.append((scan, group))
         else:
@@ -73,8 +77,8 @@ def _stream(streamed: list[tuple[StreamedScan, Group]], camera: Camera, options:
     with POOL.frame():
         for (scan, group), leaves, wanted in zip(streamed, projected, wanted_levels(projected, options), strict=True):
             batches = load_wanted(scan, wanted) if options.wait else use_loaded(leaves, wanted, missing)
-            for numbers, forests in batches:
-                placed += _place(group._replace(matrices=group.matrices[numbers]), forests)
+            for some, forests in batches:
+                placed += _place(group._replace(matrices=group.matrices[some], numbers=group.numbers[some]), forests)
     for chunk in missing:
         chunk.raise_any_error()
     if missing:

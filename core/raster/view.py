@@ -56,6 +56,9 @@ VIEW = np.dtype(
         ("most_alpha", "f4"),
         ("slopes", "f4", (2, 2)),  # for x and y, the pixels from the axis between which the Jacobian follows a centre
         ("centres", "f4", (2, 2)),  # likewise, outside which a splat is dropped
+        # Only for `surfaces`.
+        ("placement", "f4"),  # its number in the scene
+        ("cofactors", "f4", (3, 3)),  # of `matrix`, scaled to at most 1. They take normals where it takes points
     ],
     align=True,
 )

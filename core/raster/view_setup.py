@@ -30,12 +30,22 @@ def make_views(gathered: FrameForests, camera: Camera, options: Options) -> Arra
     views = shared.view(VIEW).repeat([*map(len, matrices)])
     projection = camera.focal, camera.centre, camera.size, camera.near, camera.far, not camera.orthographic
     cameras = np.array([(*projection, 0 if options.exact else options.pixels, options.reduction)], _CAMERA)
-    return views[: _set_cameras(views, np.concatenate([np.empty((0, 4, 4)), *matrices]), cameras)]
+    to_camera = np.concatenate([np.empty((0, 4, 4)), *matrices])
+    if options.wants_surfaces and len(views):
+        views["placement"] = np.concatenate([placed.group.numbers for placed in gathered.forests])
+        views["cofactors"] = _cofactors(to_camera[:, :3, :3] * np.array([*camera.focal, 1])[:, None])
+    return views[: _set_cameras(views, to_camera, cameras)]
+
+
+def _cofactors(matrices: Array) -> Array:
+    """Return the cofactors of 3x3 matrices, each scaled to at most 1. Unlike an inverse, a flat matrix has them too."""
+    cofactors = np.cross(matrices[:, (1, 2, 0)], matrices[:, (2, 0, 1)])
+    return np.asarray(cofactors / (abs(cofactors).max(axis=(1, 2), keepdims=True) + 1e-300))
 
 
 def _shared_fields(placed: PlacedForest, options: Options) -> tuple[object, ...]:
     """Return the values of SHARED_FIELDS, which are the same for all of a forest's placements."""
-    (scan, look, (finest, coarsest), crops, _), forest, mask = placed
+    (scan, look, (finest, coarsest), crops, *_), forest, mask = placed
     rule = RULES[options.rule or ("antialiased" if scan.antialiased else "classic")]
     least_opened, most_merged = most_at(finest - forest.level), most_at(coarsest - forest.level)
     by_distance = 0 if options.exact else round(256 * options.by_distance)

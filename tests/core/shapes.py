@@ -42,3 +42,30 @@ def hall(half=(9, 6, 1.4)):
     rows, sides = np.arange(len(points)), np.repeat([0, 1, 2], [1500, 2500, 8000])
     points[rows, sides] = np.sign(points[rows, sides])
     return make((points + np.array([0, 0, 1])) * half, 0.2, 0.6 + 0.3 * points)
+
+
+def discs(points, normals, radius, thickness=0.1):
+    """Flat splats that face along `normals`, or the other way."""
+    x, y, z = (np.broadcast_to(normals, np.shape(points)) * np.where(np.array(normals)[..., 2:] < 0, -1, 1)).T
+    rotations = np.c_[1.0 + z, -y, x, 0 * z]
+    rotations /= np.linalg.norm(rotations, axis=1, keepdims=True)
+    return make(points, (radius, radius, thickness * radius), rotations=rotations)
+
+
+def ball(count=20_000):
+    """An opaque sphere of radius 1, made of discs."""
+    z, angles = np.linspace(-1, 1, count), np.arange(count) * np.pi * (3 - 5**0.5)
+    points = np.c_[np.sqrt(1 - z * z) * np.cos(angles), np.sqrt(1 - z * z) * np.sin(angles), z]
+    return discs(points, points, 2.5 / count**0.5)
+
+
+def rays_of(camera):
+    """Each pixel's origin, and its step for a unit of depth, in the world."""
+    across = (np.dstack(np.meshgrid(*map(np.arange, camera.size))) + 0.5 - camera.centre) / camera.focal
+    ones, to_world = np.ones((*across.shape[:2], 1)), np.linalg.inv(camera.view)[:3].T
+    origins = np.dstack([across * camera.orthographic, 0 * ones, ones])
+    return origins @ to_world, np.dstack([across * (not camera.orthographic), ones, 0 * ones]) @ to_world
+
+
+def degrees_apart(a, b):
+    return np.degrees(np.arctan2(np.linalg.norm(np.cross(a, b), axis=-1), np.sum(np.multiply(a, b), axis=-1)))

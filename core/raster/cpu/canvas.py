@@ -43,6 +43,9 @@ def _layout(kind: str) -> np.dtype[np.void]:
             *[(name, kind, 16) for name in ("peak", "base", "rows")],
             ("block_offsets", "i4", (WIDEST_SPAN, 16)),  # of a span's blocks from its first, for each width
             ("greys", "f4", 16),  # a paint whose colour is GREY
+            # Likewise for `surfaces`. Memory that is never touched costs nothing.
+            ("surface_planes", kind, (STRIPS, 4 * PLANE)),
+            ("surface_paints", kind, (CHUNK, LANES)),
         ]
     )
 

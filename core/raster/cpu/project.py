@@ -20,13 +20,17 @@ from .falloff import PEAK, SLOPE
 from .shade import shade, tint_by_level
 from .sort import make_key
 from .sprite import SHAPE, C
+from .surfaces import Surfaces
+from .tangent_planes import find_planes
 
 # The planes of `tile.screen`: the centre from the optical axis, and the covariance in pixels with its determinant.
 _X, _Y, _DEPTH, _OPACITY, _XX, _XY, _YY, _DETERMINANT = range(8)
 
 
 @step
-def project(tile: Record, view: Record, splats: Array, count: int, sprites: Array, keys: Array) -> None:
+def project(
+    tile: Record, view: Record, splats: Array, count: int, sprites: Array, keys: Array, surfaces: Surfaces | None
+) -> None:
     """Leave a waiting sprite for each of the first `count` splats that may show."""
     if view.removes:
         count = drop_removed(view, splats, count)
@@ -44,6 +48,11 @@ def project(tile: Record, view: Record, splats: Array, count: int, sprites: Arra
         simd.pad(tile.kept, kept)
         for at in range(0, kept, LANES):
             shade(view, tile.kept, at, load(tile.screen[_OPACITY], at), sprites, fresh)
+        if surfaces is not None:
+            for at in range(0, kept, LANES):
+                find_planes(
+                    view, tile.kept, at, load(tile.screen[_OPACITY], at), surfaces.camera, surfaces.sprites, fresh
+                )
         if view.show_levels:
             tint_by_level(view, tile.kept, kept, sprites, fresh)
         tile.waiting += kept

@@ -27,6 +27,7 @@ from .early_termination import block_rows, close_finished, unpack_box
 from .falloff import PEAK, Block, falloff, nearness
 from .sort import depth_of
 from .sprite import OPACITY, PAINT_COLOUR, SHAPE, C
+from .surfaces import Surfaces, blend_surfaces, number_sprites
 from .workspace import DEPTH, LIMIT
 
 _BETWEEN_CHECKS = 65536  # pixels to blend before looking again for finished ones
@@ -37,7 +38,7 @@ _SPRITE, _STRIP, _WIDTH = 12, 7, 20
 
 
 @step
-def rasterise(tile: Record, canvas: Record, sprites: Array, keys: Array) -> None:
+def rasterise(tile: Record, canvas: Record, sprites: Array, keys: Array, surfaces: Surfaces | None) -> None:
     """Blend the sprites of these keys, which are in order, into the tile."""
     blended, lanes = 0, simd.lanes_of(canvas.peak)
     for start in range(0, len(keys), CHUNK):
@@ -45,6 +46,8 @@ def rasterise(tile: Record, canvas: Record, sprites: Array, keys: Array) -> None
         if blended > _BETWEEN_CHECKS:
             blended = 0
             close_finished(tile, canvas, depth_of(chunk[0]))
+        if surfaces is not None:
+            number_sprites(tile, canvas, surfaces, chunk)
         spans = _split_into_spans(tile, canvas, sprites, chunk)
         for at in range(0, spans, LANES):
             _find_rows(tile, sprites, at)
@@ -53,11 +56,11 @@ def rasterise(tile: Record, canvas: Record, sprites: Array, keys: Array) -> None
         blocks = _split_into_blocks(tile, canvas, spans)
         # With constants for their last arguments, the common cases are compiled with no tests in their loops.
         if not in_halves(canvas) and tile.is_prepass | tile.with_layers | (depth_of(chunk[-1]) > tile.nearest_limit):
-            _blend(tile, canvas, sprites, chunk, blocks, tile.with_depth, True)
+            _blend(tile, canvas, sprites, chunk, blocks, tile.with_depth, True, surfaces)
         elif tile.with_depth:
-            _blend(tile, canvas, sprites, chunk, blocks, True, False)
+            _blend(tile, canvas, sprites, chunk, blocks, True, False, surfaces)
         else:
-            _blend(tile, canvas, sprites, chunk, blocks, False, False)
+            _blend(tile, canvas, sprites, chunk, blocks, False, False, surfaces)
         blended += blocks * lanes
     tile.drawn += len(keys)
 
@@ -131,7 +134,14 @@ def _split_into_blocks(tile: Record, canvas: Record, spans: int) -> int:
 
 @inline
 def _blend(
-    tile: Record, canvas: Record, sprites: Array, keys: Array, count: int, with_depth: bool, extras: bool
+    tile: Record,
+    canvas: Record,
+    sprites: Array,
+    keys: Array,
+    count: int,
+    with_depth: bool,
+    extras: bool,
+    surfaces: Surfaces | None,
 ) -> None:
     """Blend the listed blocks in order.
 
@@ -143,7 +153,7 @@ def _blend(
     for i in range(count):
         third = _block(tile, keys, i + 2)
         next_u, next_alpha = nearness(tile, canvas, sprites, third), falloff(canvas, second, u)
-        _composite(tile, canvas, sprites[first[0]], first, alpha, with_depth, extras)
+        _composite(tile, canvas, sprites[first[0]], first, alpha, with_depth, extras, surfaces)
         first, second, alpha, u = second, third, next_alpha, next_u
 
 
@@ -156,7 +166,14 @@ def _block(tile: Record, keys: Array, i: int) -> Block:
 
 @inline
 def _composite(
-    tile: Record, canvas: Record, sprite: Record, block: Block, alpha: Lanes, with_depth: bool, extras: bool
+    tile: Record,
+    canvas: Record,
+    sprite: Record,
+    block: Block,
+    alpha: Lanes,
+    with_depth: bool,
+    extras: bool,
+    surfaces: Surfaces | None,
 ) -> None:
     """Blend one vector of a sprite's pixels under those before it.
 
@@ -173,6 +190,8 @@ def _composite(
     store(planes, TRANSMITTANCE + at, left)
     for channel, plane in enumerate((RED, GREEN, BLUE)):
         _accumulate(planes, plane + at, share, load_spread(paint, PAINT_COLOUR + channel))
+    if surfaces is not None:
+        blend_surfaces(canvas, number, strip, at, transmittance, share)
     if extras and tile.is_prepass:
         unfinished = simd.in_floats(transmittance)[0] >= tile.least_transmittance
         store(depths, DEPTH + at, simd.where(unfinished, depth, load(depths, DEPTH + at)))

@@ -16,6 +16,7 @@ from .early_termination import close_finished, open_all
 from .project import project
 from .rasterise import rasterise
 from .sort import BEYOND, depth_of, take_nearer
+from .surfaces import Surfaces, clear_surfaces, write_no_surfaces, write_surfaces
 from .tile_pixels import Images, clear_canvas, take_limit, write_canvas, write_nothing
 from .traverse import FULL, find_clusters, list_splats, next_view, queue_roots
 from .workspace import CANVAS, IDLE, PROJECT, RASTERISE, SORT, TRAVERSE, Workspace, make_workspace
@@ -34,7 +35,14 @@ Drawing = tuple[Array, Array, Images, Array, Array, float, Array]
 _per_thread = threading.local()
 
 
-def draw(views: Array, images: Images, least_transmittance: float, threads: int | None, cores: int = 1) -> int:
+def draw(
+    views: Array,
+    images: Images,
+    least_transmittance: float,
+    threads: int | None,
+    cores: int = 1,
+    surfaces: Surfaces | None = None,
+) -> int:
     """Draw views into images, and return how many sprites were blended.
 
     A pixel is finished once its transmittance is under the least. There are enough tiles for so many `cores`.
@@ -48,7 +56,7 @@ def draw(views: Array, images: Images, least_transmittance: float, threads: int 
     def take_tiles() -> None:
         # Taken, not borrowed: a workspace that an error left half used must not be used again.
         space, retry = vars(_per_thread).pop("space", None) or make_workspace(_CAPACITY), DONE
-        while (retry := draw_tiles(drawing, space, retry)) != DONE:
+        while (retry := draw_tiles(drawing, space, retry, surfaces and surfaces.with_room(len(space.keys)))) != DONE:
             space = make_workspace(4 * len(space.keys))
         if len(space.keys) <= _LARGEST_KEPT:
             _per_thread.space = space
@@ -79,7 +87,7 @@ def _divide(length: int, largest: float) -> list[tuple[int, int]]:
 
 
 @kernel
-def draw_tiles(drawing: Drawing, space: Workspace, retry: int) -> int:
+def draw_tiles(drawing: Drawing, space: Workspace, retry: int, surfaces: Surfaces | None) -> int:
     """Draw tile `retry`, if it is one, and then those that `counters[0]` hands out; `counters[1]` adds up sprites.
 
     Returns DONE, or the number of a tile that needs a larger workspace.
@@ -92,7 +100,7 @@ def draw_tiles(drawing: Drawing, space: Workspace, retry: int) -> int:
     while number < len(areas):
         area = areas[order[number]]
         tile.x, tile.y, tile.width, tile.height = area[0], area[1], area[2], area[3]
-        if not _draw_tile(tile, views, boxes, images, space):
+        if not _draw_tile(tile, views, boxes, images, space, surfaces):
             return number
         area[4] = tile.drawn
         fetch_add(counters[1:], tile.drawn)
@@ -102,7 +110,9 @@ def draw_tiles(drawing: Drawing, space: Workspace, retry: int) -> int:
 
 
 @inline
-def _draw_tile(tile: Record, views: Array, boxes: Array, images: Images, space: Workspace) -> bool:
+def _draw_tile(
+    tile: Record, views: Array, boxes: Array, images: Images, space: Workspace, surfaces: Surfaces | None
+) -> bool:
     """Traverse, project, sort and rasterise until the tile is finished. Returns False if the workspace is too small."""
     tile.queued = tile.waiting = tile.drawn = 0
     tile.stage = TRAVERSE
@@ -113,30 +123,38 @@ def _draw_tile(tile: Record, views: Array, boxes: Array, images: Images, space: 
     tile.stage = CANVAS
     if not tile.queued:
         write_nothing(tile, images)
+        if surfaces is not None:
+            write_no_surfaces(tile, surfaces)
         return True
     take_limit(tile, images.limit)
     if HAS_HALVES and images.in_halves and tile.nearest_limit == math.inf:
-        return _paint_tile(tile, space.halves[0], views, images, space)
-    return _paint_tile(tile, space.floats[0], views, images, space)
+        return _paint_tile(tile, space.halves[0], views, images, space, surfaces)
+    return _paint_tile(tile, space.floats[0], views, images, space, surfaces)
 
 
 @inline
-def _paint_tile(tile: Record, canvas: Record, views: Array, images: Images, space: Workspace) -> bool:
+def _paint_tile(
+    tile: Record, canvas: Record, views: Array, images: Images, space: Workspace, surfaces: Surfaces | None
+) -> bool:
     """Draw a tile whose roots are queued, on a canvas. Returns False if the workspace is too small."""
     clear_canvas(tile, canvas)
+    if surfaces is not None:
+        clear_surfaces(tile, canvas)
     while tile.queued:
-        if not _collect_slab(tile, views, space):
+        if not _collect_slab(tile, views, space, surfaces):
             return False
         # No splat still in the heap is nearer than its top, so the sprites before that are in their final order.
         front = space.queue[0, 0] & ~ROW if tile.queued else BEYOND
         tile.stage = SORT
         side, count = take_nearer(tile, space.keys, space.sorting, BEYOND if tile.waiting > _MOST_WAITING else front)
         tile.stage = RASTERISE
-        rasterise(tile, canvas, space.sprites, space.sorting[side, :count])
+        rasterise(tile, canvas, space.sprites, space.sorting[side, :count], surfaces)
         if tile.queued and not close_finished(tile, canvas, depth_of(front)):
             break
     tile.stage = CANVAS
     write_canvas(tile, canvas, images)
+    if surfaces is not None:
+        write_surfaces(tile, canvas, surfaces)
     return True
 
 
@@ -148,7 +166,7 @@ def _meets(tile: Record, box: Array) -> bool:
 
 
 @step
-def _collect_slab(tile: Record, views: Array, space: Workspace) -> bool:
+def _collect_slab(tile: Record, views: Array, space: Workspace, surfaces: Surfaces | None) -> bool:
     """Turn the nearest nodes into waiting sprites, until there are enough to rasterise.
 
     Returns False if the workspace is too small.
@@ -161,6 +179,6 @@ def _collect_slab(tile: Record, views: Array, space: Workspace) -> bool:
         if count == FULL or tile.waiting + count + LANES > len(space.keys):
             return False
         tile.stage = PROJECT
-        project(tile, view, space.lists[3], count, space.sprites, space.keys)
+        project(tile, view, space.lists[3], count, space.sprites, space.keys, surfaces)
         wanted -= likely
     return True

@@ -35,7 +35,7 @@ TILE = np.dtype(
         ("open", "u4", (STRIPS, STRIPS)),  # [strip, n]: a bit for each 4 rows, if unfinished there or in the next n
         ("drawn", "i8"),
         *[(name, "i4") for name in ("x", "y", "width", "height")],
-        *[(name, "u4") for name in ("queued", "waiting")],
+        *[(name, "u4") for name in ("queued", "waiting", "numbered")],
         ("stage", "u4"),  # the index in STAGES of what is being done, for a profiler on another thread to read
         ("nearest_limit", "f4"),  # sprites before this depth need no test against LIMIT
         ("least_transmittance", "f4"),  # a pixel that lets less light through is finished
