@@ -13,7 +13,7 @@ import numpy as np
 import splatlod
 from frames import cameras
 from splatlod import Options, Placement
-from splatlod.cli.render import point
+from splatlod.cli.arguments import point
 from splatlod.coordinates import translation
 from splatlod.offline.accumulate import accumulate
 from splatlod.offline.lens import Lens

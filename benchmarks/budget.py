@@ -11,7 +11,7 @@ import numpy as np
 import splatlod
 from frames import SIZES, Point, cameras, draw_all, seconds
 from splatlod import Camera, Options, Placement, Scan
-from splatlod.cli.render import point
+from splatlod.cli.arguments import point
 from splatlod.framing import frame_scan
 from splatlod.raster.frame import select_cut
 from splatlod.raster.select.budget import fit_budget

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import splatlod
 from splatlod import Camera, Options, Scan
-from splatlod.cli.render import point
+from splatlod.cli.arguments import point
 from splatlod.demo import demo_splats
 from splatlod.framing import frame_scan
 from splatlod.raster.cpu import tiles

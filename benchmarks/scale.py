@@ -20,7 +20,7 @@ import numpy as np
 import splatlod
 from frames import SIZES, Point, cameras, draw_all, seconds
 from splatlod import Options
-from splatlod.cli.render import point
+from splatlod.cli.arguments import point
 from splatlod.formats.common.losses import Losses
 from splatlod.formats.ply import standard
 from splatlod.lod.cache import Cache

@@ -1,6 +1,7 @@
 """Read Gaussian-splat scans and draw them on the CPU: file -> Splats -> Scan -> placements + Camera -> Frame."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 __all__ = ["Bounds", "Camera", "Frame", "Hits", "Look", "Options", "Placement", "Scan", "SplatFileError", "Splats"]
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from .raster.frame import Frame, render
     from .raster.placement import Placement
     from .splats import SplatFileError, Splats
+
+    __version__: str
 else:
     _NAMES = {
         ".camera": ["Camera"],
@@ -42,4 +45,11 @@ else:
         for module, names in _NAMES.items():
             if name in names:
                 return getattr(import_module(module, __name__), name)
+        if name == "__version__":
+            return import_module("importlib.metadata").version(__name__)
+        if not name.startswith("_") and find_spec(f".{name}", __name__):
+            return import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -17,12 +17,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout.reconfigure(errors="backslashreplace")
     from ..splats import SplatFileError
     from . import convert, info, render
+    from .arguments import respelled
 
     parser = argparse.ArgumentParser("splatlod", description="Inspect, convert and render Gaussian-splat scans.")
+    parser.epilog = "For options and examples, run: splatlod COMMAND --help"
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in (info, convert, render):
         command.register(commands)
-    args = parser.parse_args(arguments)
+    args = parser.parse_args(respelled(sys.argv[1:] if arguments is None else arguments))
     try:
         args.run(args)
     except (SplatFileError, ValueError, OSError) as error:
@@ -32,6 +35,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("splatlod: there is not enough memory for this scan. Work on it in parts.", file=sys.stderr)
         return 1
     return 0
+
+
+class _Version(argparse.Action):
+    """Looks the version up only when it is asked for, as that takes as long as a small conversion."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *given: object, **named: object) -> None:
+        from .. import __version__
+
+        print(f"splatlod {__version__}")
+        parser.exit()
 
 
 def _start_quickly() -> None:

@@ -6,7 +6,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -21,20 +21,27 @@ from ..formats.reader import Reader
 from ..formats.registry import writers
 from ..look import Cleaning, Crop, Look
 from ..maths.transforms import transform
-from ..splats import Axis, upright
+from ..splats import upright
+from .arguments import add_command, axis, numbers, point
 from .progress import progress_bar
 
 _GUESS = "guess"
-_POINT, _POINTS = ("X", "Y", "Z"), ("X0", "Y0", "Z0", "X1", "Y1", "Z1")
+_POINTS = "X0,Y0,Z0", "X1,Y1,Z1"
 
 
 def register(commands: Any) -> None:
     """Add the command and its options to the parser."""
-    parser = commands.add_parser("convert", help="write a scan in another format, still upright, with any edits")
+    parser = add_command(
+        commands,
+        "convert",
+        "write a scan in another format, still upright, with any edits",
+        "scan.ply scan.spz",
+        "raw.ply out/asset.sog --up +Z --remove-floaters --keep-box -1,-1,-1 1,1,1 --reduce 100000",
+    )
     add = parser.add_argument
     add("source", type=Path)
     add("target", type=Path, help=f"ends with one of {', '.join(writers())}")
-    add("--up", type=_axis, choices=[*get_args(Axis), _GUESS], help="the source's true up axis, as in --up=-Y")
+    add("--up", type=_axis, metavar="AXIS", help=f"the source's true up axis, such as +Z or -Y, or '{_GUESS}'")
     add("--degree", type=int, choices=range(5), default=4, help="the highest degree of harmonics to keep")
     add("--spz-version", type=int, choices=(3, 4), default=3, help="3 (the default) opens in more programs")
     add("--keep-axes", action="store_true", help="do not turn the scan to the up axis of the target's format")
@@ -45,15 +52,15 @@ def register(commands: Any) -> None:
     add("--floater-gap", type=float, default=1.0, metavar="G", help="more than 1 takes only what floats further out")
     add("--floater-group", type=int, default=32, metavar="N", help="the most splats in one floater (default 32)")
     for verb in ("keep", "remove"):
-        crop = {"type": float, "action": "append", "default": [], "help": f"{verb} what is inside; may be repeated"}
-        add(f"--{verb}-box", nargs=6, metavar=_POINTS, **crop)
-        add(f"--{verb}-sphere", nargs=4, metavar=(*_POINT, "R"), **crop)
+        does = f"{verb} what is inside; may be repeated"
+        add(f"--{verb}-box", **numbers(*_POINTS, repeated=True), help=does)
+        add(f"--{verb}-sphere", **numbers("X,Y,Z", "R", repeated=True), help=does)
     add("--exposure", type=float, default=0.0, metavar="STOPS")
-    add("--tint", type=float, nargs=3, default=(1, 1, 1), metavar=("R", "G", "B"), help="multiplies linear light")
+    add("--tint", type=point, default=(1, 1, 1), metavar="R,G,B", help="multiplies linear light")
     add("--saturation", type=float, default=1.0, metavar="S", help="0 is grey")
     add("--opacity", type=float, default=1.0, metavar="A", help="multiplies each splat's")
     add("--level", action="store_true", help="find the ground, and stand the scan on it at height zero")
-    add("--true-scale", type=float, nargs=7, metavar=(*_POINTS, "D"), help="scale it to put two points D apart")
+    add("--true-scale", **numbers(*_POINTS, "D"), help="scale it to put two points D apart")
     add("--reduce", type=int, metavar="N", help="merge splats until there are no more than this")
     parser.set_defaults(run=run)
 
@@ -66,6 +73,7 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"{args.target} is the source itself. Give the result another name")
     source = Reader().stored(args.source, None, placed=True)
     edited = _edited(_with_true_up(source, args.up), look, args)
+    args.target.parent.mkdir(parents=True, exist_ok=True)
     with progress_bar("Writing") as progress:
         saved = save(edited, args.target, args.spz_version, args.keep_axes, progress)
     for note in dropped_notes(args.source, saved.dropped) + saved.notes:
@@ -122,5 +130,5 @@ def _edited(stored: Stored, look: Look, args: argparse.Namespace) -> Stored:
 
 
 def _axis(text: str) -> str:
-    """Spell an axis with a sign and a capital, as in +Z."""
-    return text if text == _GUESS else text.upper().rjust(2, "+")
+    """Parse an axis, or the word that asks for a guess."""
+    return text if text == _GUESS else axis(text)

@@ -1,6 +1,8 @@
 """`splatlod info`: print what a file holds."""
 
 import argparse
+import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,14 @@ from ..coordinates import as_text, is_far
 from ..formats.common.errors import check_some, reading
 from ..formats.reader import read_parts
 from ..splats import Splats, concatenate
+from .arguments import add_command
 
 
 def register(commands: Any) -> None:
     """Add the command to the parser."""
-    parser = commands.add_parser("info", help="say what a file holds")
+    parser = add_command(commands, "info", "say what a file holds", "scan.ply", "scan.ply --json")
     parser.add_argument("scan", type=Path)
+    parser.add_argument("--json", action="store_true", help="print one JSON object, for other programs")
     parser.set_defaults(run=run)
 
 
@@ -25,20 +29,32 @@ def run(args: argparse.Namespace) -> None:
     corners, count = concatenate([part for _, part in parts]), sum(count for count, _ in parts)
     with reading(args.scan):
         check_some(count, corners.dropped)
-    print(f"splats  {count:,}")
-    print(f"degree  {corners.degree}")
-    print(f"up      {corners.up}")
-    print(f"rule    {'antialiased' if corners.antialiased else 'classic'}")
-    if corners.dropped:
-        print(f"dropped {corners.dropped:,} rows that were not finite")
-    offset, crs = corners.georeference
-    if any(offset):
-        print(f"offset  {as_text(offset)}")
-    if crs:
-        print(f"crs     {crs}")
-    digits = ".3f" if is_far(corners.origin + corners.positions) else ".6g"
-    for axis, values in zip("xyz", (corners.origin + corners.positions).T, strict=True):
-        print(f"{axis:8}{values.min():{digits}} to {values.max():{digits}}")
+    places, (offset, crs) = corners.origin + corners.positions, corners.georeference
+    rule = "antialiased" if corners.antialiased else "classic"
+    facts: dict[str, Any] = {
+        "splats": count,
+        "degree": corners.degree,
+        "up": corners.up,
+        "rule": rule,
+        "dropped": corners.dropped,
+    }
+    facts |= {"offset": offset, "crs": crs or None, "low": places.min(0).tolist(), "high": places.max(0).tolist()}
+    print(json.dumps(facts) if args.json else "\n".join(_lines(facts)))
+
+
+def _lines(facts: dict[str, Any]) -> Iterator[str]:
+    """Word the facts for a person to read."""
+    yield f"splats  {facts['splats']:,}"
+    yield from (f"{name:8}{facts[name]}" for name in ("degree", "up", "rule"))
+    if facts["dropped"]:
+        yield f"dropped {facts['dropped']:,} rows that were not finite"
+    if any(facts["offset"]):
+        yield f"offset  {as_text(facts['offset'])}"
+    if facts["crs"]:
+        yield f"crs     {facts['crs']}"
+    digits = ".3f" if is_far(np.array([facts["low"], facts["high"]])) else ".6g"
+    for axis, low, high in zip("xyz", facts["low"], facts["high"], strict=True):
+        yield f"{axis:8}{low:{digits}} to {high:{digits}}"
 
 
 def _corners(splats: Splats) -> Splats:

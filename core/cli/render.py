@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any, get_args
 
 from ..options import Options, Rule
+from .arguments import add_command, direction, point
 
 
 def register(commands: Any) -> None:
     """Add the command and its options to the parser."""
-    parser = commands.add_parser("render", help="draw a scan to an image, or to one for each of a list of cameras")
+    parser = add_command(
+        commands, "render", "draw a scan to an image, or to one for each of a list of cameras", "scan.ply"
+    )
     add = parser.add_argument
     add("scan", type=Path)
     add("-o", "--output", type=Path, help="the image to write (default: the scan's name as a PNG, in this folder)")
@@ -18,7 +21,7 @@ def register(commands: Any) -> None:
     view("--cameras", type=Path, metavar="JSON", help="a list of cameras, whose colour and depth go in the folder -o")
     view("--eye", type=point, metavar="X,Y,Z", help="in the file's coordinates (default: frame the whole scan)")
     add("--target", type=point, metavar="X,Y,Z", help="what the eye looks at (default: the scan's middle)")
-    add("--up", type=point, metavar="X,Y,Z", help="with --eye (default: the file's up axis)")
+    add("--up", type=direction, metavar="AXIS", help="with --eye (default: the file's up axis)")
     add("--fov", type=float, metavar="DEGREES", help="vertical field of view (default: 40)")
     add("--background", type=colour, default="black", help="a name, #rrggbb or 'none' (default: black)")
     add("--depth", action="store_true", help="also write the depth, as NAME.depth.exr")
@@ -31,12 +34,6 @@ def size(text: str) -> tuple[int, int]:
     """Parse WxH."""
     width, height = map(int, text.lower().split("x"))
     return width, height
-
-
-def point(text: str) -> tuple[float, float, float]:
-    """Parse X,Y,Z."""
-    x, y, z = map(float, text.split(","))
-    return x, y, z
 
 
 def colour(text: str) -> tuple[int, ...] | None:

@@ -92,7 +92,7 @@ def test_damage_that_is_met_while_writing_names_the_source_and_leaves_no_file(so
 
 
 @pytest.mark.parametrize(
-    ("target", "cause"), [("./in.ply", "the source itself"), ("out.obj", "Use one of"), ("gone/out.ply", "out.ply")]
+    ("target", "cause"), [("./in.ply", "the source itself"), ("out.obj", "Use one of"), ("in.ply/out.ply", "in.ply")]
 )
 def test_a_bad_target_gives_one_message_and_changes_nothing(source, capsys, target, cause):
     before = source.read_bytes()
