@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING
 
 __all__ = ["Bounds", "Camera", "Frame", "Hits", "Look", "Options", "Placement", "Scan", "SplatFileError", "Splats"]
 __all__ += ["bounds", "build", "guess_up", "load", "raycast", "read", "render", "write"]
+__all__ += ["Distortion", "read_cameras", "write_cameras"]
 
 # Each name is imported on first use, so that Blender's own process never loads Numba, and the command can set NumPy up.
 if TYPE_CHECKING:
     from .camera import Camera
+    from .distortion import Distortion
     from .edit.up_axis import guess_up
     from .export.writer import write
     from .formats import read
+    from .formats.cameras.read import read_cameras
+    from .formats.cameras.write import write_cameras
     from .lod.loading import load
     from .lod.scan import Scan, build
     from .look import Look
@@ -27,9 +31,12 @@ if TYPE_CHECKING:
 else:
     _NAMES = {
         ".camera": ["Camera"],
+        ".distortion": ["Distortion"],
         ".edit.up_axis": ["guess_up"],
         ".export.writer": ["write"],
         ".formats": ["read"],
+        ".formats.cameras.read": ["read_cameras"],
+        ".formats.cameras.write": ["write_cameras"],
         ".lod.loading": ["load"],
         ".lod.scan": ["Scan", "build"],
         ".look": ["Look"],

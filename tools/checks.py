@@ -9,7 +9,8 @@ from pathlib import Path
 from . import BUILD, ROOT, blender, debian, project, run
 from .environment import python_with
 
-TOOLS = ("ruff", "mypy", "import-linter", "pytest", "hypothesis", "fake-bpy-module-latest")
+_FOR_TESTS = ("pytest", "hypothesis", "opencv-python-headless")
+TOOLS = ("ruff", "mypy", "import-linter", *_FOR_TESTS, "fake-bpy-module-latest")
 QUICK_IN_BLENDER = ("import", "kept", "export", "render_passes")  # these files need no window, and cover most
 QUICK = ("-m", "not slow", "tests/core", *(f"tests/addon/test_{name}.py" for name in QUICK_IN_BLENDER))
 
@@ -27,7 +28,7 @@ def check_quickly(pytest_arguments: Sequence[str]) -> None:
 def check_oldest(pytest_arguments: Sequence[str]) -> None:
     """Run the library's tests with the oldest version of each dependency that pyproject.toml allows."""
     oldest = (requirement.replace(">=", "==") for requirement in project()["dependencies"])
-    run(python_with("oldest", "pytest", "hypothesis", *oldest), "-m", "pytest", *pytest_arguments or ["tests/core"])
+    run(python_with("oldest", *_FOR_TESTS, *oldest), "-m", "pytest", *pytest_arguments or ["tests/core"])
 
 
 def _lint_and_test(blenders: list[Path], *pytest_arguments: str) -> None:

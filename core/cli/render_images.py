@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 from PIL import Image
 from tqdm import tqdm
 
-from .. import Camera, Frame, Options, load, render
-from ..formats.camera_list import read_cameras
+from .. import Camera, Frame, Options, load
+from ..formats.cameras import read_cameras
 from ..formats.common.errors import dropped_notes
 from ..framing import frame_scan, main_part, middle
 from ..offline import exr
+from ..offline.stitch import render
 from ..runtime.atomic_files import replacing
 from ..splats import Floats, upright
 from ..warmup import warm_up
@@ -48,7 +49,7 @@ def render_images(args: argparse.Namespace) -> None:
         return Camera.look_at(eye, target, up, math.radians(fov), size)
 
     if args.cameras:
-        cameras = read_cameras(args.cameras, aim, args.size, args.fov, args.scan)
+        cameras = read_cameras(args.cameras, scan=args.scan, size=args.size, fov=args.fov, aim=aim)
         output = args.output or Path(f"{args.scan.stem}_views")
         output.mkdir(parents=True, exist_ok=True)
         for name, camera in tqdm(cameras.items(), unit="view", disable=None):

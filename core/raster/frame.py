@@ -81,6 +81,8 @@ def select_cut(placements: Sequence[Placement], camera: Camera, options: Options
 
     Under a budget, or with a `margin`, what is hidden is coarser. So is what lies within that many pixels of an edge.
     """
+    if camera.distortion:
+        raise ValueError("the rasteriser draws only pinholes. A lens that distorts needs `offline.stitch.render`")
     gathered = gather_forests(placements, camera, options)
     views = make_views(gathered, camera, options)
     if options.exact or not (options.budget or margin):

@@ -4,14 +4,16 @@ Another panoramic camera needs only a `Mapping`, and a line in the add-on's `syn
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...camera import Camera
+from ...camera import Camera, in_world
 from ...splats import Doubles, Floats, Mask
+
+OVERSAMPLING = 1.25  # a face's pixels to one of the picture's, which makes it as sharp after resampling as a frame
 
 
 class Face(NamedTuple):
@@ -22,6 +24,15 @@ class Face(NamedTuple):
     positions: Floats  # (2, N), where each lies in the view
     weights: Floats  # against other faces that show the same pixel
     depth_scales: Floats  # the projection's depth over the view's planar depth
+
+    @classmethod
+    def holding(cls, camera: Camera, rays: Floats, pixels: NDArray[np.intp], weights: Floats) -> Self:
+        """Return the face whose camera is this one, cut to just hold (3, N) rays in its own space."""
+        positions = np.array(camera.focal, np.float32)[:, None] * rays[:2] / rays[2]
+        centre = 1 - np.floor(positions.min(axis=1))  # a pixel's margin, for interpolating
+        width, height = np.ceil(positions.max(axis=1) + centre + 1).astype(int)
+        camera = replace(camera, size=(width, height), centre=(float(centre[0]), float(centre[1])))
+        return cls(camera, pixels, positions + centre[:, None], weights, 1 / rays[2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +55,7 @@ class Projection:
 
         What a pixel shows lies at its start, plus its step times its depth.
         """
-        to_world = np.linalg.inv(self.view)
-        starts, steps = (rays @ to_world[:3, :3].T for rays in self.camera_rays(across, down[:, None]))
-        starts, steps = np.broadcast_arrays(starts + to_world[:3, 3], steps)
-        return starts, steps
+        return in_world(self.view, *self.camera_rays(across, down[:, None]))
 
     def camera_rays(self, across: Doubles, down: Doubles) -> tuple[Doubles, Doubles]:
         """Return the starts and steps of `rays` in camera space. Either may be one for all."""

@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 
 from ...camera import Camera
 from ...splats import Doubles, Floats, Mask
-from .base import Face, Projection
+from .base import OVERSAMPLING, Face, Projection
 from .mappings import Equirectangular, Mapping, direction
 from .spherical_stereo import SphericalStereo
 
 _FACES = 32
 _FADE = 0.1  # radians over which one face gives way to the next
 _STEREO_FACES = 16, 48  # up and round. Each has one eye for all its rays, and so must be narrow
-_OVERSAMPLING = 1.25  # a face's pixels to one of the panorama's, which makes it as sharp after resampling as a frame
 
 
 class _Patch(NamedTuple):
@@ -50,7 +49,7 @@ class Panorama(Projection):
         return replace(self, pinhole=(pinhole[0], pinhole[1]), focus=focus)
 
     def faces(self) -> Iterator[Face]:
-        focal = _OVERSAMPLING * _density(self.size, self.mapping)
+        focal = OVERSAMPLING * _density(self.size, self.mapping)
         return (self._face(patch, focal) for patch in _patches(self.size, self.mapping, self.shift, self.stereo))
 
     def project(self, points: Doubles) -> tuple[Doubles, Mask]:
@@ -73,12 +72,8 @@ class Panorama(Projection):
         view = Camera.look_at(eye, eye + patch.axis, (0, -1, 0)).view
         rays = patch.steps if sharp == math.inf else patch.steps + (patch.starts - eye) / sharp
         rays = view[:3, :3].astype(np.float32) @ rays.astype(np.float32, copy=False).T
-        positions = np.float32(focal) * rays[:2] / rays[2]
-        centre = 1 - np.floor(positions.min(axis=1))  # a pixel's margin, for interpolating
-        width, height = np.ceil(positions.max(axis=1) + centre + 1).astype(int)
-        lens = (focal, focal), (float(centre[0]), float(centre[1]))
-        camera = Camera(view @ self.view, (width, height), *lens, near=self.near, far=self.far)
-        return Face(camera, patch.pixels, positions + centre[:, None], patch.weights, 1 / rays[2])
+        camera = Camera(view @ self.view, (1, 1), (focal, focal), (0, 0), near=self.near, far=self.far)
+        return Face.holding(camera, rays, patch.pixels, patch.weights)
 
 
 def _lens_axes(axis: Doubles) -> Doubles:
@@ -95,7 +90,7 @@ def _density(size: tuple[int, int], mapping: Mapping) -> float:
     steps = mapping.steps(u, v)
     nudged = mapping.steps(u + 1 / size[0], v), mapping.steps(u, v + 1 / size[1])
     angles = np.array([np.linalg.norm(np.cross(steps, other), axis=-1) for other in nudged]) / (steps**2).sum(axis=-1)
-    finest = min(angles[:, 16, 16].min(), np.percentile(angles.max(axis=0)[mapping.covers(u, v)], 5))
+    finest = np.fmin(angles[:, 16, 16].min(), np.nanpercentile(angles.max(axis=0)[mapping.covers(u, v)], 5))
     if not finest > 1e-7:
         raise ValueError("a panorama must span an angle, both across and up")
     return float(1 / finest)

@@ -24,11 +24,6 @@ class PlanarCamera(Camera, Projection):
         inside = ((positions > 0) & (positions < self.size)).all(axis=1)
         return positions, inside & (depths > self.near) & (depths < self.far)
 
-    def camera_rays(self, across: Doubles, down: Doubles) -> tuple[Doubles, Doubles]:
-        x, y = (across - self.centre[0]) / self.focal[0], (down - self.centre[1]) / self.focal[1]
-        places, forward = np.stack(np.broadcast_arrays(x, y, 0.0), axis=-1), np.array([0, 0, 1.0])
-        return (places, forward) if self.orthographic else (np.zeros(3), places + forward)
-
     def through(self, pinhole: Doubles, focus: float) -> Self:
         shear = np.eye(4)
         shear[:2, 2], shear[:2, 3] = pinhole / focus, -pinhole

@@ -3,8 +3,7 @@ import math
 
 import numpy as np
 import pytest
-from splatlod import Camera
-from splatlod.formats.camera_list import read_cameras
+from splatlod import Camera, read_cameras
 
 CAMERA = Camera.look_at((1, 2, 3), (0, 0.5, 0), (0, 0, 1), math.radians(50), (60, 40))
 POSE, FOCAL = np.linalg.inv(CAMERA.view), CAMERA.focal[0]
@@ -15,11 +14,8 @@ INRIA |= {"position": POSE[:3, 3].tolist(), "rotation": POSE[:3, :3].tolist()}
 
 
 def read(folder, listed, encoding="utf-8"):
-    def aim(eye, size, target=(0, 0, 0), up=(0, 0, 1), fov=40):
-        return Camera.look_at(eye, target, up, math.radians(fov), size)
-
     (folder / "cameras.json").write_text(json.dumps(listed), encoding)
-    return read_cameras(folder / "cameras.json", aim, (60, 40))
+    return read_cameras(folder / "cameras.json", size=(60, 40))
 
 
 @pytest.mark.parametrize(
@@ -51,9 +47,8 @@ def test_each_kind_of_list_gives_the_same_camera(tmp_path, listed, name, encodin
         ([{"target": [1, 2, 3]}], '"eye" is missing'),
         ([{**PLAIN, "targt": [0, 0, 0]}], '"targt" is not one of'),
         ([{**PLAIN, "fov": "wide"}], '"fov" must be a number'),
-        ([{**PLAIN, "name": "a"}, {**PLAIN, "name": "A.png"}], '2 cameras would be written as "a"'),
         ([{**INRIA, "rotation": [[1, 1, 0]] * 3}], "right angles"),
-        ({"camera_model": "OPENCV_FISHEYE", "frames": [{"transform_matrix": OPENGL}]}, "OPENCV_FISHEYE"),
+        ({"camera_model": "FISHEYE624", "frames": [{"transform_matrix": OPENGL}]}, "FISHEYE624 cannot be drawn"),
         ({"camera_angle_x": 0, "frames": [{"transform_matrix": OPENGL}]}, "focal length"),
     ],
 )
@@ -77,7 +72,7 @@ def test_nerfstudios_poses_follow_its_record_of_how_it_moved_them(tmp_path, appl
 def test_nerfstudios_exported_cameras_need_a_field_of_view(tmp_path):
     with pytest.raises(ValueError, match=r"no lens.*--fov"):
         read(tmp_path, [{"file_path": "images/a.jpg", "transform": OPENGL[:3]}])
-    camera = read_cameras(tmp_path / "cameras.json", None, (60, 40), fov=50)["a"]
+    camera = read_cameras(tmp_path / "cameras.json", size=(60, 40), fov=50)["a"]
     np.testing.assert_allclose(camera.view, CAMERA.view, atol=1e-9)
     assert camera.focal == pytest.approx(CAMERA.focal)
 
