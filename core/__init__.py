@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 __all__ = ["Bounds", "Camera", "Frame", "Hits", "Look", "Options", "Placement", "Scan", "SplatFileError", "Splats"]
 __all__ += ["bounds", "build", "guess_up", "load", "raycast", "read", "render", "write"]
 __all__ += ["Distortion", "read_cameras", "write_cameras"]
+__all__ += ["Ranges", "cast_rays"]
 
 # Each name is imported on first use, so that Blender's own process never loads Numba, and the command can set NumPy up.
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from .look import Look
     from .options import Options
     from .query.bounds import Bounds, bounds
+    from .query.ranges import Ranges, cast_rays
     from .query.rays import Hits, raycast
     from .raster.frame import Frame, render
     from .raster.placement import Placement
@@ -42,6 +44,7 @@ else:
         ".look": ["Look"],
         ".options": ["Options"],
         ".query.bounds": ["Bounds", "bounds"],
+        ".query.ranges": ["Ranges", "cast_rays"],
         ".query.rays": ["Hits", "raycast"],
         ".raster.frame": ["Frame", "render"],
         ".raster.placement": ["Placement"],

@@ -11,7 +11,7 @@ from ..runtime.simd import LANES, as_floats, lane_numbers, store, table_at, wher
 DEVIATIONS = 2.0
 _THICKENING = 1e-4  # of the largest variance along an axis. It is added to each, so that a flat splat can be met
 _OUTWARD = 1.001  # more than thickening and the rounding of a stored shape add to a deviation
-_WAITING = 1 << 14  # nodes. A tree's depth is bounded by the bits of its coordinates, and a level adds at most seven
+WAITING = 1 << 14  # nodes. A tree's depth is bounded by the bits of its coordinates, and a level adds at most seven
 
 # Where the tables are, a stack that holds the roots, how many they are, and the `rows` and `leaf` of `open_node`.
 SearchSpace = tuple[Array, Array, int, Array, Array]
@@ -20,7 +20,7 @@ X, Y, Z, OPACITY, FACTOR = range(5)  # the rows of a leaf; the Cholesky factor h
 
 def search_space(forest: Forest) -> SearchSpace:
     """Allocate what a kernel needs to search a forest."""
-    stack = np.empty(len(forest.roots) + _WAITING, np.int32)
+    stack = np.empty(len(forest.roots) + WAITING, np.int32)
     stack[: len(forest.roots)] = forest.roots
     leaf = np.empty(LANES, np.int32), np.empty((FACTOR + 6, LANES), np.float32)
     return np.array(forest.locations, np.int64), stack, len(forest.roots), *leaf

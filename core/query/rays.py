@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,9 +15,10 @@ from ..maths.vectors import dot
 from ..raster.placement import SceneLike, placements_of
 from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.simd import table_at
-from ..splats import Doubles, Mask
+from ..splats import Doubles
 from . import ellipsoids
 from .ellipsoids import DEVIATIONS, OPACITY, SearchSpace
+from .ranges import boxes_met, checked_rays
 
 LEAST_OPACITY = 0.2
 _DISTANCE, _PEAK, _ALPHA, _ID = range(4)  # the columns of hits; the last is a splat's row, and then its placement
@@ -51,15 +51,10 @@ def raycast(
 
     A streamed scan loads its finest level along the ray. Without `wait`, it is met at the levels that are loaded.
     """
-    start, heading = (np.array(vector, float).ravel() for vector in (origin, direction))
-    if start.shape != (3,) or not np.isfinite(start).all():
-        raise ValueError("origin must be three finite numbers")
-    if heading.shape != (3,) or not 0 < math.hypot(*heading) < math.inf:
-        raise ValueError("direction must be three finite numbers, and not zero")
-    if not near <= far:
-        raise ValueError(f"near ({near}) must not be more than far ({far})")
+    start, heading = checked_rays(np.squeeze(origin), np.squeeze(direction), near, far)
+    if start.ndim > 1:
+        raise ValueError("raycast takes one origin and one direction. For many rays, use cast_rays")
     check_flag(wait, "wait")
-    heading /= math.hypot(*heading)
     found, span = [np.empty((0, 4))], (float(near), float(far))
     for number, placement in enumerate(placements_of(scene)):
         matrix, look = placement.from_origin
@@ -68,7 +63,7 @@ def raycast(
             continue
         # The stored direction is not made a unit, so that distances along it stay the world's.
         ray = np.linalg.solve(linear, np.transpose([start - moved[:, 0], heading])).T.copy()
-        for forest in placement.scan.finest(partial(_crosses, ray, span)) if wait else placement.scan.forests:
+        for forest in placement.scan.finest(boxes_met(ray[None], span)) if wait else placement.scan.forests:
             hits = _cast(forest, ray, span)
             hits = hits[surviving(forest, look, hits[:, _ID].astype(np.int64))] if look.hides_splats else hits
             hits[:, _ALPHA], hits[:, _ID] = np.minimum(hits[:, _ALPHA] * look.opacity, 1), number
@@ -76,15 +71,6 @@ def raycast(
     hits = np.concatenate(found)
     distances, peaks, alphas, numbers = hits[hits[:, _DISTANCE].argsort(kind="stable")].T
     return Hits(distances, start + distances[:, None] * heading, peaks, alphas, numbers.astype(np.int64))
-
-
-def _crosses(ray: Array, span: tuple[float, float], middles: Doubles, halves: Doubles) -> Mask:
-    """Return which boxes a ray passes through within its span of distances."""
-    heading = np.where(ray[1] == 0, 1e-100, ray[1])
-    centres, reaches = (middles - ray[0]) / heading, halves / abs(heading)
-    return np.asarray(
-        (centres - reaches).max(axis=1, initial=span[0]) <= (centres + reaches).min(axis=1, initial=span[1])
-    )
 
 
 def _cast(forest: Forest, ray: Array, span: tuple[float, float]) -> Array:

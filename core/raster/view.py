@@ -85,6 +85,12 @@ def affine(row: Array, v: Lanes3) -> Lanes:
 
 
 @inline
+def dot3(u: Lanes3 | Array, v: Lanes3) -> Lanes:
+    """Return dot products. `u` may be one vector for every lane."""
+    return u[0] * v[0] + u[1] * v[1] + u[2] * v[2]
+
+
+@inline
 def divisor(view: Record, depth: Lanes) -> Lanes:
     """Return what perspective divides by: the depth but no less than `near`, or 1 when orthographic."""
     return maximum(depth * view.perspective, view.least_divisor)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from ...maths.bvh import COUNT, FIRST, IS_LAST
 from ...maths.matrices import Triple
 from ...maths.vectors import ONE, Vector, cross, dot, plus, product, scaled, triple, unit
 from ...runtime.jit import Array, Record, inline, step
 from ...runtime.simd import LANES, lane, lane_bits, load, maximum, minimum, spread
-from .bvh import COUNT, FIRST, IS_LAST
 from .geometry import MASK_SIDE, SLOT, Geometry
 
 FAR = 1e18

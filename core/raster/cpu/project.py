@@ -13,7 +13,7 @@ from ...runtime import simd
 from ...runtime.jit import Array, Record, inline, step
 from ...runtime.simd import LANES, Lanes, absolute, load, minimum, prefetch, scatter, sqrt, store, table_at
 from ..select.crop_culling import drop_removed
-from ..view import Lanes3, divisor, to_camera
+from ..view import Lanes3, divisor, dot3, to_camera
 from ..work_lists import BATCH, ROW
 from .early_termination import Area, pack_box, shows, tile_area
 from .falloff import PEAK, SLOPE
@@ -70,7 +70,7 @@ def _to_screen(view: Record, rows: Array, at: int, screen: Array) -> None:
     v = _screen_row(view, 1, y, factor, unit * scale)
     # As a sum of squares, the determinant of a long thin splat does not cancel away.
     normal = u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
-    for plane, values in enumerate((x, y, depth, opacity, _dot(u, u), _dot(u, v), _dot(v, v), _dot(normal, normal))):
+    for plane, values in enumerate((x, y, depth, opacity, dot3(u, u), dot3(u, v), dot3(v, v), dot3(normal, normal))):
         store(screen[plane], at, values)
 
 
@@ -84,11 +84,6 @@ def _screen_row(view: Record, axis: int, pixel: Lanes, factor: Lanes, scale: Lan
     x, y, z = m[axis, 0] - slope * m[2, 0], m[axis, 1] - slope * m[2, 1], m[axis, 2] - slope * m[2, 2]
     l00, l10, l11, l20, l21, l22 = factor
     return (x * l00 + y * l10 + z * l20) * scale, (y * l11 + z * l21) * scale, z * l22 * scale
-
-
-@inline
-def _dot(u: Lanes3, v: Lanes3) -> Lanes:
-    return u[0] * v[0] + u[1] * v[1] + u[2] * v[2]
 
 
 @inline

@@ -8,13 +8,14 @@ from ...lod.layout import SPLAT, unpack_geometry
 from ...runtime import simd
 from ...runtime.jit import Array, Record, inline
 from ...runtime.simd import Lanes, absolute, gather, maximum, scatter, spread, sqrt, table_at, where
-from ..view import Lanes3, from_eye, to_camera
+from ..view import Lanes3, dot3, from_eye, to_camera
 
 # A sprite's row has its normal in the world, times its opacity, and then its plane: the factors of a pixel's x, y and
 # 1, which give the inverse of depth in perspective and otherwise depth; the least and most depth; and the placement.
 TANGENT_PLANE, PLANE_WORDS = 4, 8
 REACH = 3.0  # deviations of depth from a splat's centre, within which its plane counts
-THINNEST = 1e-3  # of a splat's length. A needle or a point has no plane unless it has some width
+SHAPE_STEPS = 2.0**10  # in this unit a splat is 16 to 32 long, so that products of its sides fit a float
+_THINNEST = 1e-3  # of a splat's length. A needle or a point has no plane unless it has some width
 
 
 @inline
@@ -24,20 +25,20 @@ def find_planes(view: Record, rows: Array, at: int, opacity: Lanes, camera: Arra
     m, inverse, perspective = view.matrix, inverse_shape(factor), view.perspective
     x, y, z = from_eye(view, centre[0], centre[1], centre[2])
     ray = view.ray_direction
-    across = _unit(times(inverse, (x * perspective + ray[0], y * perspective + ray[1], z * perspective + ray[2])))
+    across = _unit(_solved(inverse, (x * perspective + ray[0], y * perspective + ray[1], z * perspective + ray[2])))
 
     # A second product is nearer to the shortest axis, and still faces the camera where no axis is shortest.
-    plane, normal = _to_camera(view, across), _to_camera(view, times(inverse, across))
+    plane, normal = _to_camera(view, across), _to_camera(view, _solved(inverse, across))
     x, y, depth = to_camera(view, centre)
-    offset = plane[0] * x + plane[1] * y + plane[2] * depth
+    offset = dot3(plane, (x, y, depth))
     divisor = where(spread(perspective) > 0.0, offset, plane[2])
-    normal = _unit((_row(camera[0], normal), _row(camera[1], normal), _row(camera[2], normal)))
+    normal = _unit((dot3(camera[0], normal), dot3(camera[1], normal), dot3(camera[2], normal)))
     weight = where(divisor > 0.0, 0.0 - opacity, opacity)
     scatter(out, keys, at, 0, (normal[0] * weight, normal[1] * weight, normal[2] * weight, weight))
 
     l00, l10, l11, l20, l21, l22 = factor
     along = m[2, 0] * l00 + m[2, 1] * l10 + m[2, 2] * l20, m[2, 1] * l11 + m[2, 2] * l21, m[2, 2] * l22
-    reach = sqrt(along[0] * along[0] + along[1] * along[1] + along[2] * along[2]) * unit * REACH
+    reach = sqrt(dot3(along, along)) * unit * REACH
     scale = 1.0 / where(absolute(divisor) > 1e-25, divisor, 1e-25)
     slope, level = scale * (2 * perspective - 1), where(spread(perspective) > 0.0, plane[2], offset) * scale
     scatter(out, keys, at, TANGENT_PLANE, (plane[0] * slope, plane[1] * slope, level, level))
@@ -60,9 +61,8 @@ def depth_on_plane(planes: Array, rows: Array, at: int, x: Lanes, y: Lanes, pers
 
 @inline
 def inverse_shape(factor: Lanes) -> tuple[Lanes, ...]:
-    """Return a multiple of the inverse of a Cholesky factor that is in steps, by rows. It needs no division."""
-    scale = 2.0**-10  # makes a splat 16 to 32 long, so that products of eight such numbers fit a float
-    least = 16 * THINNEST
+    """Return a Cholesky factor's inverse times its determinant, by rows, and in SHAPE_STEPS. It needs no division."""
+    scale, least = 1 / SHAPE_STEPS, 16 * _THINNEST
     l10, l20, l21 = factor[1] * scale, factor[3] * scale, factor[4] * scale
     l00, l11 = maximum(factor[0] * scale, least), maximum(factor[2] * scale, least)
     l22 = maximum(factor[5] * scale, least)
@@ -70,10 +70,17 @@ def inverse_shape(factor: Lanes) -> tuple[Lanes, ...]:
 
 
 @inline
-def times(inverse: Lanes, v: Lanes3) -> Lanes3:
+def whitened(inverse: Lanes, v: Lanes3) -> Lanes3:
+    """Return the `inverse_shape` times a vector, which takes that to the space in which the splat is round."""
+    a00, a10, a11, a20, a21, a22 = inverse
+    return a00 * v[0], a10 * v[0] + a11 * v[1], a20 * v[0] + a21 * v[1] + a22 * v[2]
+
+
+@inline
+def _solved(inverse: Lanes, v: Lanes3) -> Lanes3:
     """Return a multiple of the inverse covariance times a vector, given the `inverse_shape`."""
     a00, a10, a11, a20, a21, a22 = inverse
-    x, y, z = a00 * v[0], a10 * v[0] + a11 * v[1], a20 * v[0] + a21 * v[1] + a22 * v[2]
+    x, y, z = whitened(inverse, v)
     return a00 * x + a10 * y + a20 * z, a11 * y + a21 * z, a22 * z
 
 
@@ -81,15 +88,10 @@ def times(inverse: Lanes, v: Lanes3) -> Lanes3:
 def _to_camera(view: Record, normal: Lanes3) -> Lanes3:
     """Return a multiple of a normal in the space of the view's matrix, perhaps a negative one."""
     m = view.cofactors
-    return _row(m[0], normal), _row(m[1], normal), _row(m[2], normal)
-
-
-@inline
-def _row(row: Array, v: Lanes3) -> Lanes:
-    return v[0] * row[0] + v[1] * row[1] + v[2] * row[2]
+    return dot3(m[0], normal), dot3(m[1], normal), dot3(m[2], normal)
 
 
 @inline
 def _unit(v: Lanes3) -> Lanes3:
-    scale = 1.0 / sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2] + 1e-37)
+    scale = 1.0 / sqrt(dot3(v, v) + 1e-37)
     return v[0] * scale, v[1] * scale, v[2] * scale

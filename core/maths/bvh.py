@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...runtime.jit import Array, inline, kernel
-from ...runtime.simd import LANES
-from ...splats import Floats
+from ..runtime.jit import Array, inline, kernel
+from ..runtime.simd import LANES
+from ..splats import Floats
 
 FIRST, COUNT, IS_LAST = range(3)  # of a node's links: its children's first row, how many, and whether they are items
 
