@@ -1,13 +1,14 @@
 """Read Gaussian-splat scans and draw them on the CPU: file -> Splats -> Scan -> placements + Camera -> Frame."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
+
+from .runtime.submodules import submodule
 
 __all__ = ["Bounds", "Camera", "Frame", "Hits", "Look", "Options", "Placement", "Scan", "SplatFileError", "Splats"]
 __all__ += ["bounds", "build", "guess_up", "load", "raycast", "read", "render", "write"]
 __all__ += ["Distortion", "read_cameras", "write_cameras"]
-__all__ += ["Ranges", "cast_rays"]
+__all__ += ["Cache", "Ranges", "cast_rays", "render_many"]
 
 # Each name is imported on first use, so that Blender's own process never loads Numba, and the command can set NumPy up.
 if TYPE_CHECKING:
@@ -18,14 +19,17 @@ if TYPE_CHECKING:
     from .formats import read
     from .formats.cameras.read import read_cameras
     from .formats.cameras.write import write_cameras
+    from .images.frame import Frame
+    from .lod.cache import Cache
     from .lod.loading import load
     from .lod.scan import Scan, build
     from .look import Look
+    from .offline.batch import render_many
+    from .offline.stitch import render
     from .options import Options
     from .query.bounds import Bounds, bounds
     from .query.ranges import Ranges, cast_rays
     from .query.rays import Hits, raycast
-    from .raster.frame import Frame, render
     from .raster.placement import Placement
     from .splats import SplatFileError, Splats
 
@@ -39,14 +43,17 @@ else:
         ".formats": ["read"],
         ".formats.cameras.read": ["read_cameras"],
         ".formats.cameras.write": ["write_cameras"],
+        ".images.frame": ["Frame"],
+        ".lod.cache": ["Cache"],
         ".lod.loading": ["load"],
         ".lod.scan": ["Scan", "build"],
         ".look": ["Look"],
+        ".offline.batch": ["render_many"],
+        ".offline.stitch": ["render"],
         ".options": ["Options"],
         ".query.bounds": ["Bounds", "bounds"],
         ".query.ranges": ["Ranges", "cast_rays"],
         ".query.rays": ["Hits", "raycast"],
-        ".raster.frame": ["Frame", "render"],
         ".raster.placement": ["Placement"],
         ".splats": ["SplatFileError", "Splats"],
     }
@@ -57,9 +64,7 @@ else:
                 return getattr(import_module(module, __name__), name)
         if name == "__version__":
             return import_module("importlib.metadata").version(__name__)
-        if not name.startswith("_") and find_spec(f".{name}", __name__):
-            return import_module(f".{name}", __name__)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return submodule(__name__, name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

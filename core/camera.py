@@ -8,9 +8,9 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import affine, check_flag, check_type
+from .checks import affine, check_flag, check_type, up_direction
 from .distortion import Distortion
-from .splats import Doubles
+from .splats import Axis, Doubles
 
 LARGEST_SIDE = 65536  # pixels; Blender's own limit
 OPENGL = np.diag([1.0, -1.0, -1.0, 1.0])  # between camera space and OpenGL's, which has y up and z backward
@@ -97,7 +97,7 @@ class Camera:
         cls,
         eye: ArrayLike,
         target: ArrayLike,
-        up: ArrayLike,
+        up: ArrayLike | Axis,
         fov_y: float = 0.87,
         size: tuple[int, int] = (1920, 1080),
         *,
@@ -106,7 +106,7 @@ class Camera:
         near: float = 0.01,
         far: float = math.inf,
     ) -> Self:
-        """Return a camera at `eye` that faces `target`.
+        """Return a camera at `eye` that faces `target`. `up` is a direction, or an axis such as a scan's `up`.
 
         `fov_y` is in radians. With `ortho_height`, in world units, the camera is orthographic.
 
@@ -116,7 +116,10 @@ class Camera:
         forward = _unit(
             [b - a for a, b in zip(position, _triple(target, "target"), strict=True)], "the eye is at the target"
         )
-        right = _unit(_cross(forward, _triple(up, "up")), "the camera looks along its up direction")
+        right = _unit(
+            _cross(forward, _triple(up_direction(up) if isinstance(up, str) else up, "up")),
+            "the camera looks along its up direction",
+        )
         rows = [(*row, -_dot(row, position)) for row in (right, _cross(forward, right), forward)]
         view = np.array([*rows, (0, 0, 0, 1)])
         if not 0 < fov_y < math.pi:

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import replace
-from typing import get_args
+from typing import cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .coordinates import EPSG_CODE, Georeference, origin_among, point
-from .splats import ARRAYS, Array, Axis, Doubles, Splats, sample
+from .splats import ARRAYS, Array, Axis, Doubles, Splats, sample, upright
 
 _HARMONICS = 1, 4, 9, 16, 25
 _MOST_OPACITY = 2  # of a typical splat. Only the few with an opaque core have more than 1
@@ -27,6 +27,13 @@ def affine(matrix: ArrayLike, name: str) -> Doubles:
     return values
 
 
+def up_direction(up: str) -> Doubles:
+    """Return the unit vector along an up axis."""
+    if up not in get_args(Axis):
+        raise ValueError(f"up must be one of {', '.join(get_args(Axis))}, not {up!r}")
+    return np.asarray(upright(cast(Axis, up))[2, :3])
+
+
 def check_type(value: object, kind: type, name: str) -> None:
     if not isinstance(value, kind):
         raise ValueError(f"{name} must be of the type {kind.__name__}, not {type(value).__name__}")
@@ -42,8 +49,7 @@ def check_splats(splats: Splats) -> None:
     """Refuse splats whose arrays have the wrong shapes, or still hold a trainer's raw parameters."""
     check_type(splats, Splats, "splats")
     _check_shapes(splats)
-    if splats.up not in get_args(Axis):
-        raise ValueError(f"up must be one of {', '.join(get_args(Axis))}, not {splats.up!r}")
+    up_direction(splats.up)
     check_flag(splats.antialiased, "antialiased")
     if np.shape(splats.origin) != (3,) or not np.isfinite(splats.origin).all():
         raise ValueError(f"origin must be three finite numbers, not {splats.origin!r}")

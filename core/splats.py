@@ -36,7 +36,7 @@ class SplatFileError(Exception):
     """A file cannot be used. The message names the file, the cause and what to do."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Splats:
     """Splats in the coordinates that their file stores. Every value is finite."""
 
@@ -58,6 +58,9 @@ class Splats:
         shapes = (count, 3), (count, 3), (count, 4), (count,), (count, (degree + 1) ** 2, 3)
         positions, scales, rotations, opacities, sh = (np.zeros(shape, np.float32) for shape in shapes)
         return Splats(positions, scales, rotations, opacities, sh)
+
+    def __repr__(self) -> str:
+        return f"<Splats: {len(self):,}, degree {self.degree}, up {self.up}>"
 
     def __len__(self) -> int:
         return len(self.positions)

@@ -30,11 +30,18 @@ class _Progress(event.Listener):  # type: ignore[misc]
         self._left.discard(compiling.data["dispatcher"])
 
 
-def warm_up(report: Callable[[int, int], object] = lambda done, total: None) -> None:
-    """Ready the kernels that build, draw and pick. `report(done, total)` follows any compiling that they need."""
+def warm_up(report: Callable[[int, int], object] = lambda done, total: None, surfaces: bool = False) -> None:
+    """Ready the kernels that build, draw and pick. `report(done, total)` follows any compiling that they need.
+
+    With `surfaces`, the kernel that draws is the one for median depth, normals and masks.
+    """
     ones = np.ones((1, 4), np.float32)
     with event.install_listener("numba:compile", _Progress(report)):
         scan = build(Splats(ones[:, :3], ones[:, :3], ones, ones[:, 0], ones[:, None, :3]))
-        render(scan, Camera.look_at((0, 0, 0), (1, 1, 1), (0, 0, 1), size=(1, 1)), Options(budget=1, threads=1))
+        render(
+            scan,
+            Camera.look_at((0, 0, 0), (1, 1, 1), (0, 0, 1), size=(1, 1)),
+            Options(budget=None if surfaces else 1, threads=1, normals=surfaces),
+        )
         to_texels(ones, ones[:, 0], np.empty(2, np.float32))
         raycast(scan, (0, 0, 0), (1, 1, 1))

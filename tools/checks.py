@@ -9,7 +9,7 @@ from pathlib import Path
 from . import BUILD, ROOT, blender, debian, project, run
 from .environment import python_with
 
-_FOR_TESTS = ("pytest", "hypothesis", "opencv-python-headless")
+_FOR_TESTS = ("pytest", "hypothesis", "opencv-python-headless", "distributed")
 TOOLS = ("ruff", "mypy", "import-linter", *_FOR_TESTS, "fake-bpy-module-latest")
 QUICK_IN_BLENDER = ("import", "kept", "export", "render_passes")  # these files need no window, and cover most
 QUICK = ("-m", "not slow", "tests/core", *(f"tests/addon/test_{name}.py" for name in QUICK_IN_BLENDER))

@@ -5,11 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import Any, get_args
 
+from ..checks import up_direction
 from ..coordinates import Point
-from ..splats import Axis, upright
+from ..splats import Axis
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|\.\d+(?:e[-+]?\d+)?|inf|nan)"
-_DIRECTIONS = {name: tuple(upright(name)[2, :3].tolist()) for name in get_args(Axis)}
+_DIRECTIONS: dict[Axis, Any] = {name: tuple(up_direction(name).tolist()) for name in get_args(Axis)}
+AXES = {along: name for name, along in _DIRECTIONS.items()}
 
 
 def add_command(commands: Any, name: str, does: str, *examples: str) -> argparse.ArgumentParser:
@@ -54,7 +56,7 @@ def axis(text: str) -> Axis:
     """Parse an axis such as +Z, z or 0,0,1."""
     for name, along in _DIRECTIONS.items():
         if along == point(text) if "," in text else name == text.strip().upper().rjust(2, "+"):
-            return name  # type: ignore[no-any-return]
+            return name
     raise argparse.ArgumentTypeError(f"{text.strip()} is not one of the axes {', '.join(_DIRECTIONS)}")
 
 

@@ -1,82 +1,96 @@
 """Render a scan to image files, as `splatlod render` asks."""
 
 import argparse
-import io
 import math
 import sys
+import warnings
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 from tqdm import tqdm
 
-from .. import Camera, Frame, Options, load
-from ..formats.cameras import read_cameras
+from .. import Camera, Frame, Options, Scan, load, read_cameras, render_many, write_cameras
 from ..formats.common.errors import dropped_notes
 from ..framing import frame_scan, main_part, middle
-from ..offline import exr
-from ..offline.stitch import render
-from ..runtime.atomic_files import replacing
-from ..splats import Floats, upright
+from ..runtime.threads import CORES, map_ahead
+from ..viewpoints import Viewpoints
 from ..warmup import warm_up
+from .arguments import AXES
 from .progress import progress_bar
 
 _FOV = 40  # degrees
+_SIZE = 1920, 1080
 
 
 def render_images(args: argparse.Namespace) -> None:
-    """Load the scan, and write one image, or one for each of a list of cameras."""
-    if args.eye is None and (args.target or (args.up and not args.cameras)):
-        raise ValueError("--target and --up need --eye")
-    options = Options(rule=args.rule, pixels=args.pixels, depth=bool(args.depth or args.cameras))
+    """Load the scan, and write one image, or one for each of many cameras."""
+    is_many = bool(args.cameras or args.views)
+    output = args.output or Path(f"{args.scan.stem}_views" if is_many else f"{args.scan.stem}.{args.format or 'png'}")
+    _check(args, is_many, output)
+    passes = {name: getattr(args, name) for name in ("depth", "median_depth", "normals", "masks")}
+    passes["depth"] |= bool(args.cameras or args.depth_scale) and not any(passes.values())
+    options = Options(rule=args.rule, pixels=args.pixels, **passes)
+    scan = _loaded(args, options)
+    cameras = _cameras(args, scan)
+    paths = [output / f"{name}.{args.format or 'png'}" for name in cameras] if is_many else [output]
+    if args.poses:
+        write_cameras(dict(zip((path.name for path in paths), cameras.values(), strict=True)), args.poses)
+
+    def save(view: tuple[Frame, Path]) -> None:
+        view[0].save(view[1], args.background, args.depth_scale)
+
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("default", UserWarning)
+        saved = map_ahead(save, zip(render_many(scan, cameras, options), paths, strict=True), min(CORES, 8))
+        for _ in tqdm(saved, total=len(paths), unit="view", disable=None if is_many else True):
+            pass
+    for note in notes:
+        print(f"splatlod: {note.message}", file=sys.stderr)
+    print(f"Wrote {len(paths):,} views to {output}" if len(paths) > 1 else f"Wrote {output}")
+
+
+def _check(args: argparse.Namespace, is_many: bool, output: Path) -> None:
+    """Report what is wrong with the options now, and not after compiling and loading."""
+    if args.eye is None and (args.target or (args.up not in (None, *AXES) and not args.cameras)):
+        raise ValueError("--target needs --eye, and so does an --up that is not along an axis")
+    if args.views is not None and (args.views < 1 or args.fov is not None):
+        raise ValueError("--views must be 1 or more, and chooses its own fields of view")
+    if args.format and not is_many and output.suffix.lower() != f".{args.format}":
+        raise ValueError(f"{output.name} is not of the --format {args.format}")
     for path in filter(None, (args.scan, args.cameras)):
-        path.stat()  # a wrong name is better reported before compiling than after
-    if args.output and not args.cameras:
-        _encoded(np.zeros((1, 1, 4), np.float32), args.output, args.background)  # and so is a wrong type of image
+        path.stat()
+    blank = Frame(np.zeros((1, 1, 4), np.float32), np.full((1, 1), np.inf, np.float32), None, 0, None, 0)
+    blank.encode(Path(f"view.{args.format or 'png'}") if is_many else output, args.background, args.depth_scale)
+
+
+def _loaded(args: argparse.Namespace, options: Options) -> Scan:
     with progress_bar("Compiling the renderer, once") as progress:
-        warm_up(lambda done, total: progress(done / total))
+        warm_up(lambda done, total: progress(done / total), options.wants_surfaces)
     with progress_bar("Loading") as progress:
         scan = load(args.scan, progress=progress)
     for note in dropped_notes(args.scan, scan.dropped):
         print(f"splatlod: {note}", file=sys.stderr)
-    target = args.target or middle(main_part(scan))
-    up, fov = args.up or upright(scan.up)[2, :3], _FOV if args.fov is None else args.fov
+    scan.up = AXES.get(args.up, scan.up)
+    return scan
+
+
+def _cameras(args: argparse.Namespace, scan: Scan) -> dict[str, Camera]:
+    """Return the cameras that the options describe, by the names of their images."""
+    size, fov = args.size or _SIZE, _FOV if args.fov is None else args.fov
+    if args.views:
+        chosen = islice(Viewpoints(scan).cameras(size, args.seed), args.views)
+        return {f"{number:04}": camera for number, camera in enumerate(chosen, 1)}
+    if not (args.cameras or args.eye):
+        return {"": frame_scan(scan, size, math.radians(fov))}
+    target, up = args.target or middle(main_part(scan)), args.up or scan.up
 
     def aim(eye: ArrayLike, size: tuple[int, int], target: Any = target, up: Any = up, fov: float = fov) -> Camera:
         """Return a camera at `eye`, with the command's target, up and field of view unless others are given."""
         return Camera.look_at(eye, target, up, math.radians(fov), size)
 
     if args.cameras:
-        cameras = read_cameras(args.cameras, scan=args.scan, size=args.size, fov=args.fov, aim=aim)
-        output = args.output or Path(f"{args.scan.stem}_views")
-        output.mkdir(parents=True, exist_ok=True)
-        for name, camera in tqdm(cameras.items(), unit="view", disable=None):
-            _save(render(scan, camera, options), output / f"{name}.png", args.background)
-    else:
-        camera = aim(args.eye, args.size) if args.eye else frame_scan(scan, args.size, math.radians(fov))
-        output = args.output or Path(f"{args.scan.stem}.png")
-        _save(render(scan, camera, options), output, args.background)
-    print(f"Wrote {output}")
-
-
-def _save(frame: Frame, path: Path, background: tuple[int, ...] | None) -> None:
-    """Write a frame's colour to `path`, and any depth beside it."""
-    with replacing(path) as draft:
-        draft.write_bytes(_encoded(frame.rgba, path, background))
-    if frame.depth is not None:
-        exr.write(path.with_suffix(".depth.exr"), {"Z": frame.depth})
-
-
-def _encoded(rgba: Floats, path: Path, background: tuple[int, ...] | None) -> bytes:
-    """Return an image file of the type that `path` names: over the background, or else with straight alpha."""
-    rgb, alpha = rgba[..., :3], rgba[..., 3:]
-    if background is None:
-        levels = 255 * np.dstack([rgb / np.maximum(alpha, 1e-6), alpha])
-    else:
-        levels = 255 * rgb + (1 - alpha) * np.array(background, np.float32)
-    file = io.BytesIO()
-    file.name = path.name  # which gives Pillow the type
-    Image.fromarray(np.clip(levels + 0.5, 0, 255).astype(np.uint8)).save(file)
-    return file.getvalue()
+        return read_cameras(args.cameras, scan=args.scan, size=args.size, fov=args.fov, aim=aim)
+    return {"": aim(args.eye, size)}

@@ -12,7 +12,8 @@ import numpy as np
 
 from ..camera import Camera
 from ..colour.lookup import to_light
-from ..offline import exr, surfaces
+from ..images import exr
+from ..offline import surfaces
 from ..offline.accumulate import accumulate, painted
 from ..offline.passes import flatten, unpremultiply
 from ..offline.projections.base import Projection

@@ -2,11 +2,12 @@
 
 import hashlib
 import os
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
+from ..checks import check_type
 from ..coordinates import ZERO, Point
 from ..formats.common.blocks import Stored
 from ..formats.common.errors import check_some, reading
@@ -15,6 +16,7 @@ from ..formats.sog.streamed import LodMeta, Streamed
 from ..runtime.atomic_files import is_scratch
 from ..runtime.file_stamps import Stamps
 from ..runtime.progress import Progress, no_progress
+from ..splats import SplatFileError
 from .cache import Cache
 from .cache_file import build_cached, find_cached
 from .layout import HIGHEST_DEGREE
@@ -22,6 +24,8 @@ from .out_of_core import build_cells, memory_for
 from .scan import Scan
 from .streaming.chunk_source import ChunkSource, Leaves
 from .streaming.streamed_scan import StreamedScan
+
+_REOPENED = 4  # scans
 
 
 def load(
@@ -44,6 +48,37 @@ def load(
         raise ValueError(f"degree must be 0 to 4, not {degree!r}")
     path, degree = Path(path).absolute(), min(degree, HIGHEST_DEGREE)
     cache, reader = cache or Cache(), reader or Reader()
+    check_type(cache, Cache, "cache")
+    scan = _load(path, mesh, degree, progress, cache, reader, origin)
+    scan.path, kept_in = path, (cache.folder.absolute(), cache.limit)
+    scan.reopen = partial(_reopen, path, mesh, degree, origin, kept_in, _version(path))
+    return scan
+
+
+@lru_cache(_REOPENED)
+def _reopen(
+    path: Path,
+    mesh: int | None,
+    degree: int,
+    origin: Point | None,
+    kept_in: tuple[Path, float],
+    version: tuple[int, int],
+) -> Scan:
+    """Load a scan that was pickled. The last few are kept, since a pool unpickles one for each of its tasks."""
+    if path.exists() and _version(path) != version:
+        raise SplatFileError(f"{path} has changed since its scan was pickled. Load it again.")
+    return load(path, mesh, degree, cache=Cache(*kept_in), origin=origin)
+
+
+def _version(path: Path) -> tuple[int, int]:
+    """Return a file's size and time. Unlike its stamp, they are the same on each machine that shares it."""
+    status = path.stat()
+    return status.st_size, int(status.st_mtime)
+
+
+def _load(
+    path: Path, mesh: int | None, degree: int, progress: Progress, cache: Cache, reader: Reader, origin: Point | None
+) -> Scan:
     with reading(path):
         # A packed scan is written out to a new place in each session, and never changes there.
         packed = is_scratch(path)

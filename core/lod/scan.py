@@ -4,15 +4,16 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..checks import check_finite, check_splats, with_origin
 from ..coordinates import Georeference, Point, point
-from ..runtime.file_stamps import Stamps
+from ..runtime.file_stamps import Stamps, unchanged
 from ..runtime.memo import Memo
-from ..splats import SAMPLED, SAMPLED_FROM, Array, Axis, Doubles, Floats, Mask, Splats, sample_by_place
+from ..splats import SAMPLED, SAMPLED_FROM, Array, Axis, Doubles, Floats, Mask, SplatFileError, Splats, sample_by_place
 from .forest import Forest, build_forest
 from .unpack import as_splats, unpack
 
@@ -44,6 +45,20 @@ class Scan:
         self.origin, self.georeference = point(origin), Georeference(point(offset), crs)  # JSON has made them lists
         self.uid = os.urandom(8).hex()  # names it to other processes
         self.bent = Memo(lifetime=2)  # its bent forms, each of which takes as much memory again
+        self.path: Path | None = None  # of the file that `load` read
+        self.reopen: Callable[[], Scan] | None = None  # loads it again, in any process
+
+    def __repr__(self) -> str:
+        name, memory = f" {self.path.name!r}" if self.path else "", f"{self.nbytes / 1e6:,.1f} MB loaded"
+        return f"<Scan{name}: {self.count:,} splats, degree {self.degree}, up {self.up}, {memory}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle a reference to its file, or else its splats."""
+        if self.reopen and unchanged(self.stamps):
+            return _reopened, (self.reopen, metadata_of(self))
+        if type(self) is not Scan:
+            raise SplatFileError(f"{self.path} has changed since it was loaded. Load it again.")
+        return Scan, (self._forests, metadata_of(self), self.stamps)
 
     @property
     def forests(self) -> list[Forest]:
@@ -99,6 +114,14 @@ class Scan:
         """The size of a typical leaf of its forests."""
         sizes = _evenly([forest.tables.nodes["size"] for forest in self._forests], 1001)
         return float(np.median(sizes)) if len(sizes) else 1.0  # three nodes in four are leaves
+
+
+def _reopened(reopen: Callable[[], Scan], metadata: Metadata) -> Scan:
+    """Return a scan that shares the memory of the one that `reopen` gives, but has its own metadata."""
+    shared = reopen()
+    scan = object.__new__(type(shared))
+    vars(scan).update(vars(shared), **metadata._asdict())
+    return scan
 
 
 def _evenly(columns: list[Array], count: int) -> Floats:

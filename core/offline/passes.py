@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..images.pixels import linear
 from ..raster.cpu.deep_layers import ALPHA, DEPTH
 from ..splats import Floats
 from .deep_image import (
@@ -42,10 +43,10 @@ def pass_planes(deep: DeepImage) -> dict[Plane, Floats]:
     """Return the (H, W) pixels of every channel of every pass, by its plane among the packed images."""
     rgba = flatten(deep)
     encoded, alpha = unpremultiply(rgba), rgba[..., ALPHA]
-    linear = np.where(encoded < 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4) * alpha[..., None]
+    light = linear(encoded) * alpha[..., None]
     shares = deep.layers[..., ALPHA]
     depth = np.full_like(alpha, NO_DEPTH)
     np.divide((shares * deep.layers[..., DEPTH]).sum(axis=0), shares.sum(axis=0), out=depth, where=shares.any(axis=0))
-    colour = {COLOUR_PASS[channel]: linear[..., channel] for channel in range(3)}
+    colour = {COLOUR_PASS[channel]: light[..., channel] for channel in range(3)}
     masks = {mask_pass(number): mask for number, mask in enumerate(np.moveaxis(deep.mattes[..., FIRST_MASK:], 2, 0))}
     return {**colour, ALPHA_PASS: alpha, DEPTH_PASS: depth, **masks}

@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 from ..camera import Camera
+from ..images.frame import Frame
 from ..options import Options
 from ..raster import frame as pinhole
 from ..raster.cpu.deep_layers import ALPHA, DEPTH
 from ..raster.cpu.tile_pixels import make_images
-from ..raster.frame import Frame
 from ..raster.placement import SceneLike, placements_of
 from ..runtime.jit import Array, kernel
 from ..runtime.threads import in_chunks
@@ -36,7 +36,11 @@ def render(
     out: Floats | None = None,
     out_layers: Floats | None = None,
 ) -> Frame:
-    """Draw a frame as `raster.frame.render` does, through any lens."""
+    """Draw a scan, or several placements in one depth order, through any lens.
+
+    `limit` (H, W) is the depth of opaque surfaces, which hide the splats beyond them.
+    `out` becomes the frame's `rgba`, and `out_layers` its `layers`.
+    """
     if not (isinstance(camera, Camera) and camera.distortion):
         return pinhole.render(scene, camera, options, limit=limit, out=out, out_layers=out_layers)
     images, placements = make_images(camera.size, options, limit, out, out_layers), placements_of(scene)

@@ -1,11 +1,11 @@
 """Render a frame: select the cut through the trees, and then draw its tiles."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..camera import Camera
 from ..checks import check_type
+from ..images.frame import Frame
 from ..options import Options
 from ..runtime.simd import locate
 from ..runtime.threads import CORES
@@ -22,22 +22,6 @@ from .view_setup import make_views
 # A pixel is finished when it lets this little light through. The rest could change it by a level, or by two.
 _EXACT_TRANSMITTANCE, _LEAST_TRANSMITTANCE = 1 / 255, 1 / 128
 _USUAL_SPLATS = 1_000_000  # in a frame, for the size of a pre-pass with no budget
-
-
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """A rendered picture. Every image has its top row first."""
-
-    rgba: Floats  # (H, W, 4), premultiplied, sRGB-encoded
-    depth: Floats | None  # (H, W), the mean planar depth of what shows; infinite where nothing does
-    # (3, H, W, 6), near to far: each layer's part of `rgba`, its mean depth, and the deviation of its depth
-    layers: Floats | None
-    drawn: int  # splats blended; one that lies in several tiles counts in each
-    chosen: int | None  # splats in the frame under `Options.budget`, hidden ones included
-    pending: int  # without `Options.wait`, parts of streamed scans that are still loading; draw again to refine
-    median_depth: Floats | None = None  # (H, W), the planar depth at which each pixel turns half opaque, or infinity
-    normals: Floats | None = None  # (H, W, 3), of unit length in the world, facing the camera; or zero, likewise
-    placements: Array | None = None  # (H, W) int32, the number of the placement at the median depth, or -1
 
 
 class Cut(NamedTuple):
@@ -58,11 +42,9 @@ def render(
     out: Floats | None = None,
     out_layers: Floats | None = None,
 ) -> Frame:
-    """Draw a scan, or several placements in one depth order.
-
-    `limit` (H, W) is the planar depth of opaque surfaces, which hide the splats beyond them.
-    `out` becomes the frame's `rgba`, and `out_layers` its `layers`.
-    """
+    """Draw through a camera that does not distort. The rest is as for the public `render`."""
+    if isinstance(camera, Sequence | Mapping | Iterator):
+        raise ValueError("camera must be one Camera. For many, use render_many")
     check_type(camera, Camera, "camera")
     check_type(options, Options, "options")
     images = make_images(camera.size, options, limit, out, out_layers)

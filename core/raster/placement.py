@@ -1,7 +1,8 @@
 """A scan in the world."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,13 +11,14 @@ from ..checks import affine, check_type
 from ..coordinates import ZERO, translation
 from ..lod.bent_forest import bent_forest
 from ..lod.deletion_mask import deletion_mask
-from ..lod.scan import Scan, metadata_of
+from ..lod.scan import Scan, build, metadata_of
 from ..look import UNCLEANED, Look
+from ..splats import Splats
 
 _IDENTITY = (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Placement:
     """A scan with its place in the world, and its look.
 
@@ -28,10 +30,17 @@ class Placement:
     look: Look = Look()  # noqa: RUF009 (it is frozen)
 
     def __post_init__(self) -> None:
+        if isinstance(self.scan, Splats):
+            raise ValueError("scan must be a Scan. Make one from splats with `build`")
         check_type(self.scan, Scan, "scan")
         check_type(self.look, Look, "look")
         if self.matrix is not _IDENTITY:
             affine(self.matrix, "a placement's matrix")
+
+    def __repr__(self) -> str:
+        matrix = "" if self.matrix is _IDENTITY else f", matrix={np.asarray(self.matrix, float).round(4).tolist()}"
+        edits = [field.name for field in fields(Look) if getattr(self.look, field.name) != field.default]
+        return f"<Placement of {self.scan!r}{matrix}{', with its own ' * bool(edits)}{', '.join(edits)}>"
 
     @property
     def from_origin(self) -> tuple[ArrayLike, Look]:
@@ -42,21 +51,29 @@ class Placement:
         return np.asarray(self.matrix) @ translation(origin), self.look.measured_from(origin)
 
 
-SceneLike = Scan | Sequence[Placement]  # one scan as it is stored, or any number of placements
+Part = Placement | Scan | Splats
+SceneLike = Part | Iterable[Part]
 
 
 def placements_of(scene: SceneLike) -> Sequence[Placement]:
     """Return a scene's placements, with any bend made part of their scans.
 
-    A bare scan has one, which leaves it in its file's coordinates.
+    A bare scan is left in its file's coordinates. So are splats, which are built anew for each call.
     """
-    scene = [Placement(scene)] if isinstance(scene, Scan) else scene
-    placements = list(scene) if isinstance(scene, Iterable) else [scene]
-    if not all(isinstance(item, Placement) for item in placements):
-        raise ValueError("scene must be one scan, from `build` or `load`, or a list of `Placement`s")
+    parts = scene if isinstance(scene, Iterable) and not isinstance(scene, str) else [scene]
+    placements = [part if isinstance(part, Placement) else _placed(part) for part in parts]
     for scan in {placement.scan for placement in placements}:
         scan.bent.age()
     return [_bent(placement) for placement in placements]
+
+
+def _placed(part: object) -> Placement:
+    if not isinstance(part, Scan | Splats):
+        advice = " Open a file with `load`." * isinstance(part, str | PathLike)
+        raise ValueError(
+            f"scene must be a Scan, a Placement, Splats or a list of them, not a {type(part).__name__}.{advice}"
+        )
+    return Placement(part if isinstance(part, Scan) else build(part))
 
 
 def _bent(placement: Placement) -> Placement:

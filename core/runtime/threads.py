@@ -6,9 +6,14 @@ Python threads serve instead of Numba's `prange`: kernels compile faster, and ma
 import os
 import sys
 import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -57,3 +62,17 @@ def in_chunks(task: Callable[[int, int], object], count: int, chunk: int, thread
             task(start, min(start + chunk, count))
 
     together(drain, max(1, min(threads or CORES, len(starts))))
+
+
+def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """Yield the work of each item in order, while some threads work only a few items ahead of the caller."""
+    pool, ahead = ThreadPoolExecutor(threads, "splatlod"), deque[Future[Result]]()
+    try:
+        for item in items:
+            ahead.append(pool.submit(work, item))
+            if len(ahead) > 2 * threads:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

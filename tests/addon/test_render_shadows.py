@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pytest
-from splatlod.offline import exr
+from splatlod.images import exr
 
 from tests.addon import sets, stage
 from tests.addon.pictures import colour_in, encoded, error, expected, frames, fresh, shrunk, written

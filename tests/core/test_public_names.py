@@ -1,13 +1,27 @@
 """The names that `splatlod` imports on first use are those that type checkers are shown."""
 
 import ast
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import splatlod
 
+from tools import ROOT
+
+REFERENCE = (ROOT / "docs/library.md").read_text("utf-8")
+
 
 def test_each_public_name_comes_from_the_module_that_type_checkers_see():
     tree = ast.parse(Path(splatlod.__file__).read_text("utf-8"))
-    imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.level]
+    [checked] = [node for node in tree.body if isinstance(node, ast.If)]
+    imports = [node for node in checked.body if isinstance(node, ast.ImportFrom)]
     homes = {alias.name: f"splatlod.{node.module}" for node in imports for alias in node.names}
     assert {name: getattr(splatlod, name).__module__ for name in splatlod.__all__} == homes
+
+
+def test_each_dotted_name_in_the_reference_works_after_a_plain_import():
+    names = set(re.findall(r"`(splatlod(?:\.\w+)+)", REFERENCE))
+    assert "splatlod.framing.frame_scan" in names
+    subprocess.run([sys.executable, "-c", "\n".join(["import splatlod", *sorted(names)])], check=True)

@@ -3,16 +3,15 @@
 NumPy releases the interpreter lock, so this is near the speed of a compiled kernel, with no compiler to start.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from ...runtime.memory import check_free
-from ...runtime.threads import CORES, in_chunks
+from ...runtime.threads import CORES, in_chunks, map_ahead
 from ...splats import Array, Mask, Splats, row_bytes
 from .errors import check_count
 
@@ -69,16 +68,7 @@ def map_blocks(work: Callable[[slice], Result], count: int) -> list[Result]:
 def parallel_imap(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Yield what `parallel_map` returns, working only a few items ahead of the caller."""
     np.empty(_SPARE_BYTES, np.uint8)
-    pool = ThreadPoolExecutor(_THREADS)
-    ahead = deque[Future[Result]]()
-    try:
-        for item in items:
-            ahead.append(pool.submit(_without_warnings, work, item))
-            if len(ahead) > 2 * _THREADS:
-                yield ahead.popleft().result()
-        yield from (future.result() for future in ahead)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    yield from map_ahead(partial(_without_warnings, work), items, _THREADS)
 
 
 def blocks(count: int) -> list[slice]:

@@ -137,6 +137,6 @@ class ReplacePasses(Job[None]):
     dropped: str
 
     def run(self, scans: LoadedScans, report: Report) -> None:
-        from ...offline import exr
+        from ...images import exr
 
         exr.copy_with(self.source, self.path, self.view, self.channels, self.dropped)

@@ -82,3 +82,36 @@ def test_a_failure_is_one_line(scan, capsys, arguments, cause):
     [line] = capsys.readouterr().err.splitlines()
     assert cause in line
     assert len(splatlod.read(scan)) == 2041
+
+
+def test_chosen_views_are_drawn_again_from_their_poses_with_every_pass(scan):
+    passes = ["--median-depth", "--normals", "--masks", "--depth-scale", "1000"]
+    assert main(["render", scan, "--views", "3", "--size", "64x48", "-o", "a/b", "--poses", "a/sparse", *passes]) == 0
+    assert main(["render", scan, "--cameras", "a/sparse", "-o", "again", *passes]) == 0
+    names = [f"000{n}{part}.png" for n in (1, 2, 3) for part in (".mask", ".median_depth", ".normals", "")]
+    assert sorted(path.name for path in Path("again").iterdir()) == names
+    for name in names:
+        first, again = (np.asarray(Image.open(f"{folder}/{name}"), float) for folder in ("a/b", "again"))
+        assert first.std() > 0
+        assert (abs(first - again) <= 2).mean() > 0.99
+
+
+def test_a_list_of_cameras_keeps_its_lenses(scan):
+    lens = splatlod.Distortion.from_opencv([-0.3, 0, 0, 0])
+    camera = replace(splatlod.Camera.look_at((50, 50, 47), (50, 50, 50), "-Y", size=(64, 48)), distortion=lens)
+    splatlod.write_cameras({"a": camera}, "transforms.json")
+    assert main(["render", scan, "--cameras", "transforms.json", "--normals", "--format", "npz"]) == 0
+    frame = splatlod.render(splatlod.load(scan), camera, splatlod.Options(normals=True))
+    with np.load("scan_views/a.npz") as saved:
+        assert np.isclose(saved["normals"], frame.normals, atol=0.01).mean() > 0.99
+
+
+def test_up_stands_the_framed_scan_on_its_head(scan):
+    assert main(["render", scan, "--size", "160x120", "--up", "+Y", "-o", "new/a.png"]) == 0
+    picture = np.asarray(Image.open("new/a.png"))
+    assert np.nonzero((picture[..., 0] > 240) & (picture[..., 1] < 10))[0].mean() > 80
+
+
+def test_a_depth_scale_that_loses_most_depths_is_noted(scan, capsys):
+    assert main(["render", scan, "--size", "32x32", "--depth-scale", "1e6"]) == 0
+    assert capsys.readouterr().err.startswith("splatlod: most depths are written as 0")

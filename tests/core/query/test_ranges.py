@@ -37,7 +37,9 @@ def test_ranges_are_those_of_blending_every_splat(span):
     splats, matrices = cloud(0, 400), [np.eye(4), SHEARED]
     scene = [Placement(splatlod.build(splats), matrix) for matrix in matrices]
     found = cast_rays(scene, ORIGINS, DIRECTIONS, *span)
-    distances, numbers = np.transpose([plain_range(splats, matrices, *ray, *span) for ray in zip(ORIGINS, DIRECTIONS, strict=True)])
+    distances, numbers = np.transpose(
+        [plain_range(splats, matrices, *ray, *span) for ray in zip(ORIGINS, DIRECTIONS, strict=True)]
+    )
     assert 0.3 < np.isfinite(distances).mean() < 0.98
     # Opacities are stored in ten bits, which tips a ray that comes very near to a half.
     assert (np.isclose(found.distances, distances, atol=1e-3) & (found.placements == numbers)).mean() > 0.98
@@ -48,7 +50,8 @@ def test_ranges_agree_with_the_drawn_depth():
     scene, camera = [splatlod.build(ball()), Placement(splatlod.build(wall()), moved(0, 1.2))], oblique((200, 150))
     frame, (origins, steps) = splatlod.render(scene, camera, Options(median_depth=True, masks=True)), rays_of(camera)
     found = cast_rays(scene, origins, steps)
-    assert (found.placements == frame.placements).mean() > 0.99  # but for the outlines, which a frame filters
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(found.placements, 2, "edge"), (5, 5))
+    assert (around == frame.placements[..., None, None]).any(axis=(2, 3)).all()  # a frame's filter swells outlines
     both = (found.placements == frame.placements) & (found.placements >= 0)
     depths = found.points[both] @ camera.view[2, :3] + camera.view[2, 3]
     assert np.percentile(abs(depths / frame.median_depth[both] - 1), 95) < 0.002
@@ -79,6 +82,8 @@ def test_a_streamed_scan_is_met_at_its_finest(tmp_path):
 
 def test_fog_points_and_nothing():
     fog = make(np.linspace((0, 0, 1), (0, 0, 2), 1001), 0.1, opacities=0.0041)
-    assert cast_rays(joined(fog, make((0, 0, 0.5), 0)), (0.001, 0, 0), (0, 0, 9)).distances == pytest.approx(1.17, abs=0.01)
+    assert cast_rays(joined(fog, make((0, 0, 0.5), 0)), (0.001, 0, 0), (0, 0, 9)).distances == pytest.approx(
+        1.17, abs=0.01
+    )
     assert cast_rays([], ORIGINS, DIRECTIONS).placements.max() == -1
     assert cast_rays(fog, (0, 0, 0), np.zeros((0, 3))).points.shape == (0, 3)

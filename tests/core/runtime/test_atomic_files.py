@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import OpenEXR
 import pytest
-from splatlod.offline import exr
+from splatlod.images import exr
 from splatlod.runtime import atomic_files
 from splatlod.runtime.atomic_files import replacing, scratch_folder, sweep
 from splatlod.worker import Worker, WorkerError
