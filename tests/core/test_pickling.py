@@ -36,7 +36,8 @@ def test_a_loaded_scan_is_pickled_small_and_keeps_its_up_axis(scene):
     for placement in scene[:3]:
         first = pickle.loads(pickle.dumps(placement.scan))
         first.up = "+X"
-        assert len(pickled := pickle.dumps(first)) < 1000
+        pickled = pickle.dumps(first)
+        assert len(pickled) < 1000
         second, third = pickle.loads(pickled), pickle.loads(pickle.dumps(placement.scan))
         assert (second.up, third.up, second.degree, second.count) == ("+X", placement.scan.up, 1, first.count)
         assert second.loaded[0] is first.loaded[0]

@@ -7,7 +7,7 @@ from splatlod.look import Cleaning, Crop
 
 from tests.core.formats.samples import covariances
 from tests.core.scenes import cloud, joined, make, moved, oblique, wall
-from tests.core.shapes import ball, rays_of
+from tests.core.shapes import ball
 
 SHEARED = np.array([[1, 0.7, 0, 0.3], [0, -0.8, 0.3, 0], [0.2, 0, 1.5, 0.5], [0, 0, 0, 1]])
 ORIGINS, DIRECTIONS = np.random.default_rng(0).normal(size=(2, 300, 3)) * 0.7
@@ -46,15 +46,21 @@ def test_ranges_are_those_of_blending_every_splat(span):
     assert np.array_equal(np.isnan(found.points).any(axis=1), np.isinf(found.distances))
 
 
-def test_ranges_agree_with_the_drawn_depth():
-    scene, camera = [splatlod.build(ball()), Placement(splatlod.build(wall()), moved(0, 1.2))], oblique((200, 150))
-    frame, (origins, steps) = splatlod.render(scene, camera, Options(median_depth=True, masks=True)), rays_of(camera)
+@pytest.mark.parametrize("size", [(200, 150), (800, 600)])
+def test_ranges_agree_with_the_drawn_depth(size):
+    scene, camera = [splatlod.build(ball()), Placement(splatlod.build(wall()), moved(0, 1.2))], oblique(size)
+    frame, (origins, steps) = (
+        splatlod.render(scene, camera, Options(median_depth=True, masks=True)),
+        camera.pixel_rays(),
+    )
     found = cast_rays(scene, origins, steps)
     around = np.lib.stride_tricks.sliding_window_view(np.pad(found.placements, 2, "edge"), (5, 5))
     assert (around == frame.placements[..., None, None]).any(axis=(2, 3)).all()  # a frame's filter swells outlines
     both = (found.placements == frame.placements) & (found.placements >= 0)
     depths = found.points[both] @ camera.view[2, :3] + camera.view[2, 3]
-    assert np.percentile(abs(depths / frame.median_depth[both] - 1), 95) < 0.002
+    pixels_apart = abs(depths / frame.median_depth[both] - 1) * camera.focal[1]
+    assert np.median(pixels_apart) < 0.1
+    assert np.percentile(pixels_apart, 95) < 0.3**0.5  # the deviation of that filter
 
 
 def test_many_placements_far_from_zero_and_from_the_rays():
