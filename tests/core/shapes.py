@@ -59,12 +59,32 @@ def ball(count=20_000):
     return discs(points, points, 2.5 / count**0.5)
 
 
-def rays_of(camera):
-    """Each pixel's origin, and its step for a unit of depth, in the world."""
-    across = (np.dstack(np.meshgrid(*map(np.arange, camera.size))) + 0.5 - camera.centre) / camera.focal
-    ones, to_world = np.ones((*across.shape[:2], 1)), np.linalg.inv(camera.view)[:3].T
-    origins = np.dstack([across * camera.orthographic, 0 * ones, ones])
-    return origins @ to_world, np.dstack([across * (not camera.orthographic), ones, 0 * ones]) @ to_world
+def to_ball(points):
+    """The signed distance from each point to a shape's surface, as are the next two."""
+    return np.linalg.norm(points, axis=-1) - 1
+
+
+def to_ring(points):
+    return np.hypot(np.hypot(points[..., 0], points[..., 1]) - 0.7, points[..., 2]) - 0.3
+
+
+def to_cube(points):
+    """Its edges are rounded, so that it has a normal everywhere."""
+    beyond = abs(points) - 0.5
+    return np.linalg.norm(beyond.clip(0), axis=-1) + beyond.max(axis=-1).clip(None, 0) - 0.15
+
+
+def normals_of(distance, points):
+    slopes = np.stack([distance(points + step) - distance(points - step) for step in 1e-5 * np.eye(3)], axis=-1)
+    return slopes / np.linalg.norm(slopes, axis=-1, keepdims=True)
+
+
+def covered(distance, radius=0.012):
+    """Discs at random all over the surface of a signed distance."""
+    points = np.random.default_rng(4).uniform(-1.1, 1.1, (1_000_000, 3))
+    points = points[abs(distance(points)) < 0.04]
+    normals = normals_of(distance, points)
+    return discs(points - distance(points)[:, None] * normals, normals, radius)
 
 
 def degrees_apart(a, b):

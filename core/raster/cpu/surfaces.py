@@ -17,13 +17,15 @@ from ...runtime import simd
 from ...runtime.jit import Array, Record, inline, step
 from ...runtime.simd import LANES, Lanes, load, load_floats, load_spread, store, store_floats, where
 from ..work_lists import CHUNK, ROW
-from .canvas import PLANE, STRIPS, TRANSMITTANCE
+from .canvas import LARGEST_TILE, PLANE, STRIPS, TRANSMITTANCE
 from .tangent_planes import PLANE_WORDS, TANGENT_PLANE, depth_on_plane
+from .workspace import ROWS
 
 MEDIAN = 0.5  # the transmittance at a pixel's surface
 NO_PLACEMENT = -1
 _REMEMBERED = 1 << 14  # sprites. Their numbers must fit in the 16 bits of a half
 _NUMBER = 3  # the plane of a canvas's `surface_planes`, and the word of its paints, after the three of the normal
+_WORDS = 5  # of a finished pixel: its depth, its placement and its normal
 
 
 class Surfaces(NamedTuple):
@@ -35,14 +37,17 @@ class Surfaces(NamedTuple):
     camera: Array  # float32 (4, 3): the matrix that takes normals to the world; then the centre, and 1 in perspective
     sprites: Array = np.empty(0)  # a row of `tangent_planes` for each of the workspace's sprites
     blended: Array = np.empty(0)  # the planes of the sprites that have been blended, by their numbers from 1
-    found: Array = np.empty(0)  # a tile's median depths and placements, and then its normals, laid out as a canvas is
+    settled: Array = np.empty(0)  # the median depths and placements of numbers that were used again, as on a canvas
+    lines: Array = np.empty(0)  # (ROWS, _WORDS, LARGEST_TILE), on their way to the frame
 
     def with_room(self, capacity: int) -> "Surfaces":
-        """Return the same images, with room for a workspace of so many sprites. A vector may hang over the last."""
-        sprites = np.empty((capacity + 1, TANGENT_PLANE + PLANE_WORDS), np.float32)
-        blended, found = np.empty((_REMEMBERED + 1, PLANE_WORDS), np.float32), np.empty((STRIPS, 3 * PLANE), np.float32)
+        """Return the images as kernels take them, with room for a workspace of so many sprites."""
+        sprites = capacity + 1, TANGENT_PLANE + PLANE_WORDS  # a vector may hang over the last
+        shapes = sprites, (_REMEMBERED + 1, PLANE_WORDS), (STRIPS, 2 * PLANE), (ROWS, _WORDS, LARGEST_TILE)
+        sprite_rows, blended, settled, lines = (np.empty(shape, np.float32) for shape in shapes)
         blended[0] = 0
-        return self._replace(sprites=sprites, blended=blended, found=found)
+        normals = self.normals.reshape(len(self.normals), 3 * self.normals.shape[1])
+        return self._replace(normals=normals, sprites=sprite_rows, blended=blended, settled=settled, lines=lines)
 
 
 def make_surfaces(camera: Camera, options: Options) -> Surfaces | None:
@@ -72,7 +77,7 @@ def clear_surfaces(tile: Record, canvas: Record) -> None:
 def number_sprites(tile: Record, canvas: Record, surfaces: Surfaces, keys: Array) -> None:
     """Give a chunk of sprites their numbers and paints, and remember their planes, as their rows will be used again."""
     if tile.numbered + CHUNK >= _REMEMBERED:
-        _find_medians(tile, canvas, surfaces)
+        _settle_numbers(tile, canvas, surfaces)
     sprites, blended, number = surfaces.sprites, surfaces.blended, np.int64(tile.numbered)
     for i, key in enumerate(keys):
         at, paint = (key & ROW) * (TANGENT_PLANE + PLANE_WORDS), canvas.surface_paints[i]
@@ -94,70 +99,89 @@ def blend_surfaces(canvas: Record, number: int, strip: int, at: int, transmittan
 
 
 @step
-def _find_medians(tile: Record, canvas: Record, surfaces: Surfaces) -> None:
+def _settle_numbers(tile: Record, canvas: Record, surfaces: Surfaces) -> None:
     """Turn the numbers that pixels hold into depths and placements, so that the numbers can be used again."""
-    rows, lens, count = tile.blocks, surfaces.camera[3], 4 * ((tile.height + 3) & ~3)
-    left, top = np.float32(tile.x + 0.5 - lens[0]), np.float32(tile.y + 0.5 - lens[1])
     for strip in range((tile.width + 3) >> 2):
-        numbers, found = canvas.surface_planes[strip, _NUMBER * PLANE :], surfaces.found[strip]
-        for i in range(np.uint64(count)):
-            rows[i] = numbers[i]
-        numbers[:count] = 0
-        x = simd.load_repeated(tile.columns, 4 * strip) + left
-        for at in range(0, count, LANES):
-            depth, placement = depth_on_plane(surfaces.blended, rows, at, x, load(tile.rows, at) + top, lens[2] > 0)
-            is_new = load(rows, at) > 0
-            store(found, at, where(is_new, depth, load(found, at)))
-            store(found, PLANE + at, where(is_new, placement, load(found, PLANE + at)))
+        for at in range(0, 4 * tile.height, LANES):
+            depth, placement = _medians(tile, canvas, surfaces, strip, at)
+            store(surfaces.settled[strip], at, depth)
+            store(surfaces.settled[strip], PLANE + at, placement)
+            store_floats(canvas.surface_planes[strip], _NUMBER * PLANE + at, simd.spread(0.0))
     tile.numbered = 0
+
+
+@inline
+def _medians(tile: Record, canvas: Record, surfaces: Surfaces, strip: int, at: int) -> tuple[Lanes, Lanes]:
+    """Return the depths and placements of the sprites that a vector of pixels has named last."""
+    rows, lens, numbers = tile.kept, surfaces.camera[3], canvas.surface_planes[strip]
+    for lane in range(LANES):
+        rows[lane] = numbers[np.uint64(_NUMBER * PLANE + at + lane)]
+    x = simd.load_repeated(tile.columns, 4 * strip) + np.float32(tile.x + 0.5 - lens[0])
+    y = load(tile.rows, at) + np.float32(tile.y + 0.5 - lens[1])
+    depth, placement = depth_on_plane(surfaces.blended, rows, 0, x, y, lens[2] > 0)
+    is_new, settled = load(rows, 0) > 0, surfaces.settled[strip]
+    return where(is_new, depth, load(settled, at)), where(is_new, placement, load(settled, PLANE + at))
 
 
 @step
 def write_no_surfaces(tile: Record, surfaces: Surfaces) -> None:
     """Give the frame an empty tile."""
-    rows, columns = slice(tile.y, tile.y + tile.height), slice(tile.x, tile.x + tile.width)
-    surfaces.median_depth[rows, columns] = math.inf
-    surfaces.placements[rows, columns] = NO_PLACEMENT
-    for image_row in surfaces.normals[rows]:
-        image_row[columns] = 0
+    for strip in range((tile.width + 3) >> 2):
+        _to_lines(surfaces.lines, strip, _nothing())
+    for top in range(0, tile.height, ROWS):
+        _write_lines(tile, surfaces, top)
 
 
 @step
 def write_surfaces(tile: Record, canvas: Record, surfaces: Surfaces) -> None:
-    """Give the frame the tile's pixels."""
-    _find_medians(tile, canvas, surfaces)
-    found = surfaces.found
-    for strip in range((tile.width + 3) >> 2):
-        for at in range(0, 4 * tile.height, LANES):
-            is_clear = load_floats(canvas.planes[strip], TRANSMITTANCE + at) > MEDIAN
-            store(found[strip], at, where(is_clear, math.inf, load(found[strip], at)))
-            store(found[strip], PLANE + at, where(is_clear, NO_PLACEMENT, load(found[strip], PLANE + at)))
-    _copy_plane(tile, found, 0, surfaces.median_depth)
-    _copy_plane(tile, found, PLANE, surfaces.placements)
-    if surfaces.normals.size:
-        _write_normals(tile, canvas, found, surfaces.normals)
+    """Give the frame the tile's pixels, by way of a few lines that are laid out as the frame is."""
+    for top in range(0, tile.height, ROWS):
+        for strip in range((tile.width + 3) >> 2):
+            _to_lines(surfaces.lines, strip, _pixels(tile, canvas, surfaces, strip, 4 * top))
+        _write_lines(tile, surfaces, top)
 
 
 @inline
-def _copy_plane(tile: Record, strips: Array, plane: int, image: Array) -> None:
-    for y in range(tile.height if image.size else 0):
-        row = image[tile.y + y, tile.x : tile.x + tile.width]
-        for x in range(len(row)):
-            row[x] = strips[x >> 2, plane + 4 * (y & 127) + (x & 3)]
+def _pixels(tile: Record, canvas: Record, surfaces: Surfaces, strip: int, at: int) -> tuple[Lanes, ...]:
+    """Return the median depths of a vector of pixels, their placements, and the three parts of their normals."""
+    shows = load_floats(canvas.planes[strip], TRANSMITTANCE + at) <= MEDIAN
+    if not simd.lane_bits(shows):
+        return _nothing()
+    (depth, placement), planes = _medians(tile, canvas, surfaces, strip, at), canvas.surface_planes[strip]
+    x, y, z = load_floats(planes, at), load_floats(planes, PLANE + at), load_floats(planes, 2 * PLANE + at)
+    scale = where(shows, 1.0 / simd.sqrt(x * x + y * y + z * z + 1e-30), 0.0)
+    return where(shows, depth, math.inf), where(shows, placement, NO_PLACEMENT), x * scale, y * scale, z * scale
 
 
 @inline
-def _write_normals(tile: Record, canvas: Record, found: Array, image: Array) -> None:
-    for strip in range((tile.width + 3) >> 2):
-        planes = canvas.surface_planes[strip]
-        for at in range(0, 4 * tile.height, LANES):
-            x, y, z = load_floats(planes, at), load_floats(planes, PLANE + at), load_floats(planes, 2 * PLANE + at)
-            is_clear = load_floats(canvas.planes[strip], TRANSMITTANCE + at) > MEDIAN
-            scale = where(is_clear, 0.0, 1.0 / simd.sqrt(x * x + y * y + z * z + 1e-30))
-            for axis, values in enumerate((x, y, z)):
-                store(found[strip], axis * PLANE + at, values * scale)
-    for y in range(tile.height):
-        row = image[tile.y + y, tile.x : tile.x + tile.width]
-        for x in range(len(row)):
-            for axis in range(3):
-                row[x, axis] = found[x >> 2, axis * PLANE + 4 * (y & 127) + (x & 3)]
+def _nothing() -> tuple[Lanes, ...]:
+    zero = simd.spread(0.0)
+    return zero + math.inf, zero + NO_PLACEMENT, zero, zero, zero
+
+
+@inline
+def _to_lines(lines: Array, strip: int, pixels: tuple[Lanes, ...]) -> None:
+    for word, values in enumerate(pixels):
+        simd.store_quads(lines, word * LARGEST_TILE + 4 * strip, _WORDS * LARGEST_TILE, values)
+
+
+@step
+def _write_lines(tile: Record, surfaces: Surfaces, top: int) -> None:
+    left, width = tile.x, int(np.int64(tile.width))
+    for row in range(min(ROWS, tile.height - top)):
+        y, line = tile.y + top + row, surfaces.lines[row]
+        if surfaces.median_depth.size:
+            _copy(line[0], surfaces.median_depth[y, left:], width)
+        if surfaces.placements.size:
+            _copy(line[1], surfaces.placements[y, left:], width)
+        if surfaces.normals.size:
+            normals = surfaces.normals[y, 3 * left :]
+            for x in range(width):
+                for axis in range(3):
+                    normals[np.uint64(3 * x + axis)] = line[2 + axis, np.uint64(x)]
+
+
+@inline
+def _copy(source: Array, target: Array, count: int) -> None:
+    for x in range(count):
+        target[x] = source[x]

@@ -71,6 +71,14 @@ def store(call: Call, array: Any, at: Any, vector: Any) -> None:
     _store_at(call, array, at, vector)
 
 
+@typed_as(lambda array, at, stride, floats: types.void(array, types.int64, types.int64, FLOATS))
+def store_quads(call: Call, array: Any, at: Any, stride: Any, floats: Any) -> None:
+    """Store the first four lanes at flat index `at`, the next four `stride` further on, and so on."""
+    for first in range(0, LANES, 4):
+        _store_at(call, array, at, shuffle(call.builder, floats, floats, range(first, first + 4)))
+        at = call.builder.add(at, stride)
+
+
 def _row_offset(call: Call, table: Any, row: Any) -> Any:
     """Emit the offset in bytes of a row, from the low 32 bits of its number. `table` is the call's first argument."""
     kind = call.signature.args[0]

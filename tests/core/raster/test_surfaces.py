@@ -8,14 +8,14 @@ import splatlod
 from splatlod import Camera, Options, Placement
 
 from tests.core.scenes import cloud, front, make, moved, oblique, wall
-from tests.core.shapes import ball, degrees_apart, discs, rays_of
+from tests.core.shapes import ball, covered, degrees_apart, discs, normals_of, to_cube, to_ring
 
 ALL = Options(depth=True, median_depth=True, normals=True, masks=True)
 EITHER = pytest.mark.parametrize("options", [ALL, replace(ALL, exact=True)], ids=["merged", "exact"])
 
 
 def points_of(frame, camera):
-    origins, directions = rays_of(camera)
+    origins, directions = camera.pixel_rays()
     seen = np.isfinite(frame.median_depth)
     return (origins + directions * np.where(seen, frame.median_depth, 0)[..., None])[seen], seen
 
@@ -47,6 +47,16 @@ def test_an_ellipsoid_has_its_true_surface_and_normals(options, lens, stretch):
     assert np.percentile(errors, 95) < 5
     assert np.allclose(np.linalg.norm(frame.normals[seen], axis=1), 1, atol=1e-5)
     assert not frame.normals[~seen].any()
+
+
+@pytest.mark.parametrize(("distance", "share"), [(to_ring, 95), (to_cube, 85)])
+def test_shapes_with_edges_and_hidden_parts_have_their_true_surfaces(distance, share):
+    """Along the cube's edges, the true normal turns by 9 degrees within two deviations of one splat."""
+    camera = oblique((640, 480))
+    frame = splatlod.render(covered(distance), camera, ALL)
+    points, seen = points_of(frame, camera)
+    assert abs(distance(points)).max() < 2 * 0.012  # two deviations of a splat
+    assert np.percentile(degrees_apart(frame.normals[seen], normals_of(distance, points)), share) < 5
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1, 1e5])
