@@ -9,6 +9,7 @@ __all__ = ["Bounds", "Camera", "Frame", "Hits", "Look", "Options", "Placement", 
 __all__ += ["bounds", "build", "guess_up", "load", "raycast", "read", "render", "write"]
 __all__ += ["Distortion", "read_cameras", "write_cameras"]
 __all__ += ["Cache", "Ranges", "cast_rays", "render_many"]
+__all__ += ["Mesh", "make_mesh"]
 
 # Each name is imported on first use, so that Blender's own process never loads Numba, and the command can set NumPy up.
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from .lod.loading import load
     from .lod.scan import Scan, build
     from .look import Look
+    from .meshing.make import make_mesh
+    from .meshing.mesh import Mesh
     from .offline.batch import render_many
     from .offline.stitch import render
     from .options import Options
@@ -48,6 +51,8 @@ else:
         ".lod.loading": ["load"],
         ".lod.scan": ["Scan", "build"],
         ".look": ["Look"],
+        ".meshing.make": ["make_mesh"],
+        ".meshing.mesh": ["Mesh"],
         ".offline.batch": ["render_many"],
         ".offline.stitch": ["render"],
         ".options": ["Options"],

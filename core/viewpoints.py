@@ -3,16 +3,14 @@
 import math
 from collections.abc import Iterator
 from itertools import count
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
 from .camera import Camera
+from .coordinates import Point
 from .framing import VIEW_POINTS, distance_to_fit, middle, sight_within, without_floaters
-from .splats import Array, Doubles, sample, upright
-
-if TYPE_CHECKING:
-    from .lod.scan import Scan
+from .splats import Array, Axis, Doubles, Floats, sample, upright
 
 Kind = Literal["object", "room", "site"]  # a yard among tall buildings is a room too
 Size = tuple[int, int]
@@ -26,18 +24,33 @@ _DIRECTIONS = 32  # that are tried from each target
 _PLASTIC = 1.324717957244746  # its powers spread any number of points evenly over a square
 
 
+class Sampled(Protocol):
+    """A scan, or anything else that says as a scan does where its splats are."""
+
+    up: Axis
+    origin: Point
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def largest_deviation(self) -> float: ...
+
+    def sample(self, count: int) -> Floats: ...
+
+
 class Viewpoints:
     """The places from which one scan is seen. Each method yields cameras without end, in stored coordinates.
 
     The same seed gives the same cameras, and any run of them covers the scan about evenly.
     """
 
-    def __init__(self, scan: "Scan") -> None:
+    def __init__(self, scan: Sampled) -> None:
         self._to_stored, self._origin = upright(scan.up)[:3, :3].T, np.array(scan.origin)
         points = without_floaters(scan.sample(_GRID_POINTS)) @ self._to_stored
         self._points, self._middle = sample(points, VIEW_POINTS), middle(points)
-        self._padding = 3 * scan.largest_deviation if scan.count < 100 else 0
-        self._radius = float(np.linalg.norm(self._points - self._middle, axis=1).max()) + self._padding or 1.0
+        self.padding = 3 * scan.largest_deviation if scan.count < 100 else 0  # a few splats reach far past their centres
+        self._radius = float(np.linalg.norm(self._points - self._middle, axis=1).max()) + self.padding or 1.0
         self._share_in_view = min(_IN_VIEW / scan.count, 0.5)
         reach = np.median([self._reach(point) for point in sample(self._points, 33)])
         is_room = scan.count > VIEW_POINTS and sight_within(self._points) is not None
@@ -58,7 +71,7 @@ class Viewpoints:
             back = _direction(turn, height)
             aim = Camera.look_at(back, (0, 0, 0), (0, 0, 1), _FAR_FOV, size)
             seen = (self._points - self._middle) @ aim.view[:3, :3].T
-            distance = distance_to_fit(seen, np.divide(aim.centre, aim.focal), self._padding)
+            distance = distance_to_fit(seen, np.divide(aim.centre, aim.focal), self.padding)
             yield self._camera(self._middle, back * distance, _FAR_FOV, size)
 
     def nearby(self, size: Size, seed: int = 0, depth: float = math.inf) -> Iterator[Camera]:

@@ -9,11 +9,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+from .progress import Progress
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -62,6 +64,18 @@ def in_chunks(task: Callable[[int, int], object], count: int, chunk: int, thread
             task(start, min(start + chunk, count))
 
     together(drain, max(1, min(threads or CORES, len(starts))))
+
+
+def in_rounds(task: Callable[[int, int], object], count: int, chunk: int, progress: Progress) -> None:
+    """Do as `in_chunks` does, and report from this thread after every few chunks, so that the work can be stopped."""
+    step = 16 * CORES * chunk
+    for first in range(0, count, step):
+        in_chunks(partial(_from, first, task), min(step, count - first), chunk)
+        progress(min(first + step, count) / count)
+
+
+def _from(first: int, task: Callable[[int, int], object], start: int, stop: int) -> None:
+    task(first + start, first + stop)
 
 
 def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:

@@ -1,0 +1,50 @@
+"""The mesh that is made of a scan. Blender's process imports this module, and must not load Numba."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..coordinates import UNREFERENCED, Georeference, is_far, origin_among, point
+from ..formats.gltf.write import encode_mesh
+from ..images.pixels import linear
+from ..runtime.atomic_files import replacing
+from ..splats import Array, Axis, Doubles, Floats, upright
+
+FACES = 200_000  # by default
+LEAST_FACES, LEAST_RESOLUTION, MOST_RESOLUTION = 100, 8, 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Coloured triangles, in the coordinates of the scene that they were made from."""
+
+    vertices: Doubles  # (V, 3)
+    triangles: Array  # (F, 3) int32, anticlockwise from outside
+    normals: Floats  # (V, 3), of unit length
+    colours: Floats  # (V, 3), sRGB-encoded, from 0 to 1
+    up: Axis
+    georeference: Georeference = UNREFERENCED
+
+    def __repr__(self) -> str:
+        return f"<Mesh of {len(self.triangles):,} faces and {len(self.vertices):,} vertices, up {self.up}>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a GLB, atomically. The mesh is turned to have +Y up, as glTF asks."""
+        check_name(path := Path(path))
+        turn, origin = (upright("+Y").T @ upright(self.up))[:3, :3], origin_among(self.vertices)
+        place = self.georeference._replace(offset=point(turn @ np.add(self.georeference.offset, origin)))
+        attributes = {
+            "POSITION": ((self.vertices - origin) @ turn.T).astype(np.float32),
+            "NORMAL": self.normals @ turn.T,
+            "COLOR_0": linear(self.colours),
+        }
+        with replacing(path) as draft, draft.open("wb") as file:
+            file.writelines(encode_mesh(attributes, self.triangles, place))
+
+
+def check_name(path: Path) -> None:
+    """Refuse the name of a format that meshes are not written in."""
+    if path.suffix.lower() != ".glb":
+        raise ValueError(f"{path.name}: a mesh is written as glTF, so end its name with .glb")
