@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..camera import Camera
-from ..images.frame import Frame
 from ..maths.matrices import Triple
 from ..maths.vectors import Vector, dot, plus, unit
 from ..offline.batch import render_many
@@ -39,7 +38,6 @@ def depth_maps(placements: Sequence[Placement], cameras: Sequence[Camera], progr
     rows = [(c.view[:3], c.focal[0], c.near, c.size[0], first) for c, first in zip(cameras, firsts, strict=False)]
     check_free(int(firsts[-1]) * PIXEL.itemsize)
     maps = DepthMaps(np.array(rows, LENS), np.empty(firsts[-1], PIXEL))
-    frame: Frame
     for number, frame in enumerate(render_many(placements, cameras, Options(median_depth=True, normals=True))):
         assert frame.median_depth is not None and frame.normals is not None
         _store(maps.lenses[number], frame.median_depth, frame.normals, frame.rgba, maps.pixels)
@@ -51,8 +49,8 @@ def depth_maps(placements: Sequence[Placement], cameras: Sequence[Camera], progr
 def _store(lens: Record, depths: Floats, normals: Floats, rgba: Floats, pixels: Array) -> None:
     """Fill in a camera's pixels. Outlines grow by a pixel, or what is thinner than a voxel would be carved away."""
     for y, x in np.ndindex(lens.side, lens.side):
-        v, u = y, x
-        for j, i in ((y, max(x - 1, 0)), (y, min(x + 1, lens.side - 1)), (max(y - 1, 0), x), (min(y + 1, lens.side - 1), x)):
+        v, u, last = y, x, lens.side - 1
+        for j, i in ((y, max(x - 1, 0)), (y, min(x + 1, last)), (max(y - 1, 0), x), (min(y + 1, last), x)):
             if depths[j, i] < min(depths[v, u], depths[y, x] - _EDGE * max(depths[j, i] / lens.focal, 1.0)):
                 v, u = j, i
         pixel = pixels[lens.first + y * lens.side + x]

@@ -17,10 +17,11 @@ from .depth_maps import DepthMaps, may_see, pixel_at, ray_of, seen_at, sharpness
 BLOCK = 8  # voxels along a side
 TRUNCATION = 3.0  # voxels; the field knows no greater distance
 
-import os
-_LEAST_COSINE = float(os.environ.get("COS",0.25))
-_BEHIND = float(os.environ.get("BEHIND",0.1))  # the least weight of a camera for which a voxel is behind the surface. It may be in the open, past a leaf
-_THROUGH = float(os.environ.get("FAR",0.3))  # the weight of one that sees far past a voxel
+_LEAST_COSINE = 0.25
+# A camera from which a voxel is hidden counts for little, as the voxel may be in the open behind a leaf. But many such
+# outweigh the odd one that sees into a soft surface.
+_HIDDEN, _SEEN_PAST = 0.08, 0.3  # weights
+_DEEPEST = 24.0  # voxels behind what a camera sees, beyond which it has no say
 _MARK_EVERY = 2  # pixels
 _BYTES = 60_000  # that a block takes at the peak, most of them for its triangles
 
@@ -116,7 +117,7 @@ def _vote(along_ray: float, cosine: float) -> tuple[float, float]:
     cosine = max(cosine, _LEAST_COSINE)
     distance = along_ray * cosine
     if distance >= TRUNCATION:
-        return TRUNCATION, _THROUGH
-    if distance <= -TRUNCATION:
+        return TRUNCATION, _SEEN_PAST
+    if along_ray <= -_DEEPEST:
         return 0.0, 0.0
-    return distance, cosine * min(max(1 + distance, _BEHIND), 1.0)
+    return max(distance, -TRUNCATION), cosine * min(max(1 + distance, _HIDDEN), 1.0)

@@ -2,18 +2,18 @@
 
 import os
 from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 
-from ..coordinates import UNREFERENCED, Georeference, is_far, origin_among, point
+from ..coordinates import UNREFERENCED, Georeference, origin_among, point
 from ..formats.gltf.write import encode_mesh
 from ..images.pixels import linear
 from ..runtime.atomic_files import replacing
 from ..splats import Array, Axis, Doubles, Floats, upright
 
-FACES = 200_000  # by default
-LEAST_FACES, LEAST_RESOLUTION, MOST_RESOLUTION = 100, 8, 1024
+LEAST_FACES, RESOLUTIONS = 100, range(8, 1025)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,3 +48,11 @@ def check_name(path: Path) -> None:
     """Refuse the name of a format that meshes are not written in."""
     if path.suffix.lower() != ".glb":
         raise ValueError(f"{path.name}: a mesh is written as glTF, so end its name with .glb")
+
+
+def check_settings(faces: int | None, resolution: int | None) -> None:
+    """Refuse a count of faces or a resolution that is out of range."""
+    if faces is not None and not (isinstance(faces, Integral) and faces >= LEAST_FACES):
+        raise ValueError(f"faces must be a whole number from {LEAST_FACES} up, not {faces!r}")
+    if resolution is not None and not (isinstance(resolution, Integral) and resolution in RESOLUTIONS):
+        raise ValueError(f"resolution must be a whole number from {RESOLUTIONS[0]} to {RESOLUTIONS[-1]}, not {resolution!r}")

@@ -1,7 +1,5 @@
 """The cost of collapsing an edge: by quadrics (Garland and Heckbert, 1997), and by how much colour is lost."""
 
-import math
-
 import numpy as np
 
 from ..maths.matrices import Triple, solve
@@ -14,8 +12,7 @@ VERTEX = np.dtype(
     [("quadric", "f8", 10), ("position", "f4", 3), ("colour", "f4", 3), ("area", "f4"), ("on_border", "?")], align=True
 )
 
-import os
-_COLOUR = float(os.environ.get("COLOUR",9.0))  # a channel's whole range counts as much as the root of this many voxels
+_COLOUR = 9.0  # squared voxels of error, which count as much as the whole range of a channel
 _EVEN = 2e-4  # the share of a move along the surface that counts, which keeps triangles on a plane well shaped
 
 

@@ -16,14 +16,27 @@ from ..raster.placement import Placement
 from ..splats import Axis, Doubles, Floats, sample, upright
 from ..viewpoints import Kind, Viewpoints
 
-RESOLUTIONS: dict[Kind, int] = {"object": 320, "room": 640, "site": 640}  # by default
-
 _POINTS = 400_000  # of the splats' positions, which are enough to choose the grid and the cameras
 _MARGIN, _MARGIN_VOXELS = 0.03, 5  # round the splats' centres: a share of their longest side, and some voxels more
-_AROUND: dict[Kind, int] = {"object": 64, "room": 0, "site": 32}  # cameras that see all of it
-_WITHIN: dict[Kind, int] = {"object": 0, "room": 80, "site": 64}  # places, from each of which six cameras see all round
-_AROUND_PIXELS, _WITHIN_PIXELS = 1.5, 0.4  # along a frame's side, for each voxel along the grid's
-_LEAST_PIXELS = 128
+_AROUND_PIXELS, _WITHIN_PIXELS = 1.5, 0.33  # along a frame's side, for each voxel along the grid's
+_LEAST_PIXELS = 96
+_TRIED = 4  # places for each that is used
+
+
+class _Plan(NamedTuple):
+    """What suits one kind of scan."""
+
+    resolution: int
+    faces: int
+    around: int  # cameras that see all of it
+    within: int  # places, from each of which six cameras see all round
+
+
+_PLANS: dict[Kind, _Plan] = {
+    "object": _Plan(320, 200_000, 64, 0),
+    "room": _Plan(768, 1_000_000, 0, 112),
+    "site": _Plan(640, 1_000_000, 32, 64),
+}
 
 
 class Views(NamedTuple):
@@ -33,6 +46,15 @@ class Views(NamedTuple):
     cameras: list[Camera]
     shape: tuple[int, int, int]
     to_world: Doubles  # (4, 4)
+    points: Doubles  # (N, 3), where some of the splats are
+    faces: int  # as many as suit such a scene
+
+    def in_world(self, points: Floats) -> Doubles:
+        return np.asarray(points @ self.to_world[:3, :3].T + self.to_world[:3, 3])
+
+    def turned_to_world(self, normals: Floats) -> Floats:
+        turn = self.to_world[:3, :3]
+        return np.asarray(normals @ turn.T / np.linalg.norm(turn[0]), np.float32)
 
 
 @dataclass
@@ -55,10 +77,11 @@ def views_of(placements: Sequence[Placement], up: Axis, resolution: int | None) 
     middle = np.median(points, axis=0)
     to_level = upright(up) @ translation(-middle)
     points = ((points - middle) @ to_level[:3, :3].T).astype(np.float32)
-    deviation = max(item.scan.largest_deviation * np.linalg.norm(np.array(item.matrix)[:3, :3], 2) for item in placements)
-    viewpoints, main = Viewpoints(_Positions(points, count, deviation)), without_floaters(points).astype(float)
+    deviation = max(p.scan.largest_deviation * np.linalg.norm(np.array(p.matrix)[:3, :3], 2) for p in placements)
+    viewpoints, main = Viewpoints(_Positions(points, count, float(deviation))), without_floaters(points).astype(float)
     low, high = main.min(axis=0) - viewpoints.padding, main.max(axis=0) + viewpoints.padding
-    resolution = resolution or RESOLUTIONS[viewpoints.kind]
+    plan = _PLANS[viewpoints.kind]
+    resolution = resolution or plan.resolution
     if not (side := (high - low).max() / resolution):
         raise ValueError("the scan has no surface")
     margin = _MARGIN * resolution + _MARGIN_VOXELS
@@ -67,9 +90,11 @@ def views_of(placements: Sequence[Placement], up: Axis, resolution: int | None) 
     to_grid = level_to_grid @ to_level
     return Views(
         [replace(item, matrix=to_grid @ np.asarray(item.matrix)) for item in placements],
-        [_in_grid(camera, level_to_grid, (x, y, z)) for camera in _cameras(viewpoints, resolution)],
+        [_in_grid(camera, level_to_grid, (x, y, z)) for camera in _cameras(viewpoints, main, resolution)],
         (x, y, z),
         np.linalg.inv(to_grid),
+        (main - low) / side + margin,
+        plan.faces,
     )
 
 
@@ -87,14 +112,28 @@ def _left_of(placements: Sequence[Placement]) -> tuple[Doubles, int]:
     return np.concatenate(found), count
 
 
-def _cameras(viewpoints: Viewpoints, resolution: int) -> Iterator[Camera]:
+def _cameras(viewpoints: Viewpoints, points: Doubles, resolution: int) -> Iterator[Camera]:
     """Yield views of the whole, and the faces of a cube at places within, which see bare walls and ceilings too."""
+    plan = _PLANS[viewpoints.kind]
     around, within = (max(round(share * resolution), _LEAST_PIXELS) for share in (_AROUND_PIXELS, _WITHIN_PIXELS))
-    yield from islice(viewpoints.around((around, around)), _AROUND[viewpoints.kind])
-    for camera in islice(viewpoints.nearby((within, within)), _WITHIN[viewpoints.kind]):
+    yield from islice(viewpoints.around((around, around)), plan.around)
+    nearby = list(islice(viewpoints.nearby((within, within)), _TRIED * plan.within))
+    if viewpoints.kind == "room":  # under its floor or over its ceiling there is nothing to see
+        low, high = np.percentile(points[:, 2], [20, 85])
+        nearby = [camera for camera in nearby if low < camera.pose[2, 3] < high] or nearby
+    for camera in _spread(nearby, plan.within):
         *axes, eye = camera.pose[:3].T
         for axis, sign in product(range(3), (1, -1)):
             yield Camera.look_at(eye, eye + sign * axes[axis], axes[axis - 1], math.pi / 2, camera.size)
+
+
+def _spread(cameras: list[Camera], count: int) -> list[Camera]:
+    """Return some of the cameras, each the furthest from those before, in an order that keeps neighbours together."""
+    eyes, distances, chosen = np.array([camera.pose[:3, 3] for camera in cameras]), np.full(len(cameras), np.inf), set()
+    for _ in range(count):
+        chosen.add(furthest := int(distances.argmax()))
+        distances = np.minimum(distances, np.linalg.norm(eyes - eyes[furthest], axis=1))
+    return [cameras[number] for number in sorted(chosen, key=lambda number: eyes[number, 0])]
 
 
 def _in_grid(camera: Camera, to_grid: Doubles, shape: tuple[int, int, int]) -> Camera:
