@@ -41,8 +41,14 @@ def check_path(path: Path) -> None:
 
 def new(path: Path) -> bpy.types.Image:
     """Make the data-block that points to a scan's file."""
-    file = bpy.data.images.load(str(path))
+    file = load_image(path)
     file.name = f".scan {path.name}"  # the dot keeps it out of lists of pictures
+    return file
+
+
+def load_image(path: Path) -> bpy.types.Image:
+    """Make an Image, whose path is relative if the user's preferences ask for that."""
+    file = bpy.data.images.load(str(path))
     if bpy.data.is_saved and bpy.context.preferences.filepaths.use_relative_paths:
         with suppress(ValueError):  # on another drive
             if len(os.fsencode(relative := bpy.path.relpath(str(path)))) <= LONGEST_PATH:

@@ -9,6 +9,7 @@ import bpy
 from splatlod.worker import Cancelled, Export, Job, WorkerError
 
 from .. import session
+from ..data import scans
 
 Result = set[Any]
 UNSAVED: set[Any] = {"HIDDEN", "SKIP_SAVE"}
@@ -22,6 +23,10 @@ class BaseOperator(bpy.types.Operator):
     def refuse(self, message: str) -> Result:
         self.report({"ERROR"}, message)
         return {"CANCELLED"}
+
+    def tell(self, done: str, notes: list[str]) -> None:
+        """Report what was done, with any notes, in one message: the status bar shows only the last."""
+        self.report({"WARNING" if notes else "INFO"}, " ".join([f"{done}.", *notes]))
 
     def run_modal(self, context: bpy.types.Context, interval: float) -> Result:
         """Have `modal` called with every event, and with a TIMER event every so many seconds until `end_modal`."""
@@ -91,10 +96,6 @@ class WorkerOperator(BaseOperator):
                 session.worker().cancel(*self._followed)
             self.end_modal(context)
 
-    def tell(self, done: str, notes: list[str]) -> None:
-        """Report what was done, with any notes, in one message: the status bar shows only the last."""
-        self.report({"WARNING" if notes else "INFO"}, " ".join([f"{done}.", *notes]))
-
 
 def absolute(name: str | Path) -> Path:
     """Return a path that Blender gave, which may be relative to the .blend, as an absolute one."""
@@ -105,3 +106,15 @@ def leave_editing(context: bpy.types.Context) -> None:
     """Go to Object Mode."""
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def add_selected(context: bpy.types.Context, added: list[bpy.types.Object]) -> None:
+    """Link new objects into the active collection, and select only them."""
+    leave_editing(context)
+    for other in list(context.view_layer.objects.selected):
+        other.select_set(False)
+    collection = context.collection if scans.is_local(context.collection) else context.scene.collection
+    for new in added:
+        collection.objects.link(new)
+        new.select_set(True)
+    context.view_layer.objects.active = added[-1]

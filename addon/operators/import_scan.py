@@ -15,7 +15,7 @@ from splatlod.worker import Open, WorkerError
 
 from .. import session
 from ..data import imported_objects, scan_files, scans
-from .base import UNSAVED, Result, WorkerOperator, absolute, leave_editing
+from .base import UNSAVED, Result, WorkerOperator, absolute, add_selected
 from .show_scans import show_scans
 
 FROM_FILE, GUESS = "FILE", "GUESS"
@@ -98,7 +98,7 @@ class IMPORT_SCENE_OT_gaussian_splat(WorkerOperator, ImportHelper):
                 count += opened.count
                 notes += opened.notes + placing
         if added:
-            _add_selected(context, added)
+            add_selected(context, added)
             if self.show:
                 remarks += show_scans(context, shapes)
             self.tell(". ".join([f"Imported {count:,} splats", *remarks]), notes)
@@ -122,15 +122,3 @@ class SPLATLOD_FH_scan(bpy.types.FileHandler):
     @classmethod
     def poll_drop(cls, context: bpy.types.Context) -> bool:
         return bool(poll_file_object_drop(context))
-
-
-def _add_selected(context: bpy.types.Context, added: list[bpy.types.Object]) -> None:
-    """Link new objects into the active collection, and select only them."""
-    leave_editing(context)
-    for other in list(context.view_layer.objects.selected):
-        other.select_set(False)
-    collection = context.collection if scans.is_local(context.collection) else context.scene.collection
-    for new in added:
-        collection.objects.link(new)
-        new.select_set(True)
-    context.view_layer.objects.active = added[-1]

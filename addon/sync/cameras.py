@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 from splatlod import Camera
+from splatlod.camera import OPENGL
 from splatlod.offline.lens import Lens
 from splatlod.offline.projections.base import Projection
 from splatlod.offline.projections.mappings import Rectilinear
@@ -17,7 +18,6 @@ from splatlod.splats import Doubles
 
 from . import panoramas, stereo
 
-FLIP = np.diag([1.0, -1.0, -1.0, 1.0])  # from Blender's camera space to the library's
 WORKBENCH = "BLENDER_WORKBENCH"
 SHUTTER_STEPS = 64
 FACTORY_CLIP_END = 100.0
@@ -62,20 +62,24 @@ def view(depsgraph: bpy.types.Depsgraph, camera: bpy.types.Object, size: tuple[i
     side = stereo.side_of(scene, name)
     eye = stereo.spherical_eye(camera, side) if in_cycles(scene) else None
     placed = view_matrix(camera) if eye else np.array(stereo.eye_matrix(data, side).inverted()) @ view_matrix(camera)
-    flat, clipping = (
-        replace(planar(depsgraph, camera, size), view=FLIP @ placed),
-        (data.clip_start, _far(data.clip_end)),
-    )
+    flat = replace(planar(depsgraph, camera, size), view=OPENGL @ placed)
     # The other engines take every kind of camera for a perspective one.
     if data.type not in ("PERSP", "ORTHO") and in_cycles(scene):
-        aspect = size[0] * scene.render.pixel_aspect_x / (size[1] * scene.render.pixel_aspect_y)
-        if not (mapping := panoramas.mapping_of(data, aspect)):
-            raise Unsupported(f'The camera "{camera.name}" has a custom lens, which scans cannot be seen through.')
-        return Panorama(flat.view, size, mapping, (data.shift_x, data.shift_y), *clipping, eye)
+        return replace(panorama(scene, camera, size), view=flat.view, stereo=eye)
     if eye:
+        clipping = data.clip_start, _far(data.clip_end)
         (left, top), (right, bottom) = (np.array([(0, 0), size]) - flat.centre) / flat.focal
         return Panorama(flat.view, size, Rectilinear((left, right), (bottom, top)), (0.0, 0.0), *clipping, eye)
     return replace(flat, centre=(flat.centre[0] + flat.focal[0] * stereo.eye_shift(data, side), flat.centre[1]))
+
+
+def panorama(scene: bpy.types.Scene, camera: Any, size: tuple[int, int]) -> Panorama:
+    """Return a panoramic camera as Cycles renders it without stereo, or raise Unsupported."""
+    data, aspect = camera.data, size[0] * scene.render.pixel_aspect_x / (size[1] * scene.render.pixel_aspect_y)
+    if not (mapping := panoramas.mapping_of(data, aspect)):
+        raise Unsupported(f'The camera "{camera.name}" has a custom lens, which scans cannot be seen through.')
+    shift = data.shift_x, data.shift_y
+    return Panorama(OPENGL @ view_matrix(camera), size, mapping, shift, data.clip_start, _far(data.clip_end))
 
 
 def planar(depsgraph: bpy.types.Depsgraph, camera: bpy.types.Object, size: tuple[int, int]) -> PlanarCamera:

@@ -49,3 +49,24 @@ def test_opengl_matrices_put_a_point_on_the_same_pixel(projection):
 def test_mistakes_are_named(change, cause):
     with pytest.raises(ValueError, match=cause):
         Camera.look_at(**{"eye": (0, -1, 0), "target": (0, 0, 0), "up": (0, 0, 1), **change})
+
+
+K = [[100, 0, 40], [0, 120, 30], [0, 0, 1]]
+POSE = np.array([[0, 0, 1, 5], [-1, 0, 0, 6], [0, -1, 0, 7], [0, 0, 0, 1.0]])  # looks along +X, with +Z up
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        {"pose": POSE},
+        {"pose": POSE[:3] * (1, -1, -1, 1), "axes": "opengl"},
+        {"view": np.linalg.inv(POSE)[:3]},
+        {"view": np.linalg.inv(POSE * (1, -1, -1, 1)), "axes": "opengl"},
+    ],
+)
+def test_intrinsics_and_a_pose_in_either_axes(place):
+    camera = Camera.from_intrinsics(K, (80, 60), **place)
+    assert camera.to_pixels((7, 5.8, 7.5)) == pytest.approx((50, 0))
+    assert camera.pose == pytest.approx(POSE) and camera.intrinsics.tolist() == K
+    starts, steps = camera.pixel_rays()
+    assert camera.to_pixels(starts + 3 * steps)[2, 4] == pytest.approx((4.5, 2.5))

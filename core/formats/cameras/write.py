@@ -64,6 +64,8 @@ def _json_text(named: list[tuple[str, Camera]], format: CameraFormat) -> str:
     if format == "3dgs":
         return json.dumps([{"id": n, **entry} for n, entry in enumerate(_each(named, inria.write_entry))], indent=1)
     lenses, frames = _each(named, lambda camera, _: nerf.write_lens(camera)), _each(named, nerf.write_pose)
+    if len({lens["camera_model"] for lens in lenses}) > 1:
+        raise ValueError("Nerfstudio's file cannot mix fisheyes and other lenses. Write them apart, or for COLMAP")
     # Nerfstudio takes each value from the top level if it is there, and its distortion only as a whole.
     shared = lenses[0] if lenses.count(lenses[0]) == len(lenses) else {"camera_model": lenses[0]["camera_model"]}
     frames = [{**frame, **({} if lens == shared else lens)} for frame, lens in zip(frames, lenses, strict=True)]
