@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import splatlod
+from PIL import Image
 from splatlod import Camera, Distortion
 from splatlod.framing import frame_scan
 from splatlod.offline.stitch import render
@@ -50,7 +51,7 @@ def operator(blender, category, path, **options):
 
     def call():
         start = time.perf_counter()
-        getattr(bpy.ops, category).gaussian_splat_cameras(filepath=path, **options)
+        getattr(bpy.ops, category).gaussian_splat_cameras(filepath=str(path), **options)
         bpy.context.view_layer.update()
         return time.perf_counter() - start
 
@@ -65,13 +66,14 @@ def start_with_scan(blender, folder):
 
 def files(blender, folder):
     """Each camera has a photograph, and a lens of its own."""
+    Image.effect_noise((1920, 1080), 10).convert("RGB").save(folder / "photograph.jpg")
     for count in 100, 5000:
         (data := folder / str(count)).joinpath("images").mkdir(parents=True)
         cameras = {}
         for number in range(count):
             camera = Camera.look_at((np.sin(number), -1, np.cos(number)), (0, 0, 0), (0, -1, 0), 0.8 + number * 1e-6)
             cameras[f"{number:04}.jpg"] = replace(camera, distortion=Distortion((-0.1 + number * 1e-6,)))
-            (data / f"images/{number:04}.jpg").touch()
+            (data / f"images/{number:04}.jpg").hardlink_to(folder / "photograph.jpg")
         for path in data / "transforms.json", data / "sparse":
             seconds = timed(splatlod.write_cameras, cameras, path), timed(splatlod.read_cameras, path)
             print(f"{count}, {path.name}, in Python: write {seconds[0]:.3f} s, read {seconds[1]:.3f} s")

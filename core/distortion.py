@@ -16,7 +16,7 @@ from .splats import Doubles
 
 TERMS = {"radial": 4, "tangential": 2, "rational": 3, "thin_prism": 4}  # the most of each kind
 _WIDEST = math.radians(89)  # from the axis, for a lens that is no fisheye
-_ANGLES = 1 << 14  # in the table that undoes the radial terms
+_ANGLES = 1 << 12  # in the table that undoes the radial terms
 _MOST_ROUNDS = 40
 _SETTLED = 1e-7  # of a focal length
 

@@ -27,7 +27,7 @@ def from_solve(shared: Entry, path: Path) -> Doubles:
 
 def read_entry(entry: Entry, size: Size, fov: float | None) -> Camera:
     """Return the camera of a frame, to which the top level of its file has been added."""
-    model = str(entry.get("camera_model", "OPENCV"))
+    model = str(entry.get("camera_model", "")).strip().upper() or "OPENCV"
     parameters_of(model)
     width, height = rounded_size([number(entry, "w", size[0]), number(entry, "h", size[1])])
     focal = _focal(entry, (width, height), fov)
