@@ -15,7 +15,8 @@ from ..splats import Floats
 
 def write(path: Path, channels: Mapping[str, Floats]) -> None:
     """Write (H, W) planes as the named channels of one part."""
-    header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
+    # ZIP would take longer than drawing the frame, and saves only a twentieth of real depths and normals.
+    header = {"compression": OpenEXR.RLE_COMPRESSION, "type": OpenEXR.scanlineimage}
     _save(OpenEXR.File(header, {name: np.ascontiguousarray(plane) for name, plane in channels.items()}), path)
 
 

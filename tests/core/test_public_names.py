@@ -4,9 +4,12 @@ import ast
 import re
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
+import pytest
 import splatlod
+from splatlod.cli import main
 
 from tools import ROOT
 
@@ -25,3 +28,12 @@ def test_each_dotted_name_in_the_reference_works_after_a_plain_import():
     names = set(re.findall(r"`(splatlod(?:\.\w+)+)", REFERENCE))
     assert "splatlod.framing.frame_scan" in names
     subprocess.run([sys.executable, "-c", "\n".join(["import splatlod", *sorted(names)])], check=True)
+
+
+def test_the_reference_has_every_public_name_field_and_option_of_render(capsys):
+    with pytest.raises(SystemExit):
+        main(["render", "--help"])
+    options = set(re.findall(r"(?<= )--[a-z-]+", capsys.readouterr().out)) - {"--output"}
+    kinds = splatlod.Options, splatlod.Frame, splatlod.Ranges, splatlod.Hits, splatlod.Bounds
+    names = [f"splatlod.{name}" for name in splatlod.__all__] + [field.name for kind in kinds for field in fields(kind)]
+    assert [name for name in (*names, *options) if not re.search(rf"`{name}\b", REFERENCE)] == []
