@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .camera import Camera
+from .checks import check_type
 from .edit.sky import below_sky
 from .splats import Array, Doubles, Floats, sample, upright
 
@@ -55,6 +56,9 @@ def middle(points: Doubles) -> Doubles:
 
 def frame_scan(scan: "Scan", size: tuple[int, int], fov_y: float = 0.7, turn: float = 0.5, tilt: float = 0.3) -> Camera:
     """Return the nearest view of the whole upright scan from `turn` radians right of its front and `tilt` above it."""
+    from .lod.scan import Scan
+
+    check_type(scan, Scan, "scan")
     points = main_part(scan)
     target = middle(points)
     to_stored = upright(scan.up)[:3, :3].T

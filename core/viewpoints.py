@@ -49,7 +49,9 @@ class Viewpoints:
         self._to_stored, self._origin = upright(scan.up)[:3, :3].T, np.array(scan.origin)
         points = without_floaters(scan.sample(_GRID_POINTS)) @ self._to_stored
         self._points, self._middle = sample(points, VIEW_POINTS), middle(points)
-        self.padding = 3 * scan.largest_deviation if scan.count < 100 else 0  # a few splats reach far past their centres
+        self.padding = (
+            3 * scan.largest_deviation if scan.count < 100 else 0
+        )  # a few splats reach far past their centres
         self._radius = float(np.linalg.norm(self._points - self._middle, axis=1).max()) + self.padding or 1.0
         self._share_in_view = min(_IN_VIEW / scan.count, 0.5)
         reach = np.median([self._reach(point) for point in sample(self._points, 33)])

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from .. import Camera, Frame, Options, Scan, load, read_cameras, render_many, write_cameras
+from ..formats.cameras.write import format_of
 from ..formats.common.errors import dropped_notes
 from ..framing import frame_scan, main_part, middle
 from ..runtime.threads import CORES, map_ahead
@@ -37,7 +38,9 @@ def render_images(args: argparse.Namespace) -> None:
     cameras = _cameras(args, scan)
     paths = [output / f"{name}.{args.format or 'png'}" for name in cameras] if is_many else [output]
     if args.poses:
-        write_cameras(dict(zip((path.name for path in paths), cameras.values(), strict=True)), args.poses)
+        write_cameras(
+            dict(zip((_named_in(args.poses, path) for path in paths), cameras.values(), strict=True)), args.poses
+        )
 
     def save(view: tuple[Frame, Path]) -> None:
         view[0].save(view[1], args.background, args.depth_scale)
@@ -50,6 +53,14 @@ def render_images(args: argparse.Namespace) -> None:
     for note in notes:
         print(f"splatlod: {note.message}", file=sys.stderr)
     print(f"Wrote {len(paths):,} views to {output}" if len(paths) > 1 else f"Wrote {output}")
+
+
+def _named_in(poses: Path, image: Path) -> str:
+    """Return what a file of poses calls an image. Only Nerfstudio's has its path, which starts from that file."""
+    if format_of(poses) != "nerfstudio":
+        return image.name
+    folder, image = poses.resolve().parent, image.resolve()
+    return (image.relative_to(folder) if image.is_relative_to(folder) else image).as_posix()
 
 
 def _check(args: argparse.Namespace, is_many: bool, output: Path) -> None:

@@ -3,6 +3,7 @@
 import io
 import os
 from dataclasses import dataclass, fields
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,6 +43,8 @@ class Frame:
 
     def mask(self, placement: int) -> Mask:
         """Return the pixels that show a placement, which is given by its place in the scene's list."""
+        if not isinstance(placement, Integral):
+            raise ValueError(f"placement must be a place in the scene's list, from 0, not {placement!r}")
         if self.placements is None:
             raise ValueError("this frame has no masks. Draw it with Options(masks=True)")
         return np.asarray(self.placements == placement)
@@ -124,5 +127,11 @@ def _encoded(pixels: Array, name: str) -> bytes:
     file = io.BytesIO()
     file.name = name  # which gives Pillow the type
     # Each type takes the settings that it knows. A PNG's usual effort would take several times as long as drawing it.
-    Image.fromarray(pixels).save(file, compress_level=1, quality=95)
+    try:
+        Image.fromarray(pixels).save(file, compress_level=1, quality=95)
+    except (ValueError, KeyError):
+        raise ValueError(f"{name} must end with the extension of an image, such as .png, .jpg, .exr or .npz") from None
+    except OSError as error:
+        advice = " Give it a background, or save it as PNG." * (pixels.shape[2:] == (4,))
+        raise ValueError(f"{name} cannot be saved: {error}.{advice}") from error
     return file.getvalue()

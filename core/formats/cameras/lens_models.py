@@ -34,7 +34,11 @@ _NAMES = {kind: [f"{letter}{n + 1}" for n in range(TERMS[kind])] for kind, lette
 def parameters_of(model: str) -> list[str]:
     """Return the names of a model's parameters, or refuse a model that cannot be drawn."""
     if not (names := MODELS.get(model)):
-        cure = "Undistort the dataset, as `colmap image_undistorter` does" if model in MODELS else "It is not one of COLMAP's"
+        cure = (
+            "Undistort the dataset, as `colmap image_undistorter` does"
+            if model in MODELS
+            else "It is not one of COLMAP's"
+        )
         raise ValueError(f"the camera model {model[:40]} cannot be drawn. {cure}")
     return names.split()
 

@@ -26,7 +26,7 @@ def write_cameras(
     By default a file called cameras.json is written for 3DGS, any other .json for Nerfstudio, and a folder for COLMAP.
     """
     path = Path(path)
-    format = format or _format_of(path)
+    format = format or format_of(path)
     if format not in get_args(CameraFormat):
         raise ValueError(f"format must be one of {', '.join(get_args(CameraFormat))}, not {format!r}")
     pairs = cameras.items() if isinstance(cameras, Mapping) else ((f"{n:04}", c) for n, c in enumerate(cameras, 1))
@@ -40,7 +40,8 @@ def write_cameras(
             drafts.enter_context(replacing(file)).write_bytes(text.encode(errors="replace"))
 
 
-def _format_of(path: Path) -> CameraFormat:
+def format_of(path: Path) -> CameraFormat:
+    """Return the format that cameras are written in at a path, by default."""
     if path.suffix.lower() == ".json":
         return "3dgs" if path.stem.lower() == "cameras" else "nerfstudio"
     if path.suffix in ("", ".txt") or path.is_dir():

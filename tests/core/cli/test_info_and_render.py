@@ -96,6 +96,14 @@ def test_chosen_views_are_drawn_again_from_their_poses_with_every_pass(scan):
         assert (abs(first - again) <= 2).mean() > 0.99
 
 
+@pytest.mark.parametrize("poses", ["a/transforms.json", "elsewhere/transforms.json"])
+def test_nerfstudios_poses_lead_to_their_images(scan, poses):
+    assert main(["render", scan, "--views", "2", "--size", "8x8", "-o", "a/images", "--poses", poses]) == 0
+    named = [Path(poses).parent / frame["file_path"] for frame in json.loads(Path(poses).read_text())["frames"]]
+    assert [path.resolve() for path in named] == sorted(Path("a/images").resolve().iterdir())
+    assert list(splatlod.read_cameras(poses)) == ["0001", "0002"]
+
+
 def test_a_list_of_cameras_keeps_its_lenses(scan):
     lens = splatlod.Distortion.from_opencv([-0.3, 0, 0, 0])
     camera = replace(splatlod.Camera.look_at((50, 50, 47), (50, 50, 50), "-Y", size=(64, 48)), distortion=lens)

@@ -29,7 +29,14 @@ def read(folder, listed, encoding="utf-8"):
             "0001",
         ),
         ({"fl_x": FOCAL, "w": 60, "frames": [{"transform_matrix": OPENGL[:3], "file_path": "./test/r_0"}]}, "test_r_0"),
-        ({"fl_x": 1, "camera_model": "opencv ", "frames": [{"transform_matrix": OPENGL, "fl_x": FOCAL, "file_path": "images/a.png"}]}, "a"),
+        (
+            {
+                "fl_x": 1,
+                "camera_model": "opencv ",
+                "frames": [{"transform_matrix": OPENGL, "fl_x": FOCAL, "file_path": "images/a.png"}],
+            },
+            "a",
+        ),
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
