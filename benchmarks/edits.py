@@ -3,7 +3,6 @@
 python benchmarks/edits.py operations SCAN          seconds for a million splats, of each one-off operation
 python benchmarks/edits.py drag SCAN --stand X Y Z  frames while a crop or a grade changes, beside unedited ones
 python benchmarks/edits.py floaters SCAN...         how many added floaters go, and what that does to the picture
-python benchmarks/edits.py reduce SCAN RIVAL...     the picture's error at each rival's count, beside the rival's
 """
 
 import argparse
@@ -107,19 +106,8 @@ def floaters(args):
         print(f"{path}: {added.mean():.1%} of the added, {original.sum():,} of its own, {change:.2f} levels")
 
 
-def reduced(args):
-    full, *rivals = map(splatlod.read, args.scans)
-    ours = [reduce(full, len(rival)) for rival in rivals]
-    for size in ((320, 200), (960, 600), (1920, 1080)):
-        cameras = cameras_round(full, size)
-        truth = pictures(full, cameras)
-        for pair in zip(ours, rivals, strict=True):
-            errors = [apart(pictures(splats, cameras), truth) for splats in pair]
-            print(f"{size}, {len(pair[0]):,} splats: ours {errors[0]:.2f} levels, the rival's {errors[1]:.2f}")
-
-
 if __name__ == "__main__":
-    tasks = {"operations": operations, "drag": drag, "floaters": floaters, "reduce": reduced}
+    tasks = {"operations": operations, "drag": drag, "floaters": floaters}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("task", choices=tasks)
     parser.add_argument("scans", nargs="+", type=Path)

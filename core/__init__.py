@@ -10,12 +10,14 @@ __all__ += ["bounds", "build", "guess_up", "load", "raycast", "read", "render", 
 __all__ += ["Distortion", "read_cameras", "write_cameras"]
 __all__ += ["Cache", "Ranges", "cast_rays", "render_many"]
 __all__ += ["Mesh", "make_mesh"]
+__all__ += ["Fitted", "fit"]
 
 # Each name is imported on first use, so that Blender's own process never loads Numba, and the command can set NumPy up.
 if TYPE_CHECKING:
     from .camera import Camera
     from .distortion import Distortion
     from .edit.up_axis import guess_up
+    from .export.fit import Fitted, fit
     from .export.writer import write
     from .formats import read
     from .formats.cameras.read import read_cameras
@@ -42,6 +44,7 @@ else:
         ".camera": ["Camera"],
         ".distortion": ["Distortion"],
         ".edit.up_axis": ["guess_up"],
+        ".export.fit": ["Fitted", "fit"],
         ".export.writer": ["write"],
         ".formats": ["read"],
         ".formats.cameras.read": ["read_cameras"],

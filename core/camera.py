@@ -194,6 +194,10 @@ class Camera:
         places, forward = np.stack(np.broadcast_arrays(x, y, 0.0), axis=-1), np.array([0, 0, 1.0])
         return (places, forward) if self.orthographic else (np.zeros(3), places + forward)
 
+    def moved(self, matrix: Doubles) -> Self:
+        """Return the same view of a world that a 4x4 matrix has moved."""
+        return replace(self, view=self.view @ np.linalg.inv(matrix))
+
     def resized(self, size: tuple[int, int]) -> Self:
         """Return the same view on another grid of pixels."""
         x, y = size[0] / self.size[0], size[1] / self.size[1]

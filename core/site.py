@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .coordinates import ZERO, Georeference, Point, point
+from .coordinates import ZERO, Georeference, Point, point, translation
 from .maths.transforms import transform
-from .splats import Axis, Splats, upright
+from .splats import Axis, Doubles, Splats, upright
 
 WIDEST = 100_000  # units from the middle of a site. There, a 32-bit location in metres is off by up to 4 mm
 
@@ -27,6 +27,11 @@ class Site:
         systems = {self.crs, other.crs} - {""}
         distance = np.abs(np.subtract(self.offset, other.offset)).max()
         return len(systems) < 2 and math.isclose(self.scale, other.scale, rel_tol=1e-6) and bool(distance <= WIDEST)
+
+    @property
+    def matrix(self) -> Doubles:
+        """The 4x4 from the scene to the coordinates that `locate` stores, while z is up."""
+        return translation(ZERO if self.in_header else self.offset) @ np.diag([*[1 / self.scale] * 3, 1])
 
     def locate(self, splats: Splats) -> Splats:
         """Put splats that lie about the scene's zero back where the site is."""

@@ -3,15 +3,15 @@
 from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper
 from splatlod.formats.registry import STREAMED, ending_of, writers
 from splatlod.runtime.file_stamps import stamp
 from splatlod.site import Site
-from splatlod.worker import Export, Exported
+from splatlod.worker import Export, Exported, Fit
 
 from ..data import native_splats, scan_files, scans, sites
-from ..sync import edits
+from ..sync import cameras, edits
 from ..sync.instances import Instance, root_of
 from ..sync.placements import placed_instances, point_cloud_placements
 from .base import UNSAVED, Result, WorkerOperator, absolute, leave_editing
@@ -19,6 +19,11 @@ from .base import UNSAVED, Result, WorkerOperator, absolute, leave_editing
 ENDINGS = [
     (ending, ending, f"{kind.name}, with harmonics up to degree {kind.max_degree}")
     for ending, kind in writers().items()
+]
+GOALS = [
+    ("COUNT", "Count", "Keep a number of splats"),
+    ("ERROR", "Error", "Keep as few splats as an error allows. This fits two or three times"),
+    ("SIZE", "File Size", "Keep as many splats as a file of some size holds"),
 ]
 
 
@@ -43,6 +48,32 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
     reduce_to: IntProperty(
         name="Reduce To", min=0, description="Merge splats until there are so many. 0 keeps all", options={"SKIP_SAVE"}
     )
+    use_fit: BoolProperty(
+        name="Fit",
+        description="Adjust the splats that are kept until they look like the whole scan. It takes minutes, and is far "
+        "closer than merging alone. It also improves the coarser levels of a streamed SOG",
+        options={"SKIP_SAVE"},
+    )
+    goal: EnumProperty(name="Goal", items=GOALS, options={"SKIP_SAVE"})
+    max_error: FloatProperty(
+        name="Error",
+        description="How far the colours may be from the whole scan's, on average, where black to white is 255",
+        default=4.0,
+        min=0.01,
+        soft_max=20.0,
+    )
+    max_size: FloatProperty(name="Megabytes", description="The largest that the file may be", default=5.0, min=0.001)
+    degree: IntProperty(
+        name="Harmonics",
+        description="How much of the colours' change with the direction of view to keep. 0 keeps none, and is smallest",
+        default=4,
+        min=0,
+        max=4,
+        options={"SKIP_SAVE"},
+    )
+    use_cameras: BoolProperty(
+        name="Scene's Cameras", description="Take most care over what the scene's cameras see", options={"SKIP_SAVE"}
+    )
     use_selection: BoolProperty(
         name="Selected Only", description="Export only the selected scans, and the instances that selected objects make"
     )
@@ -64,7 +95,10 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
         self.layout.prop(self, "ending")
         if self.ending == ".spz":
             self.layout.prop(self, "spz_version")
-        self.layout.prop(self, "reduce_to")
+        self.layout.prop(self, "use_fit")
+        amount = {"COUNT": "reduce_to", "ERROR": "max_error", "SIZE": "max_size"}[self.goal]
+        for name in ("goal", amount, "degree", "use_cameras") if self.use_fit else ("reduce_to",):
+            self.layout.prop(self, name)
         self.layout.prop(self, "use_selection")
         if any(scans.settings_of(mesh).site.offset for mesh in scans.meshes()):
             self.layout.prop(self, "use_site")
@@ -103,13 +137,21 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
         if not (placements or clouds):
             wanted = "selected" if self.use_selection else "visible"
             return self.refuse(f"There is nothing to export: no scan is {wanted}.")
-        return self.start(
-            context, Export(placements, self._path, self.spz_version, self.reduce_to or None, clouds, site)
-        )
+        fit = self._fit(context) if self.use_fit else None
+        most = None if fit and self.goal != "COUNT" else self.reduce_to or None
+        return self.start(context, Export(placements, self._path, self.spz_version, most, clouds, site, fit))
 
     def finish(self, context: bpy.types.Context, exported: Exported) -> Result:
-        self.tell(f"Exported {exported.count:,} splats to {self._path.name}", exported.notes)
+        left = f", with an error of {exported.error:.1f} levels out of 255" if exported.error else ""
+        self.tell(f"Exported {exported.count:,} splats to {self._path.name}{left}", exported.notes)
         return {"FINISHED"}
+
+    def _fit(self, context: bpy.types.Context) -> Fit:
+        depsgraph, size = context.evaluated_depsgraph_get(), cameras.frame_size(context.scene.render)
+        objects = [obj for obj in context.scene.objects if obj.type == "CAMERA" and self.use_cameras]
+        views = tuple(cameras.planar(depsgraph, obj.evaluated_get(depsgraph), size) for obj in objects)
+        error = self.max_error if self.goal == "ERROR" else None
+        return Fit(error, round(self.max_size * 1e6) if self.goal == "SIZE" else None, self.degree, views)
 
     def _wanted(self, instance: Instance) -> bool:
         """Say whether an instance is to be exported."""

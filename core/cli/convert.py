@@ -10,18 +10,20 @@ from typing import Any
 
 import numpy as np
 
+from ..camera import Camera
 from ..edit import looks
 from ..edit.grade import grade
 from ..edit.ground import levelling, scaling
 from ..edit.up_axis import guess_up
 from ..export.writer import format_of, save
+from ..formats.cameras.read import read_cameras
 from ..formats.common.blocks import Stored
 from ..formats.common.errors import dropped_notes
 from ..formats.reader import Reader
 from ..formats.registry import writers
 from ..look import Cleaning, Crop, Look
 from ..maths.transforms import transform
-from ..splats import upright
+from ..splats import Doubles, upright
 from .arguments import add_command, axis, numbers, point
 from .progress import progress_bar
 
@@ -37,6 +39,7 @@ def register(commands: Any) -> None:
         "write a scan in another format, still upright, with any edits",
         "scan.ply scan.spz",
         "raw.ply out/asset.sog --up +Z --remove-floaters --keep-box -1,-1,-1 1,1,1 --reduce 100000",
+        "scan.ply small.spz --reduce 1000 --fit",
     )
     add = parser.add_argument
     add("source", type=Path)
@@ -62,23 +65,33 @@ def register(commands: Any) -> None:
     add("--level", action="store_true", help="find the ground, and stand the scan on it at height zero")
     add("--true-scale", **numbers(*_POINTS, "D"), help="scale it to put two points D apart")
     add("--reduce", type=int, metavar="N", help="merge splats until there are no more than this")
+    about = "Adjust the splats until they look like the whole scan. This takes minutes, and is far closer than merging."
+    add = parser.add_argument_group("fitting", about).add_argument
+    add("--fit", action="store_true", help="fit what --reduce and --degree leave, and a streamed SOG's levels")
+    add(
+        "--max-error", type=float, metavar="LEVELS", help="fit few splats, whose colours are off by no more, out of 255"
+    )
+    add("--max-size", type=float, metavar="MB", help="fit as many splats as a file of this size holds")
+    add("--cameras", type=Path, metavar="PATH", help="fit most closely what they see: a COLMAP folder, or a JSON file")
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
     """Convert the source, and say what was written and what was lost."""
     target_format = format_of(args.target)
-    look = _look(args)
+    args.fit |= any(option is not None for option in (args.max_error, args.max_size, args.cameras))
+    look, cameras = _look(args), read_cameras(args.cameras, scan=args.source).values() if args.cameras else ()
     if args.target.exists() and args.target.samefile(args.source):
         raise ValueError(f"{args.target} is the source itself. Give the result another name")
     source = Reader().stored(args.source, None, placed=True)
-    edited = _edited(_with_true_up(source, args.up), look, args)
+    edited, matrix = _edited(_with_true_up(source, args.up), look, args)
+    edited = _reduced(edited, [camera.moved(matrix) for camera in cameras], args)
     args.target.parent.mkdir(parents=True, exist_ok=True)
     with progress_bar("Writing") as progress:
-        saved = save(edited, args.target, args.spz_version, args.keep_axes, progress)
+        saved = save(edited, args.target, args.spz_version, args.keep_axes, args.fit, progress)
     for note in dropped_notes(args.source, saved.dropped) + saved.notes:
         print(f"splatlod: {note}", file=sys.stderr)
-    degree = min(source.like().degree, look.degree, target_format.max_degree)
+    degree = min(source.like().degree, args.degree, target_format.max_degree)
     print(f"Wrote {args.target}: {saved.splats:,} splats, degree {degree}")
 
 
@@ -96,7 +109,8 @@ def _look(args: argparse.Namespace) -> Look:
     crops = (*_crops(args.keep_box, args.keep_sphere, True), *_crops(args.remove_box, args.remove_sphere, False))
     colour = grade(args.exposure, args.tint, args.saturation)
     cleaning = Cleaning(args.least_opacity, args.largest_size)
-    return Look(colour=colour, opacity=args.opacity, degree=args.degree, crops=crops, cleaning=cleaning)
+    look = Look(colour=colour, opacity=args.opacity, crops=crops, cleaning=cleaning)
+    return look if args.fit else replace(look, degree=args.degree)  # a fit must see what it makes up for
 
 
 def _crops(boxes: list[list[float]], spheres: list[list[float]], keeps: bool) -> list[Crop]:
@@ -105,8 +119,8 @@ def _crops(boxes: list[list[float]], spheres: list[list[float]], keeps: bool) ->
     return crops + [Crop.around("sphere", centre, radius, keeps) for *centre, radius in spheres]
 
 
-def _edited(stored: Stored, look: Look, args: argparse.Namespace) -> Stored:
-    """Apply the edits. Of them, only floaters, levelling and reducing need the whole scan at once."""
+def _edited(stored: Stored, look: Look, args: argparse.Namespace) -> tuple[Stored, Doubles]:
+    """Apply the edits, and return too the matrix that they moved the scan by. Floaters and levelling need it whole."""
     if args.remove_floaters:
         from ..edit.floaters import find_floaters
 
@@ -118,14 +132,27 @@ def _edited(stored: Stored, look: Look, args: argparse.Namespace) -> Stored:
     if args.level:
         splats = stored.whole()
         to_z_up = upright(splats.up)
-        stored = Stored.of(transform(splats, matrix @ to_z_up.T @ levelling(splats, to_z_up) @ to_z_up))
-    else:
-        stored = stored.then(partial(transform, matrix=matrix))
+        matrix = matrix @ to_z_up.T @ levelling(splats, to_z_up) @ to_z_up
+        stored = Stored.of(splats)
+    return stored.then(partial(transform, matrix=matrix)), matrix
+
+
+def _reduced(stored: Stored, cameras: list[Camera], args: argparse.Namespace) -> Stored:
+    """Merge or fit the splats, if either was asked for."""
+    if args.fit:
+        from ..export.fit import fit
+
+        goal = {"count": args.reduce, "error": args.max_error, "size": args.max_size and args.max_size * 1e6}
+        file = {"ending": format_of(args.target).ending, "spz_version": args.spz_version, "keep_axes": args.keep_axes}
+        with progress_bar("Fitting") as progress:
+            fitted = fit(stored.whole(), **goal, **file, degree=args.degree, cameras=cameras, progress=progress)
+        print(f"Error left: {fitted.error:.2f} levels of 255")
+        return Stored.of(fitted.splats)
     if args.reduce is not None:
         from ..export.reduce import reduce
 
         with progress_bar("Reducing") as progress:
-            stored = Stored.of(reduce(stored.whole(), args.reduce, progress))
+            return Stored.of(reduce(stored.whole(), args.reduce, progress))
     return stored
 
 

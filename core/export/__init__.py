@@ -1,4 +1,4 @@
-"""Write splats to files: fitted to a format, reduced, or in levels for streaming."""
+"""Write splats to files: as a format holds them, reduced, fitted, or in levels for streaming."""
 
 from functools import partial
 from typing import TYPE_CHECKING

@@ -14,19 +14,25 @@ from ..lod.moments import PART
 from ..lod.partition import partition
 from ..runtime.progress import Progress, no_progress
 from ..runtime.threads import in_chunks
-from ..splats import Splats, typical_size
+from ..splats import Floats, Splats, typical_size
 from . import reduce_kernels as kernels
 
 _BLOCK = 16384  # splats
 _ROUND_SHARE = 0.35  # the share of splats, cheapest first, that may merge in one round
 # Of a typical splat. A viewer's filter widens every splat by about this, which is all that lets a needle show.
 _FILTER = 0.2
+# A splat that shows as much as is usual for its size weighs about 1, and one that no view showed weighs this.
+_UNSEEN = 0.05
+_MOST_SHOWN, _SHOWN_POWER = 1e3, 1.3
 
 
 class Reduction:
-    """A reduction in progress, which can be asked for ever fewer splats."""
+    """A reduction in progress, which can be asked for ever fewer splats.
 
-    def __init__(self, splats: Splats) -> None:
+    Given how much each splat shows, it keeps more of those that show most.
+    """
+
+    def __init__(self, splats: Splats, shown: Floats | None = None) -> None:
         arrays = [np.require(array, np.float32, ("C", "A", "W")) for array in splats.arrays]
         positions, scales, rotations, opacities, sh = arrays
         opacities, sh = opacities.reshape(-1, 1), sh.reshape(len(sh), -1)
@@ -36,6 +42,10 @@ class Reduction:
         self._clusters = kernels.make_clusters(order, sh.shape[1])
         load = partial(kernels.load_splats, (positions, scales, rotations, opacities, sh), self._unit, self._clusters)
         in_chunks(lambda start, stop: load(np.empty(1, PART), start, stop), len(splats), _BLOCK)
+        if shown is not None:
+            weights = self._clusters.columns[kernels.WEIGHT, : len(splats)]
+            usual = weights.clip(max=np.percentile(weights, 99)).sum(dtype=float) / max(shown.sum(dtype=float), 1e-30)
+            weights *= _UNSEEN + (shown[order] * usual / weights).clip(max=_MOST_SHOWN) ** _SHOWN_POWER
 
     def to(self, count: int, progress: Progress = no_progress) -> Splats:
         """Merge until `count` splats are left, and return them. Those that were never merged are as they came."""
@@ -69,7 +79,11 @@ class Reduction:
 
 def reduce(splats: Splats, count: int, progress: Progress = no_progress) -> Splats:
     """Return exactly `count` splats, made by merging, unless there are no more than that already."""
-    if count < 1 or count % 1:
-        raise ValueError(f"count must be a whole number of one splat or more, not {count}")
+    check_count(count)
     check_splats(splats)
     return splats if len(splats) <= count else Reduction(splats).to(count, progress)
+
+
+def check_count(count: int) -> None:
+    if count < 1 or count % 1:
+        raise ValueError(f"count must be a whole number of one splat or more, not {count}")

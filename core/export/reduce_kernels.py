@@ -23,7 +23,8 @@ _SHAPE_COST = 0.02  # in squared colour, for each doubling of the squared area
 _WIDENING, _MOST_LAYERS = 0.5, 3.0  # an area grows by this power of its layers of weight
 _FARTHEST = 1e8  # units, so that fourth powers fit a float32
 
-_WEIGHT, _MEAN, _COVARIANCE, _COLOUR, _LOG_AREA, _COLUMNS = 0, 1, 4, 10, 13, 14
+# A cluster's cover is its opacity times its area. Its weight is the same, unless that is known to show more or less.
+WEIGHT, _MEAN, _COVARIANCE, _COLOUR, _COVER, _LOG_AREA, _COLUMNS = 0, 1, 4, 10, 13, 14, 15
 
 Tables = tuple[Array, ...]  # positions, scales, rotations, opacities and, in a source, harmonics
 
@@ -60,7 +61,8 @@ def load_splats(source: Tables, unit: float, clusters: Clusters, scratch: Array,
             columns[_COVARIANCE + k, i] = covariance[k] = covariance[k] * shrink + (k == 0 or k == 3 or k == 5)
         for k in range(3):
             columns[_MEAN + k, i], columns[_COLOUR + k, i] = moments["mean"][k], SH_DC * clusters.sh[i, k]
-        columns[_WEIGHT, i] = max(source[3][clusters.rows[i], 0], 1e-9) * max(area(covariance), 1.0)
+        opacity = max(source[3][clusters.rows[i], 0], 1e-9)
+        columns[WEIGHT, i] = columns[_COVER, i] = opacity * max(area(covariance), 1.0)
 
 
 @kernel
@@ -107,8 +109,8 @@ def _log_area(c: tuple[Lanes, ...]) -> Lanes:
 @inline
 def _cost(columns: Array, per_unit: np.float32, i: int, j: int) -> Lanes:
     """Return the cost of merging: the weight, times the variance of colour that is lost and the growth of the area."""
-    weight = load(columns[_WEIGHT], i) + load(columns[_WEIGHT], j) + 1e-30
-    b = load(columns[_WEIGHT], j) / weight
+    weight = load(columns[WEIGHT], i) + load(columns[WEIGHT], j) + 1e-30
+    b = load(columns[WEIGHT], j) / weight
     a, p, q = 1.0 - b, _covariance(columns, i), _covariance(columns, j)
     x, y, z = _difference(columns, _MEAN, i, j, per_unit)
     xx, xy, xz = a * (p[0] + b * x * x), a * (p[1] + b * x * y), a * (p[2] + b * x * z)
@@ -143,8 +145,9 @@ def merge_pairs(clusters: Clusters, per_unit: float, queue: Array, choices: Arra
 def _merge(clusters: Clusters, per_unit: float, i: int, j: int) -> None:
     """Merge cluster `j` into `i` by their weighted moments."""
     columns = clusters.columns
-    columns[_WEIGHT, i] += columns[_WEIGHT, j]
-    share = columns[_WEIGHT, j] / columns[_WEIGHT, i]
+    columns[WEIGHT, i] += columns[WEIGHT, j]
+    columns[_COVER, i] += columns[_COVER, j]
+    share = columns[WEIGHT, j] / columns[WEIGHT, i]
     entry = _COVARIANCE
     for a in range(_MEAN, _MEAN + 3):
         for b in range(a, _MEAN + 3):
@@ -171,7 +174,7 @@ def store_splats(clusters: Clusters, unit: float, result: Tables, scratch: Array
             for k, (on, off) in enumerate(((0, 4), (3, 2), (5, 1))):
                 variances[k], covariances[k] = columns[_COVARIANCE + on, i], columns[_COVARIANCE + off, i]
             _diagonalise(variances, covariances, wxyz)
-            layers = columns[_WEIGHT, i] / max(area(columns[_COVARIANCE:_COLOUR, i]), 1.0)
+            layers = columns[_COVER, i] / max(area(columns[_COVARIANCE:_COLOUR, i]), 1.0)
             growth = min(max(layers, 1.0), _MOST_LAYERS) ** _WIDENING
             for k in range(3):
                 positions[i, k] = columns[_MEAN + k, i]

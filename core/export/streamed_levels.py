@@ -1,17 +1,20 @@
 """Make the levels of a streamed SOG, and a tree of boxes that each have their splats at every level. Needs Numba."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..camera import Camera
+from ..fitting.descent import descend
+from ..fitting.original import Original
 from ..formats.common.blocks import parallel_imap
 from ..formats.common.files import Json
 from ..lod.scan import build
 from ..maths.transforms import rotation_matrices
 from ..options import Options
 from ..raster.frame import render
-from ..runtime.progress import Progress
+from ..runtime.progress import Progress, part_of
 from ..splats import Array, Floats, Splats
 from .reduce import Reduction
 
@@ -39,13 +42,11 @@ class Box:
         return [leaf for child in self.children for leaf in child.leaves()] or [self]
 
 
-def make_levels(splats: Splats, progress: Progress) -> tuple[list[Splats], Box]:
+def make_levels(splats: Splats, fitted: bool, progress: Progress) -> tuple[list[Splats], Box]:
     """Return the levels, finest first, and the root of the tree."""
-    levels = [splats]
-    reduction = Reduction(splats)
-    while len(levels) < _MOST_LEVELS and len(levels[-1]) >= 2 * _FEWEST:
-        progress((1 - len(levels[-1]) / len(splats)) / 2)
-        levels.append(reduction.to(len(levels[-1]) // 2))
+    counts = [len(splats) >> level for level in range(1, _MOST_LEVELS) if len(splats) >> level >= _FEWEST]
+    share = 0.97 if fitted else 0.5
+    levels = [splats, *(_fitted if fitted else _merged)(splats, counts, part_of(progress, 0, share))]
 
     def leaf(rows: list[Array]) -> Box:
         return _leaf([level[picked] for level, picked in zip(levels, rows, strict=True)], rows)
@@ -54,8 +55,23 @@ def make_levels(splats: Splats, progress: Progress) -> tuple[list[Splats], Box]:
     shape, boxes = _divide(levels, [np.arange(len(level)) for level in levels], parts), []
     for box in parallel_imap(leaf, parts):
         boxes.append(box)
-        progress((1 + len(boxes) / len(parts)) / 2)
+        progress(share + (1 - share) * len(boxes) / len(parts))
     return levels, _tree(shape, boxes)
+
+
+def _merged(splats: Splats, counts: list[int], progress: Progress) -> Iterator[Splats]:
+    reduction = Reduction(splats)
+    for count in counts:
+        progress(1 - 2 * count / len(splats))
+        yield reduction.to(count)
+
+
+def _fitted(splats: Splats, counts: list[int], progress: Progress) -> Iterator[Splats]:
+    """Yield levels that are each fitted to the finest."""
+    original, step = Original(splats), 1 / (len(counts) + 1)
+    reduction = Reduction(splats, original.shown(part_of(progress, 0, step)))
+    for number, count in enumerate(counts, 1):
+        yield descend(reduction.to(count), original, part_of(progress, number * step, (number + 1) * step))
 
 
 def _divide(levels: list[Splats], rows: list[Array], parts: list[list[Array]]) -> _Shape:

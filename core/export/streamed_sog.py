@@ -18,7 +18,7 @@ from ..formats.common.losses import Losses
 from ..formats.common.morton import morton_order
 from ..formats.sog.write import encode_files
 from ..runtime.atomic_files import replacing, scratch_folder
-from ..runtime.progress import Progress
+from ..runtime.progress import Progress, part_of
 from ..splats import Splats
 from .streamed_levels import Box, make_levels
 
@@ -42,18 +42,19 @@ class _Chunk(NamedTuple):
         return sum(len(leaf.rows[self.level]) for leaf in self.leaves)
 
 
-def write_streamed(splats: Splats, path: Path, losses: Losses, progress: Progress) -> None:
+def write_streamed(splats: Splats, path: Path, fit_levels: bool, losses: Losses, progress: Progress) -> None:
     """Write the index at `path` and its chunks, and then remove the chunks of the scan that it replaced."""
     path.parent.mkdir(exist_ok=True)
     replaced = _OUR_FOLDER.search(path.read_bytes()) if path.is_file() else None
     folder = path.with_name(f"chunks-{os.urandom(4).hex()}")
-    levels, root = make_levels(splats, lambda share: progress(share / 3))
+    share = 0.9 if fit_levels else 1 / 3
+    levels, root = make_levels(splats, fit_levels, part_of(progress, 0, share))
     chunks = _assign_chunks(root, len(levels))
     names = [f"{folder.name}/{chunk.name}/meta.json" for chunk in chunks]
     try:
         with replacing(path) as draft, scratch_folder(path.parent) as scratch:
             draft.write_bytes(compact_json(_index(levels, names, _node(root))))
-            _write_chunks(scratch / "chunks", levels, chunks, losses, lambda share: progress((1 + 2 * share) / 3))
+            _write_chunks(scratch / "chunks", levels, chunks, losses, part_of(progress, share, 1))
             (scratch / "chunks").rename(folder)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)

@@ -44,32 +44,36 @@ def write(
     *,
     spz_version: int = 3,
     keep_axes: bool = False,
+    fit_levels: bool = False,
     progress: Progress = no_progress,
 ) -> list[str]:
     """Save splats, atomically, in the format that the name ends with. Return notes on what it could not hold.
 
-    The scan is turned from `splats.up` to the up axis of that format, unless `keep_axes` is set.
+    The scan is turned from `splats.up` to the up axis of that format, unless `keep_axes` is set. With
+    `fit_levels`, the coarser levels of a streamed SOG are fitted to the finest.
     """
     check_splats(splats)
     check_flag(keep_axes, "keep_axes")
+    check_flag(fit_levels, "fit_levels")
     _, dropped, notes = save(
         Stored.of(replace(with_origin(splats), dropped=0)).then(with_unit_rotations),
         Path(path),
         spz_version,
         keep_axes,
+        fit_levels,
         progress,
     )
     return [f"{dropped:,} of the splats were left out, as they are not finite.", *notes] if dropped else notes
 
 
-def save(stored: Stored, path: Path, spz_version: int, keep_axes: bool, progress: Progress) -> Saved:
+def save(stored: Stored, path: Path, spz_version: int, keep_axes: bool, fit_levels: bool, progress: Progress) -> Saved:
     """Save splats as `write` does, but holding no more of the scan at once than the format needs."""
     target = format_of(path)
     like = stored.like()
     if spz_version not in (3, 4):
         raise ValueError(f"SPZ is written in version 3 or 4, not {spz_version}")
     up = like.up if keep_axes else _up_for(like, target)
-    stored = stored.then(lambda splats: _fitted(splats, target, up))
+    stored = stored.then(lambda splats: _as_held(splats, target, up))
     losses = _known_losses(like, stored.like().georeference, target)
     module = import_format(target.module) if target.module else None
     if module and target.in_rows:
@@ -86,7 +90,7 @@ def save(stored: Stored, path: Path, spz_version: int, keep_axes: bool, progress
         else:
             from .streamed_sog import write_streamed  # loads Numba, which most formats do without
 
-            write_streamed(splats, path, losses, progress)
+            write_streamed(splats, path, fit_levels, losses, progress)
     return Saved(len(splats), splats.dropped, losses.notes())
 
 
@@ -97,7 +101,7 @@ def _up_for(like: Splats, target: Writer) -> Axis:
     return "+Z" if is_map and target.has_comments else target.up
 
 
-def _fitted(splats: Splats, target: Writer, up: Axis) -> Splats:
+def _as_held(splats: Splats, target: Writer, up: Axis) -> Splats:
     """Return splats as a format holds them. Without doubles, their origin becomes part of their offset."""
     splats = with_up(finite_only(splats.limited_to(target.max_degree)), up)
     if target.has_doubles:

@@ -28,13 +28,24 @@ def make_views(gathered: FrameForests, camera: Camera, options: Options) -> Arra
     matrices = [placed.group.matrices for placed in gathered.forests]
     shared = np.array([_shared_fields(placed, options) for placed in gathered.forests], SHARED_FIELDS)
     views = shared.view(VIEW).repeat([*map(len, matrices)])
-    projection = camera.focal, camera.centre, camera.size, camera.near, camera.far, not camera.orthographic
-    cameras = np.array([(*projection, 0 if options.exact else options.pixels, options.reduction)], _CAMERA)
     to_camera = np.concatenate([np.empty((0, 4, 4)), *matrices])
     if options.wants_surfaces and len(views):
         views["placement"] = np.concatenate([placed.group.numbers for placed in gathered.forests])
         views["cofactors"] = _cofactors(to_camera[:, :3, :3] * np.array([*camera.focal, 1])[:, None])
-    return views[: _set_cameras(views, to_camera, cameras)]
+    return views[: _set_cameras(views, to_camera, _camera_table(camera, options))]
+
+
+def lone_view(camera: Camera, antialiased: bool, degree: int) -> Array:
+    """Return one VIEW, of no forest, for splats that lie in world coordinates and are drawn as they were trained."""
+    views = np.zeros(1, VIEW)
+    views["rule"], views["degree"] = RULES["antialiased" if antialiased else "classic"], degree
+    _set_cameras(views, np.array([camera.view], float), _camera_table(camera, Options()))
+    return views
+
+
+def _camera_table(camera: Camera, options: Options) -> Array:
+    projection = camera.focal, camera.centre, camera.size, camera.near, camera.far, not camera.orthographic
+    return np.array([(*projection, 0 if options.exact else options.pixels, options.reduction)], _CAMERA)
 
 
 def _cofactors(matrices: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from .client import Worker
 from .jobs.base import Job
-from .jobs.export import Export, Exported, Gather, PointCloud
+from .jobs.export import Export, Exported, Fit, Gather, PointCloud
 from .jobs.load import Open, Outline, ReadAhead, Release
 from .jobs.pick import Pick, Picked
 from .jobs.points import Sample

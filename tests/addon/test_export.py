@@ -14,6 +14,7 @@ from tests.addon.exports import in_world
 from tests.addon.pictures import EYE, FOV, TARGET
 from tests.addon.stage import assign
 from tests.core.formats.samples import assert_same, covariances, random_splats
+from tests.core.scenes import shell
 
 if TYPE_CHECKING:
     import bpy
@@ -149,3 +150,17 @@ def test_the_name_follows_the_chosen_format(blender, name, listed, chosen, resul
         return dialog.filepath
 
     assert blender.run(checked) == result
+
+
+def test_a_fit_meets_its_goal_and_favours_the_scenes_cameras(blender, tmp_path):
+    splatlod.write(shell(1, lambda points: 0.5 + 0.4 * np.sign(np.sin(5 * points)))[:2000], tmp_path / "ball.ply")
+    blender.import_scan(str(tmp_path / "ball.ply"))
+    blender.run(lambda: assign(bpy.data.objects["ball"], location=(0, 0, 5)))
+    blender.aim((0, -2.5, 5), (0, 0, 5), 0.4)
+    blender.run(lambda: assign(bpy.context.scene.render, resolution_x=160, resolution_y=160))
+    [message] = blender.export(str(tmp_path / "out.ply"), use_fit=True, reduce_to=400, use_cameras=True)
+    assert message.startswith("Exported 400 splats to out.ply, with an error of ")
+    y = in_world(tmp_path / "out.ply").positions[:, 1]
+    assert (y < -0.8).sum() > 1.5 * (y > 0.8).sum()
+    blender.export(str(tmp_path / "out.splat"), use_fit=True, goal="SIZE", max_size=0.016)
+    assert 15_000 < (tmp_path / "out.splat").stat().st_size <= 16_000

@@ -117,15 +117,19 @@ def _sprites(splats, matrix, camera, rule):
         yield centre[2], pixel, covariance, colour, opacity * kept
 
 
-def paint(placed, camera, rule="classic", limit=np.inf):
-    """RGBA, and alpha times depth, by painting every splat over the whole frame from far to near."""
+def paint(placed, camera, rule="classic", limit=np.inf, drawn=None):
+    """RGBA, and alpha times depth, by painting every splat over the whole frame from far to near.
+
+    A dictionary `drawn` keeps each splat's pixels for later calls, in which the picture then changes smoothly.
+    """
     sprites = [sprite for splats, matrix in _pairs(placed) for sprite in _sprites(splats, matrix, camera, rule)]
     grid = np.dstack(np.meshgrid(*map(np.arange, camera.size))) + 0.5
     image = np.zeros((*grid.shape[:2], 5))
-    for depth, pixel, covariance, colour, opacity in sorted(sprites, key=lambda sprite: -sprite[0]):
+    for n, (depth, pixel, covariance, colour, opacity) in enumerate(sorted(sprites, key=lambda sprite: -sprite[0])):
         distance = ((grid - pixel) @ np.linalg.inv(covariance) * (grid - pixel)).sum(axis=2)
         alpha = opacity * np.exp(-distance / 2) * (depth <= limit)
-        alpha = alpha.clip(0, 1) * (distance <= 4) if rule == "threejs" else alpha.clip(0, 0.99) * (alpha >= 1 / 255)
+        most, inside = (1, distance <= 4) if rule == "threejs" else (0.99, alpha >= 1 / 255)
+        alpha = alpha.clip(0, most) * (inside if drawn is None else drawn.setdefault(n, inside))
         image += alpha[..., None] * ([*colour, 1, depth] - image)
     return image
 

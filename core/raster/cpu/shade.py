@@ -9,7 +9,7 @@ from ..view import Lanes3, affine, from_eye
 from ..work_lists import ROW
 from .sprite import PAINT_COLOUR
 
-Four = tuple[Lanes, Lanes, Lanes, Lanes]
+Four = tuple[Lanes, ...]
 
 # From the original splats up: red, orange, yellow, green, cyan, blue, violet, magenta, white.
 _PALETTE = np.array(
@@ -54,24 +54,30 @@ def _direction(view: Record, rows: Array, at: int) -> Lanes3:
 
 
 @inline
+def basis_of(x: Lanes, y: Lanes, z: Lanes) -> tuple[Lanes, ...]:
+    """Return the 16 harmonics of unit directions, but with zero for the first, which is constant."""
+    xx, yy, zz = x * x, y * y, z * z
+    ring, zonal = 0.45704580 - 2.28522900 * zz, z * (1.86588166 * zz - 1.11952900)
+    a = spread(0.0), -0.48860251 * y, 0.48860251 * z, -0.48860251 * x
+    b = 1.09254843 * x * y, -1.09254843 * y * z, 0.94617470 * zz - 0.31539157, -1.09254843 * x * z
+    c = 0.54627422 * (xx - yy), 0.59004359 * y * (yy - 3.0 * xx), 2.89061144 * x * y * z, y * ring
+    d = zonal, x * ring, 1.44530572 * z * (xx - yy), 0.59004359 * x * (3.0 * yy - xx)
+    return a + b + c + d
+
+
+@inline
 def _harmonics(view: Record, rows: Array, at: int) -> Lanes3:
     """Return what the bands above the first add, four functions of the basis at a time."""
     x, y, z = _direction(view, rows, at)
-    xx, yy, zz, zero = x * x, y * y, z * z, spread(0.0)
-    table = table_at(view.harmonics, np.uint8)
-    basis = zero, -0.48860251 * y, 0.48860251 * z, -0.48860251 * x
-    sums = _add(unpack_harmonics(table, rows, at, 0), basis, (zero, zero, zero, zero))
+    table, basis, zero = table_at(view.harmonics, np.uint8), basis_of(x, y, z), spread(0.0)
+    sums = _add(unpack_harmonics(table, rows, at, 0), basis[:4], (zero, zero, zero, zero))
     if view.degree > 1:
-        basis = 1.09254843 * x * y, -1.09254843 * y * z, 0.94617470 * zz - 0.31539157, -1.09254843 * x * z
-        sums = _add(unpack_harmonics(table, rows, at, 1), basis, sums)
+        sums = _add(unpack_harmonics(table, rows, at, 1), basis[4:8], sums)
     if view.degree == 2:
-        sums = _add(unpack_harmonics(table, rows, at, 2), (0.54627422 * (xx - yy), zero, zero, zero), sums)
+        sums = _add(unpack_harmonics(table, rows, at, 2), (basis[8], zero, zero, zero), sums)
     if view.degree == 3:
-        ring, zonal = 0.45704580 - 2.28522900 * zz, z * (1.86588166 * zz - 1.11952900)
-        basis = 0.54627422 * (xx - yy), 0.59004359 * y * (yy - 3.0 * xx), 2.89061144 * x * y * z, y * ring
-        sums = _add(unpack_harmonics(table, rows, at, 2), basis, sums)
-        basis = zonal, x * ring, 1.44530572 * z * (xx - yy), 0.59004359 * x * (3.0 * yy - xx)
-        sums = _add(unpack_harmonics(table, rows, at, 3), basis, sums)
+        sums = _add(unpack_harmonics(table, rows, at, 2), basis[8:12], sums)
+        sums = _add(unpack_harmonics(table, rows, at, 3), basis[12:], sums)
     bias, unit = sums[3] * HARMONIC_BIAS, unpack_harmonic_step(table, rows, at)
     return (sums[0] - bias) * unit, (sums[1] - bias) * unit, (sums[2] - bias) * unit
 

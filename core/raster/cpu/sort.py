@@ -75,11 +75,11 @@ def take_nearer(tile: Record, keys: Array, sorting: Array, front: int) -> tuple[
         keys[left + i] = key = ready[i]
         low, high = min(low, key), max(high, key)
     tile.waiting = left
-    return _radix_sort(ready[:count], spare[:count], tile.digits, low >> 32, high >> 32) & 1, int(np.int64(count))
+    return radix_sort(ready[:count], spare[:count], tile.digits, low >> 32, high >> 32) & 1, int(np.int64(count))
 
 
 @inline
-def _radix_sort(keys: Array, spare: Array, digits: Array, low: int, high: int) -> int:
+def radix_sort(keys: Array, spare: Array, digits: Array, low: int, high: int) -> int:
     """Sort keys by depth, stably and exactly, passing them to and from `spare`.
 
     Returns the number of passes: close depths differ in few bits, and so take few.

@@ -96,6 +96,15 @@ def where(call: Call, mask: Any, a: Any, b: Any) -> Any:
     return call.builder.select(mask, *lanes.widen_both(call, a, b))
 
 
+@typed_as(lambda x: types.float32(FLOATS))
+def total(call: Call, x: Any) -> Any:
+    """Add up a vector's floats, always in the same order."""
+    count = LANES
+    while count := count // 2:
+        x = call.builder.fadd(*(shuffle(call.builder, x, x, range(at, at + count)) for at in (0, count)))
+    return call.builder.extract_element(x, ir.IntType(32)(0))
+
+
 @inline
 def clamp(x: Lanes, low: Lanes, high: Lanes) -> Lanes:
     return minimum(maximum(x, low), high)

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
+from ...camera import Camera
 from ...coordinates import ZERO
 from ...edit.cleaning import check_erasures
 from ...formats.common.blocks import assemble
@@ -31,6 +34,17 @@ class Exported:
 
     count: int
     notes: list[str]
+    error: float = 0.0  # in levels of 255, that a fit left
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What to fit an export to, as `splatlod.fit` takes it. The cameras are in the scene's coordinates."""
+
+    error: float | None = None
+    size: int | None = None
+    degree: int = 4
+    cameras: tuple[Camera, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -46,6 +60,7 @@ class Export(Job[Exported]):
     most: int | None = None  # splats; more are reduced to this many
     clouds: tuple[PointCloud, ...] = ()
     site: Site | None = None
+    fit: Fit | None = None
 
     def run(self, scans: LoadedScans, report: Report) -> Exported:
         from ...export.writer import format_of, write
@@ -53,16 +68,39 @@ class Export(Job[Exported]):
         try:
             up = self.site.up if self.site else format_of(self.path).up
             merged, notes = _join(self.placements, self.clouds, up, report)
-            merged = _reduced(self.site.locate(merged) if self.site else merged.measured_from(ZERO), self.most, report)
+            merged = self.site.locate(merged) if self.site else merged.measured_from(ZERO)
+            merged, left = (
+                self._fitted(merged, self.fit, report) if self.fit else (_reduced(merged, self.most, report), 0.0)
+            )
             report(writing := f"Writing {len(merged):,} splats to {short_name(self.path)}")
-            notes += write(merged, self.path, spz_version=self.spz_version, progress=percent_reporter(writing, report))
-            return Exported(len(merged), notes)
+            progress = percent_reporter(writing, report)
+            notes += write(
+                merged, self.path, spz_version=self.spz_version, fit_levels=bool(self.fit), progress=progress
+            )
+            return Exported(len(merged), notes, left)
         except MemoryError as error:
             raise SplatFileError(f"Nothing was exported: {_TOO_MANY}.") from error
         except OSError as error:
             raise SplatFileError(f"{self.path}: {error.strerror}. Nothing was exported.") from error
         except ValueError as error:
             raise SplatFileError(f"Nothing was exported: {error}.") from error
+
+    def _fitted(self, splats: Splats, to: Fit, report: Report) -> tuple[Splats, float]:
+        from ...export.fit import fit
+        from ...export.writer import format_of
+
+        matrix = upright(splats.up).T @ (self.site.matrix if self.site else np.eye(4))
+        return fit(
+            splats,
+            self.most,
+            error=to.error,
+            size=to.size,
+            degree=to.degree,
+            cameras=[camera.moved(matrix) for camera in to.cameras],
+            ending=format_of(self.path).ending,
+            progress=percent_reporter(f"Fitting {len(splats):,} splats", report),
+            spz_version=self.spz_version,
+        )
 
 
 @dataclass(frozen=True)
