@@ -11,7 +11,7 @@ import bpy
 from splatlod.worker import Release, Source, Worker, WorkerError
 
 from . import hooks
-from .data import preferences, scan_files, scans, temp_folder
+from .data import dll_folders, preferences, scan_files, scans, temp_folder
 from .windows import redraw
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ def worker() -> Worker:
     """Return the worker, with the environment that the preferences now ask for."""
     global _worker
     _worker = _worker or Worker(temp_folder.path())
-    _worker.environment = {"NUMBA_CACHE_DIR": _kernels(), **preferences.environment()}
+    _worker.environment = {"NUMBA_CACHE_DIR": _kernels(), **dll_folders.environment(), **preferences.environment()}
     return _worker
 
 

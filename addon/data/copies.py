@@ -47,7 +47,7 @@ def copies(mesh: Any) -> list[Copy]:
     attribute, tagged = mesh.attributes.get(STORED_POSITION), mesh.attributes.get(TAG)
     if not attribute or not len(attribute.data) == len(mesh.vertices) > 0:
         return [Copy(*first_of(mesh), np.eye(4))]
-    tags, columns = np.zeros(len(mesh.vertices), np.int32), {STORED_POSITION: 3, "position": 3}
+    tags, columns = np.zeros(len(mesh.vertices), np.intc), {STORED_POSITION: 3, "position": 3}
     if tagged:
         tagged.data.foreach_get("value", tags)
     columns |= FACTORS if any(name in mesh.attributes for name in FACTORS) else {}
@@ -76,7 +76,7 @@ def _read(mesh: Any, name: str, width: int) -> Floats:
 @lru_cache(16)  # each step of dragging a scan or a crop asks again
 def _copies(tag_bytes: bytes, *columns: bytes) -> list[Copy]:
     """Split the vertices into copies, and fit each. The columns are stored and present positions, and any FACTORS."""
-    tags = np.frombuffer(tag_bytes, np.int32)
+    tags = np.frombuffer(tag_bytes, np.intc)
     rows = np.hstack([np.frombuffer(column, np.float32).reshape(len(tags), -1) for column in columns])
     usable = rows[:, :3].any(axis=1) & np.isfinite(rows).all(axis=1)  # vertices from other meshes hold zero
     found = []

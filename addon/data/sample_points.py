@@ -37,7 +37,7 @@ def new_tag() -> int:
 def set_tag(mesh: bpy.types.Mesh, tag: int) -> None:
     """Give all of a mesh's vertices a tag."""
     tags: Any = mesh.attributes.get(TAG) or mesh.attributes.new(TAG, "INT", "POINT")
-    tags.data.foreach_set("value", np.full(len(tags.data), tag, np.int32))
+    tags.data.foreach_set("value", np.full(len(tags.data), tag, np.intc))
     mesh.update_tag()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import bpy
-from splatlod.runtime.atomic_files import scratch_folder
+from splatlod.runtime.atomic_files import retrying, scratch_folder
 
 from .. import session
 from . import sheet_passes
@@ -25,7 +25,7 @@ def replace_passes(scene: bpy.types.Scene, before: Stamps, pass_files: Iterable[
     if channels := {path: file.channels for file in pass_files for path in file.written()}:
         for path in _written(scene, before):
             with scratch_folder(path.parent) as aside:
-                bare = path.replace(aside / "bare.exr")  # so that no failure can leave it as the frame
+                bare = retrying(path.replace, aside / "bare.exr")  # so that no failure can leave it as the frame
                 if scene.render.use_placeholder:
                     path.touch()
                 job = ReplacePasses(bare, path, _paths(scene)[path], channels, sheet_passes.PREFIX)
@@ -36,7 +36,7 @@ def delete_frame(scene: bpy.types.Scene, before: Stamps) -> None:
     """Delete the file or the placeholder of a frame that has failed. One in a video cannot be taken out."""
     if not scene.render.is_movie_format:
         for path in _written(scene, before):
-            path.unlink()
+            retrying(path.unlink)
 
 
 def _written(scene: bpy.types.Scene, before: Stamps) -> list[Path]:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+from splatlod.runtime.atomic_files import retrying
 
 from ..data import passes, temp_folder
 from . import nodes
@@ -40,4 +41,4 @@ class PassFile:
 
     def delete(self) -> None:
         for path in self.written():
-            path.unlink()
+            retrying(path.unlink)

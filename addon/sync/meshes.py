@@ -1,4 +1,7 @@
-"""Read a mesh's triangles, and make a mesh of quads, by whole arrays."""
+"""Read a mesh's triangles, and make a mesh of quads, by whole arrays.
+
+Blender copies integers at once only if they are `intc`, which on Windows is not the same type as `int32`.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +18,7 @@ def read_triangles(mesh: Any, slots: Sequence[bool], *, skip_hidden: bool = Fals
     `slots` says of each material slot whether its faces are wanted. `skip_hidden` is for Edit Mode.
     """
     positions = np.empty((len(mesh.vertices), 3), np.float32)
-    corner_vertices = np.empty(len(mesh.loops), np.int32)
+    corner_vertices = np.empty(len(mesh.loops), np.intc)
     triangles = _triangle_corners(mesh)
     if len(triangles):
         # These are copied as blocks, where the triangles' `vertices` would be fetched one by one.
@@ -53,13 +56,13 @@ def new_quads(name: str, vertices: Array, quads: Array) -> bpy.types.Mesh:
     return mesh  # type: ignore[no-any-return]
 
 
-def _triangle_corners(mesh: Any) -> NDArray[np.int32]:
-    corners = np.empty((len(mesh.loop_triangles), 3), np.int32)
-    mesh.loop_triangles.foreach_get("loops", corners.ravel().view(np.uint32))
+def _triangle_corners(mesh: Any) -> NDArray[np.intc]:
+    corners = np.empty((len(mesh.loop_triangles), 3), np.intc)
+    mesh.loop_triangles.foreach_get("loops", corners.ravel().view(np.uintc))
     return corners
 
 
-def of_each_triangle(mesh: Any, name: str) -> NDArray[np.int32]:
-    values = np.empty(len(mesh.loop_triangles), np.int32)
+def of_each_triangle(mesh: Any, name: str) -> NDArray[np.intc]:
+    values = np.empty(len(mesh.loop_triangles), np.intc)
     mesh.loop_triangles.foreach_get(name, values)
     return values

@@ -17,7 +17,7 @@ from ..formats.common.files import Json, compact_json
 from ..formats.common.losses import Losses
 from ..formats.common.morton import morton_order
 from ..formats.sog.write import encode_files
-from ..runtime.atomic_files import replacing, scratch_folder
+from ..runtime.atomic_files import replacing, retrying, scratch_folder
 from ..runtime.progress import Progress, part_of
 from ..splats import Splats
 from .streamed_levels import Box, make_levels
@@ -55,7 +55,7 @@ def write_streamed(splats: Splats, path: Path, fit_levels: bool, losses: Losses,
         with replacing(path) as draft, scratch_folder(path.parent) as scratch:
             draft.write_bytes(compact_json(_index(levels, names, _node(root))))
             _write_chunks(scratch / "chunks", levels, chunks, losses, part_of(progress, share, 1))
-            (scratch / "chunks").rename(folder)
+            retrying((scratch / "chunks").rename, folder)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise

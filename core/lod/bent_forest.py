@@ -33,7 +33,7 @@ def bent_forest(forest: Forest, bend: Bend, mask: Array | None) -> Forest:
     """Return a bent forest. What a deletion mask takes from it has no opacity."""
     check_free(forest.nbytes)
     tables, count = Tables(*(np.empty(table.shape, table.dtype) for table in forest.tables)), len(forest.tables.splats)
-    field, locations, degree = field_of(bend), np.array(forest.locations), forest.degree
+    field, locations, degree = field_of(bend), forest.locations, forest.degree
     deleted, notes = np.zeros(count, np.uint8) if mask is None else mask[:, 0], np.empty(count, _ROW)
 
     def move(start: int, stop: int) -> None:

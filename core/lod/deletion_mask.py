@@ -54,7 +54,7 @@ def _centres(forest: Forest) -> Centres:
     originals, first = forest.originals, len(forest.tables.nodes)
     if forest.masks.boxes is None:
         forest.masks.boxes = np.empty((math.ceil(len(originals) / BLOCK), 2, 3), np.float32)
-        _find_boxes(np.array(forest.locations), forest.masks.boxes)
+        _find_boxes(forest.locations, forest.masks.boxes)
     rows = range(first, first + len(originals))
     return Centres(originals["centre"], lambda some: unpack(forest, np.array(rows[some]))["colour"], forest.masks.boxes)
 
@@ -82,7 +82,7 @@ def _make_mask(forest: Forest, cleaning: Cleaning) -> Array:
     if gone.all():
         mask[:first] = DELETED
     elif gone.any():
-        _mask_nodes(np.array(forest.locations), mask[:, 0])
+        _mask_nodes(forest.locations, mask[:, 0])
     return mask
 
 

@@ -42,10 +42,10 @@ class Forest:
     level: int = 0  # of the original splats; above 0 in the coarser chunks of a streamed scan
     uid: str = field(default_factory=lambda: os.urandom(8).hex())  # no other tables have it, even in another process
     masks: Masks = field(default_factory=Masks)
-    locations: list[tuple[int, int, int]] = field(init=False)  # where kernels find the tables
+    locations: Array = field(init=False)  # (3, 3) int64, where kernels find the tables
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "locations", [locate(table) for table in self.tables])
+        object.__setattr__(self, "locations", np.array([locate(table) for table in self.tables], np.int64))
 
     def __reduce__(self) -> tuple[object, ...]:
         return Forest, (self.tables, self.roots, self.level)  # a copy has its own locations

@@ -29,7 +29,7 @@ def build_cells(count: int, take: Take, progress: Progress, scratch: IO[bytes]) 
         yield build_unchecked(take(slice(0, count)))
         return
     depth = math.ceil(math.log2(2 * count / LARGEST_CELL))
-    starts = np.linspace(0, count - 1, _RUNS << depth).astype(int) // _RUN * _RUN
+    starts = np.linspace(0, count - 1, _RUNS << depth).astype(np.int64) // _RUN * _RUN
     planes = _planes(np.concatenate([take(slice(start, start + _RUN)).positions for start in starts]), depth)
     counts, dropped = [], 0
     for start in range(0, count, LARGEST_CELL // 4):

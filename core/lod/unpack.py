@@ -16,7 +16,7 @@ _CHUNK = 1 << 16
 
 def unpack(forest: Forest, rows: Array) -> Array:
     """Return a FLOAT_ROW for each of `rows`."""
-    out, table = np.empty(len(rows), FLOAT_ROW), np.array(forest.locations[0], np.int64)
+    out, table = np.empty(len(rows), FLOAT_ROW), forest.locations[0]
     for start in range(0, len(rows), _CHUNK):
         chunk = out[start : start + _CHUNK]
         indices = np.array([rows[start : start + _CHUNK], np.arange(len(chunk))], np.int32)

@@ -23,7 +23,7 @@ def search_space(forest: Forest) -> SearchSpace:
     stack = np.empty(len(forest.roots) + WAITING, np.int32)
     stack[: len(forest.roots)] = forest.roots
     leaf = np.empty(LANES, np.int32), np.empty((FACTOR + 6, LANES), np.float32)
-    return np.array(forest.locations, np.int64), stack, len(forest.roots), *leaf
+    return forest.locations, stack, len(forest.roots), *leaf
 
 
 @inline

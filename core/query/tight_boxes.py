@@ -26,7 +26,7 @@ def tight_boxes(forest: Forest) -> Array:
     with forest.masks.lock:
         if forest.masks not in _kept:
             boxes = np.empty(len(forest.tables.nodes), BOX)
-            _fit(np.array(forest.locations), boxes, np.empty(LANES, np.int32), np.empty((6, LANES), np.float32))
+            _fit(forest.locations, boxes, np.empty(LANES, np.int32), np.empty((6, LANES), np.float32))
             _kept[forest.masks] = boxes
         return _kept[forest.masks]
 

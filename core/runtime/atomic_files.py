@@ -10,14 +10,16 @@ import sys
 import tempfile
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
+T = TypeVar("T")
 _PREFIX = ".splatlod-"
 _MACHINE_PREFIX = f"{_PREFIX}{zlib.crc32(os.fsencode(platform.node())):08x}"  # a network drive may not pass locks on
 _DAY = 86_400  # seconds, after which another machine is taken to have finished
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 1, 2) if sys.platform == "win32" else ()  # seconds between tries
 
 
 @contextmanager
@@ -33,9 +35,18 @@ def replacing(path: Path) -> Iterator[Path]:
             yield draft
             with draft.open("r+b") as file:  # Windows syncs only a file that is open for writing
                 os.fsync(file.fileno())  # or a power cut could leave the right length, with holes in it
-            draft.replace(target)
+            retrying(draft.replace, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error  # not the draft's name
+
+
+def retrying(change: Callable[..., T], *paths: Path) -> T:
+    """Rename or delete a file. Windows refuses while another program has it open, as a virus scanner briefly does."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return change(*paths)
+        time.sleep(pause)
+    return change(*paths)
 
 
 @contextmanager

@@ -1,8 +1,6 @@
 """The caller's side. It starts no thread: replies arrive when `poll` or `wait` is called."""
 
 import multiprocessing
-import os
-import subprocess
 import sys
 import threading
 import time
@@ -15,10 +13,11 @@ from typing import Any
 from ..runtime.atomic_files import private_temp_folder, sweep
 from .jobs.base import Answer, Job
 from .lane import Lane
+from .process import Process
 from .protocol import CANCELLED, WorkerError
 from .shared_arrays import SharedArray, unmap
 
-_CRASHED = "The renderer stopped unexpectedly, perhaps for lack of memory. The console may say more."
+_LOG_LENGTH = 4000  # characters
 
 
 class Worker:
@@ -32,9 +31,10 @@ class Worker:
         self._closing = ExitStack()
         self.folder = folder or self._closing.enter_context(private_temp_folder())
         self.environment: Mapping[str, str] = {}  # if it changes, an idle process is started again
+        self.log = ""  # the last of what its processes have written to their standard error
         self._started_with: dict[str, str] = {}
         self._lock = threading.RLock()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Process | None = None
         self._lanes: list[Lane] = []  # the foreground and the background, while there is a process
 
     @property
@@ -65,13 +65,16 @@ class Worker:
         future: Future[Answer] = Future()
         future.set_running_or_notify_cancel()  # from here on only `cancel` stops it
         with self._lock:
-            if self._process and self._process.poll() is not None:
+            if self._process and self._process.has_ended:
                 self.poll()  # it may have answered first
-                self._stop(_CRASHED)
+                self._stop_crashed()
             if self.environment != self._started_with and not self.busy:
                 self._stop("")
-            if not self._process:
-                self._start()
+            try:
+                self._process = self._process or self._start()
+            except OSError as error:
+                future.set_exception(WorkerError(f"The renderer could not be started: {error}."))
+                return future
             foreground_lane, background_lane = self._lanes
             (background_lane if background else foreground_lane).jobs[future] = job
             self.poll()
@@ -89,14 +92,19 @@ class Worker:
         """Take in the replies that have come, and hand over the next jobs. Does not wait."""
         with self._lock:
             alive = [lane.poll() for lane in self._lanes]  # both, since one may have answered before the other crashed
+            self._pass_on_errors()
             if not all(alive):
-                self._stop(_CRASHED)
+                self._stop_crashed()
 
     def wait(self, future: Future[Answer]) -> Answer:
         """Block until a job is done, and return its answer. Raises WorkerError."""
-        while not future.done():
-            self._pause()
+        self.wait_for(future)
         return future.result()
+
+    def wait_for(self, *futures: Future[Any]) -> None:
+        """Block until some jobs have answered or failed."""
+        while not all(future.done() for future in futures):
+            self._pause()
 
     def close(self) -> None:
         """Finish any exports, and then end the process."""
@@ -111,35 +119,31 @@ class Worker:
         self.poll()
         time.sleep(0.002)
 
-    def _start(self) -> None:
+    def _start(self) -> Process:
         ours, theirs = zip(multiprocessing.Pipe(), multiprocessing.Pipe(), strict=True)
-        handles = [connection.fileno() for connection in theirs]
-        # An embedded Python, such as Blender's, has packages that its executable does not find by itself.
-        environment = {**os.environ, **self.environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        python = sys.executable, "-P", "-X", f"utf8={sys.flags.utf8_mode}"  # so that both spell paths alike
-        command = [*python, "-m", __package__, str(self.folder), *map(str, handles)]
         with theirs[0], theirs[1]:
-            self._process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, **_inherit(handles))
+            process = Process(self.folder, [connection.fileno() for connection in theirs], self.environment)
         self._lanes, self._started_with = [Lane(connection) for connection in ours], dict(self.environment)
         self._lanes[0].progress = "Starting the renderer"
+        return process
+
+    def _pass_on_errors(self) -> None:
+        if self._process and (errors := self._process.new_errors()):
+            self.log = (self.log + errors)[-_LOG_LENGTH:]
+            print(errors, end="", file=sys.stderr, flush=True)
+
+    def _stop_crashed(self) -> None:
+        if self._process:
+            self._process.wait_for_end()
+            self._pass_on_errors()
+            self._stop(f"The renderer stopped unexpectedly: {self._process.cause()}.")
 
     def _stop(self, reason: str) -> None:
         """Kill the process, remove the drafts that it was writing, and fail the jobs that are left."""
         if self._process:
             self._process.kill()
-            self._process.wait()
         lanes, self._lanes, self._process = self._lanes, [], None
         for lane in lanes:
             for export in lane.exports:
                 sweep(export.path.resolve().parent)
             lane.close(reason)
-
-
-def _inherit(handles: list[int]) -> dict[str, Any]:
-    """Return Popen's arguments for a child that inherits these handles and no other."""
-    if sys.platform == "win32":
-        for handle in handles:
-            os.set_handle_inheritable(handle, True)
-        startup = subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles})
-        return {"startupinfo": startup, "creationflags": subprocess.CREATE_NO_WINDOW}
-    return {"pass_fds": handles}

@@ -10,7 +10,7 @@ from .jobs.export import Export
 from .protocol import CANCELLED, Cancel, Cancelled, Progress, Ready, WorkerError
 
 if TYPE_CHECKING:  # importing it would delay enabling the add-on
-    from multiprocessing.connection import Connection
+    from .connection import Connection
 
 
 class Lane:

@@ -4,10 +4,10 @@ import logging
 import threading
 from contextlib import suppress
 from functools import partial
-from multiprocessing.connection import Connection
 
 from ..splats import SplatFileError
 from ..warmup import warm_up
+from .connection import Connection
 from .jobs.base import Answer, Job
 from .loaded_scans import LoadedScans
 from .protocol import CANCELLED, Cancel, Cancelled, Progress, Ready, Report, WorkerError

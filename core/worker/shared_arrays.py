@@ -48,7 +48,8 @@ class SharedArray:
     def release(self) -> None:
         """Give a large array's memory back. Nobody may hold a view of it, and it must be allocated again before use."""
         if self._nbytes > KEPT:
-            self.path.unlink(missing_ok=True)
+            with suppress(FileNotFoundError, PermissionError):  # Windows keeps a file that is open, for its next use
+                self.path.unlink()
 
     @property
     def array(self) -> Floats:

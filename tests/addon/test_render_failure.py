@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -67,11 +68,11 @@ def test_a_worker_that_fails_leaves_no_frame_and_no_placeholder(installed, blend
     blender.run(lambda: assign(bpy.context.scene.render, use_placeholder=True, use_overwrite=False))
 
     def break_worker():
-        sys.executable = shutil.which("false")
+        sys.executable = str(Path(sys.executable).with_name("quarantined"))
 
     job = installed.run(save(blender, tmp_path), break_worker, "-o", tmp_path / "frame", "-a")
     assert (job.returncode, list(tmp_path.glob("frame*"))) == (1, [])
-    assert "stopped unexpectedly" in job.stderr
+    assert "could not be started" in job.stderr
 
 
 def test_a_machine_without_the_add_on_burns_a_notice_into_its_frames(installed, blender, ball, tmp_path):

@@ -143,7 +143,7 @@ def _planes(mesh: Mesh) -> list[tuple[Doubles, Doubles, bool]]:
     normals /= areas[:, None] + 1e-300
     size = float(radii_of(box_of(mesh.positions)))
     offsets = -(normals * (corners[:, 0] - mesh.positions[0])).sum(axis=1) / size
-    keys: Array = np.round(50 * np.column_stack([normals, 2 * offsets]) + 0.3).astype(int) @ 1024 ** np.arange(4)
+    keys: Array = np.round(50 * np.column_stack([normals, 2 * offsets]) + 0.3).astype(np.int64) @ 1024 ** np.arange(4)
     _, labels = np.unique(keys, return_inverse=True)
     planes = []
     for label in np.flatnonzero(np.bincount(labels, areas) > _LEAST_PLANE * areas.sum()):

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +32,22 @@ def room_for(size):
 def old(tmp_path):
     (path := tmp_path / "old é.exr").write_text("old")
     return path
+
+
+@pytest.mark.parametrize(("refusals", "left"), [(2, "new"), (3, "old")])
+def test_a_file_that_another_program_holds_is_waited_for_a_while(old, monkeypatch, refusals, left):
+    held, replace = [PermissionError(13, "Access is denied")] * refusals, Path.replace
+
+    def replace_unless_held(draft, target):
+        if held:
+            raise held.pop()
+        return replace(draft, target)
+
+    monkeypatch.setattr(atomic_files, "_PAUSES", (0, 0))
+    monkeypatch.setattr(Path, "replace", replace_unless_held)
+    with nullcontext() if left == "new" else pytest.raises(PermissionError), replacing(old) as draft:
+        draft.write_text("new")
+    assert old.read_text() == left
 
 
 def test_the_next_writer_clears_up_after_one_that_was_killed(old):
