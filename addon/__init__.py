@@ -16,7 +16,7 @@ from .data import modifiers, shown_scans, sites
 from .operators import clean, convert_native, crop, erase, export_scan, guards, import_scan, level_and_scale, mouse
 from .operators import export_cameras, import_cameras
 from .operators import crop_handles, parts, reveal, select, weight_paint, weights
-from .operators import proxy, reload, scan_passes, sequence, viewport_render, worker_control
+from .operators import proxy, reload, scan_passes, self_test, sequence, viewport_render, worker_control
 from .render import cancel, failure, handlers, local_camera, script_calls
 from .sync import change_log
 from .ui import menus, scan_panels, scene_panels, status_bar, tools
@@ -30,7 +30,7 @@ def register() -> None:
     add = partial(hooks.add_modules, _registered)
     add(preferences, sites, scans, shown_scans, display_settings, edit_settings, render_settings, packing, modifiers)
     add(change_log, session, prefetch, bounds, callbacks, cancel, failure, handlers, local_camera, script_calls)
-    add(import_scan, export_scan, reload, worker_control, guards, mouse, viewport_render)
+    add(import_scan, export_scan, reload, worker_control, self_test, guards, mouse, viewport_render)
     add(import_cameras, export_cameras)
     add(clean, crop, erase, level_and_scale, proxy, sequence, scan_passes)
     add(select, parts, crop_handles, weights, weight_paint, reveal)

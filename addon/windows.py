@@ -1,8 +1,11 @@
 """Redraw Blender's windows, and show errors in them."""
 
+import textwrap
 from collections.abc import Iterator
 
 import bpy
+
+WIDTH = 110  # characters in a line of a pop-up
 
 
 def areas(kind: str) -> Iterator[bpy.types.Area]:
@@ -16,11 +19,12 @@ def redraw(kind: str = "VIEW_3D") -> None:
         area.tag_redraw()
 
 
-def show_error(title: str, reason: str, window: bpy.types.Window | None = None) -> None:
-    """Show a message in a pop-up, where there is no operator to report it."""
+def show_error(title: str, *paragraphs: str, window: bpy.types.Window | None = None) -> None:
+    """Show a pop-up, where there is no operator to report a message, or more to say than a report holds."""
 
     def draw(popup: bpy.types.Menu, context: bpy.types.Context) -> None:
-        popup.layout.label(text=reason, translate=False)
+        for line in [line for paragraph in paragraphs for line in textwrap.wrap(paragraph, WIDTH)]:
+            popup.layout.label(text=line, translate=False)
 
     manager = bpy.context.window_manager
     with bpy.context.temp_override(window=window or bpy.context.window or manager.windows[0]):

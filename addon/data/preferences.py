@@ -65,6 +65,7 @@ class SPLATLOD_AP_machine(bpy.types.AddonPreferences):
         for name in ("device", "frame_time", "threads", "memory", "cache_folder", "cache_size"):
             self.layout.prop(self, name)
         self.layout.operator("wm.gaussian_splat_clear_cache", text=f"Clear {scan_cache().size() / 1e9:.1f} GB")
+        self.layout.operator("wm.gaussian_splat_self_test", icon="COPYDOWN")
 
 
 def scan_cache() -> Any:

@@ -42,7 +42,7 @@ def report(error: Exception) -> None:
         return
     print(f"Error: {TITLE}. {reason}", file=sys.stderr, flush=True)
     if bpy.app.is_job_running("RENDER"):  # the last window is the render's
-        main_thread.post(lambda: windows.show_error(TITLE, reason, bpy.context.window_manager.windows[-1]))
+        main_thread.post(lambda: windows.show_error(TITLE, reason, window=bpy.context.window_manager.windows[-1]))
     else:
         _cancel_render()
         _unraised.append(FrameFailed(f"{TITLE}. {reason}"))

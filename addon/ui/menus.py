@@ -83,6 +83,11 @@ def _draw_add(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
     menu.layout.operator("import_scene.gaussian_splat", text="Gaussian Splat...", icon="OUTLINER_OB_POINTCLOUD")
 
 
+def _draw_help(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
+    menu.layout.operator_context = "INVOKE_DEFAULT"
+    menu.layout.operator("wm.gaussian_splat_self_test")
+
+
 def _draw_submenu(name: str) -> Callable[[bpy.types.Menu, bpy.types.Context], None]:
     """Return a function that adds one of our menus to another, while a scan is active."""
 
@@ -97,6 +102,7 @@ def _draw_submenu(name: str) -> Callable[[bpy.types.Menu, bpy.types.Context], No
 def register(undo: hooks.UndoStack) -> None:
     hooks.add_to_layout(undo, bpy.types.TOPBAR_MT_file_import, _draw_import)
     hooks.add_to_layout(undo, bpy.types.TOPBAR_MT_file_export, _draw_export)
+    hooks.add_to_layout(undo, bpy.types.TOPBAR_MT_help, _draw_help)
     hooks.add_to_layout(undo, bpy.types.VIEW3D_MT_view, _draw_viewport_render)
     hooks.add_to_layout(undo, bpy.types.VIEW3D_MT_add, _draw_add)
     hooks.add_to_layout(undo, bpy.types.VIEW3D_MT_select_object, _draw_submenu("SPLATLOD_MT_select"))

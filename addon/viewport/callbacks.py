@@ -1,21 +1,27 @@
 """Blender's drawing callbacks, and a View for each region that they are called for."""
 
+import logging
+import textwrap
+import traceback
 from functools import cache
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import bpy
 import gpu
+from splatlod.worker import WorkerError
 
 from .. import hooks, session, windows
 from ..sync.file_watcher import FileWatcher
 from . import shaders, text
+from .shader_errors import ShaderError
 
 if TYPE_CHECKING:
     from .lighting import ViewportLighting
     from .view import View
 
 POINTS, AMBER = 12, (1.0, 0.75, 0.3)  # of messages
+ADVICE = "For a report that you can send, choose Help > Test Splat LOD and Copy Report."
 
 _watcher = FileWatcher(session.keep_only)
 _views: dict[int, "View"] = {}  # by the address of their region
@@ -64,7 +70,7 @@ def _after_scene() -> None:
     """Draw the scans, and have the viewports redrawn when the View asks for it."""
     if view := of(bpy.context.region):
         before = view.drawn
-        wait = view.draw(bpy.context)
+        wait = _draw(view)
         if wait is not None and not bpy.app.timers.is_registered(windows.redraw):
             bpy.app.timers.register(windows.redraw, first_interval=wait)
         if bpy.context.space_data.shading.type in ("MATERIAL", "RENDERED"):  # type: ignore[attr-defined]
@@ -73,14 +79,45 @@ def _after_scene() -> None:
             windows.redraw("PROPERTIES")
 
 
+def _draw(view: "View") -> float | None:
+    """Draw a View, and note why if that fails. Blender would tell only its console."""
+    before, view.failure = view.failure, ""
+    try:
+        return view.draw(bpy.context)
+    except Exception as error:
+        view.failure = describe(error)
+        if view.failure != before:
+            logging.getLogger(__name__).exception("Scans could not be drawn.")
+        return None
+
+
+def describe(error: Exception) -> str:
+    """Return a line that says what went wrong, and after it any details for a report."""
+    if isinstance(error, WorkerError):
+        return str(error)
+    if isinstance(cause := error if isinstance(error, ShaderError) else error.__cause__, ShaderError):
+        return f"{cause}\n{cause.log}"
+    return f"{type(error).__name__}: {error}\n{''.join(traceback.format_tb(error.__traceback__, -3))}".rstrip()
+
+
 def _draw_status() -> None:
     """Write the worker's progress and the View's messages at the foot of the viewport."""
     view = of(bpy.context.region)
     paused = "Scans are not being drawn. Resume in the status bar" if session.paused and view else ""
+    messages = [paused or session.progress(), *(view.messages if view else ())]
+    if view and view.failure:
+        messages += ADVICE, f"Scans cannot be drawn. {view.failure.splitlines()[0]}"
     scale = bpy.context.preferences.system.ui_scale
-    for row, line in enumerate(filter(None, (paused or session.progress(), *(view.messages if view else ())))):
+    lines = [line for message in filter(None, messages) for line in reversed(_wrapped(message))]
+    for row, line in enumerate(lines):
         left = max((bpy.context.region.width - text.width(line, POINTS)) / 2, 10 * scale)
         text.write(line, left, (20 + 18 * row) * scale, POINTS, AMBER)
+
+
+def _wrapped(message: str) -> list[str]:
+    """Break a message into lines that fit the region."""
+    fits = 0.8 * bpy.context.region.width / text.width(message, POINTS)
+    return textwrap.wrap(message, max(int(fits * len(message)), 20))
 
 
 def _forget(*_: object) -> None:

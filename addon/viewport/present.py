@@ -13,7 +13,7 @@ from . import shaders
 from .frame_requests import FrameRequest, ViewState
 from .occluders.depth import OccluderDepths
 from .overlays.images import ImageLayer
-from .present_glsl import FRAGMENT, PARAMS
+from .present_glsl import PARAMS, fragment
 from .shaders import OVERLAY_GAMMA
 from .viewpoint import Viewpoint
 
@@ -44,7 +44,7 @@ class Presentation:
 @shaders.cached
 def program() -> gpu.types.GPUShader:
     samplers = "frame", "opaque", "transparent", "buffered", "in_front", "images", "images_depth"
-    return shaders.create(shaders.SCREEN, FRAGMENT, params=PARAMS, samplers=samplers)
+    return shaders.create(shaders.SCREEN, fragment(shaders.writes_depth()), params=PARAMS, samplers=samplers)
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,9 @@ class ShownFrame:
         starts, directions = _rays(projection)
         bias = GRID_BIAS / abs(projection[2, 3]) if projection[3, 2] else 0.0
         in_front, corner = presentation.in_front or (shaders.constant_texture(0), (0, 0))
+        buffered, card_tests = presentation.buffered, presentation.has_depth and shaders.writes_depth()
+        if presentation.has_depth and not (card_tests or buffered):
+            buffered = buffered_depth(viewpoint.size)
         params = shaders.uniform_block(
             to_frame @ starts,
             to_frame @ directions,
@@ -92,21 +95,20 @@ class ShownFrame:
             _floor(viewpoint) if presentation.grid else np.zeros(4),
             (*corner, *viewpoint.size),
             (*presentation.backdrop[:], 0),
-            (presentation.opacity, gamma, dimming, 0),
+            (presentation.opacity, gamma, dimming, presentation.has_depth),
         )
         shader.bind()
         shader.uniform_block("params", params)
         shader.uniform_sampler("frame", self.texels)
         for name, depth in ("opaque", presentation.depths.opaque), ("transparent", presentation.depths.transparent):
             shader.uniform_sampler(name, depth.texture if depth else shaders.constant_texture(np.inf))
-        shader.uniform_sampler("buffered", presentation.buffered or shaders.constant_texture(0))
+        shader.uniform_sampler("buffered", buffered or shaders.constant_texture(0))
         shader.uniform_sampler("in_front", in_front)
         front = presentation.image_layer or ImageLayer(shaders.constant_texture(0), shaders.constant_texture(np.inf))
         shader.uniform_sampler("images", front.colour)
         shader.uniform_sampler("images_depth", front.depth)
         blend = "MULTIPLY" if dimming else "ALPHA_PREMULT"
-        test = "LESS_EQUAL" if presentation.has_depth else "NONE"
-        with shaders.state(blend=blend, depth_test=test, depth_mask=False):
+        with shaders.state(blend=blend, depth_test="LESS_EQUAL" if card_tests else "NONE", depth_mask=False):
             shaders.draw_square(shader)
 
 

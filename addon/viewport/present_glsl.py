@@ -11,11 +11,11 @@ PARAMS = """
     vec4 grid;      // the floor's z for a pixel's (x, y, 1), and a margin, which is 0 if there is no grid
     vec4 window;    // the lower left pixel of `in_front`, and the size of the viewport
     vec4 backdrop;
-    vec4 blending;  // opacity, gamma (0 for the sRGB curve), and whether only to dim
+    vec4 blending;  // opacity, gamma (0 for the sRGB curve), whether only to dim, and whether depth hides
 """
 
-FRAGMENT = f"#define OPAQUE {OPAQUE}\n#define HOLED {HOLED}"
-FRAGMENT += """
+_FUNCTIONS = f"#define OPAQUE {OPAQUE}\n#define HOLED {HOLED}"
+_FUNCTIONS += """
 vec4 fetch(sampler2D image, ivec2 at) {
     return texelFetch(image, clamp(at, ivec2(0), textureSize(image, 0) - 1), 0);
 }
@@ -65,13 +65,17 @@ bool is_hidden(ivec2 at, float depth) {
     return hidden;
 }
 
+float buffered_depth() {
+    return fetch(buffered, ivec2((0.5 * screen + 0.5) * vec2(textureSize(buffered, 0)))).r;
+}
+
 // What to test against the viewport's depth buffer, so that wires before the scan stay but the grid does not.
 float tested_depth(float depth, bool over_grid) {
     float z = (params.clip.y - params.clip.x * depth) / (params.clip.w - params.clip.z * depth);
     float floor_z = dot(params.grid.xyz, vec3(screen, 1.0));
     if (over_grid && params.grid.w > 0.0 && floor_z < 1.0) {
         float margin = params.grid.w + params.search.z * abs(floor_z + params.clip.x);
-        float there = 2.0 * fetch(buffered, ivec2((0.5 * screen + 0.5) * vec2(textureSize(buffered, 0)))).r - 1.0;
+        float there = 2.0 * buffered_depth() - 1.0;
         z = there < floor_z + margin ? min(z, floor_z - margin) : z;
     }
     return clamp(0.5 * z + 0.5 - 2e-7, 0.0, 1.0 - 2e-7);
@@ -81,7 +85,12 @@ vec3 to_light(vec3 colour) {
     vec3 srgb = mix(colour / 12.92, pow((colour + 0.055) / 1.055, vec3(2.4)), step(0.04045, colour));
     return params.blending.y > 0.0 ? pow(colour, vec3(params.blending.y)) : srgb;
 }
+"""
 
+_BY_WRITING = "void test_depth(float depth) { gl_FragDepth = depth; }"
+_BY_READING = "void test_depth(float depth) { if (params.blending.w > 0.0 && depth > buffered_depth()) { discard; } }"
+
+_MAIN = """
 void main() {
     vec4 start = params.start * vec4(screen, 0.0, 1.0), along = params.along * vec4(screen, 0.0, 1.0);
     vec2 size = vec2(textureSize(frame, 0));
@@ -109,7 +118,7 @@ void main() {
     float veil = fetch(transparent, pixel).r;
     bool is_behind = veil < depth, has_holes = opacity_of(veil) == HOLED;
     float before = veil < 1e30 && !has_holes ? min(depth, veil - 1e-2 * abs(veil) - params.search.w) : depth;
-    gl_FragDepth = tested_depth(before, !(is_behind && has_holes));
+    test_depth(tested_depth(before, !(is_behind && has_holes)));
     scan *= params.blending.x * (is_behind && !has_holes ? 1.0 - float(opacity_of(veil)) / float(OPAQUE) : 1.0);
 
     // Blender blends in light, whereas a scan was trained to blend in its own encoding.
@@ -127,3 +136,8 @@ void main() {
     result = params.blending.z > 0.0 ? vec4(through) : result;
 }
 """
+
+
+def fragment(writes_depth: bool) -> str:
+    """Return the fragment stage. It leaves the depth test to the card, or else makes it on a copy of the depths."""
+    return _FUNCTIONS + (_BY_WRITING if writes_depth else _BY_READING) + _MAIN

@@ -11,6 +11,8 @@ from gpu_extras.batch import batch_for_shader
 from numpy.typing import ArrayLike
 from splatlod.splats import Bytes, Floats
 
+from .shader_errors import ShaderError, compiled
+
 P = ParamSpec("P")
 T = TypeVar("T")
 # How a frame buffer's values stand to sRGB-encoded colour: by this power, by sRGB's own curve, or as they are.
@@ -18,6 +20,7 @@ OVERLAY_GAMMA, SRGB_CURVE, AS_ENCODED = 2.2, 0.0, 1.0
 SCREEN = "void main() { screen = corner; gl_Position = vec4(corner, 0.0, 1.0); }"  # the vertex stage for `draw_square`
 
 _cached: list[Any] = []
+_refused: dict[tuple[str, str], str] = {}  # the compiler's log for each pair of stages that it has failed on
 
 
 def cached(make: Callable[P, T]) -> Callable[P, T]:
@@ -27,8 +30,14 @@ def cached(make: Callable[P, T]) -> Callable[P, T]:
 
 
 def release() -> None:
+    _refused.clear()
     for make in _cached:
         make.cache_clear()
+
+
+def writes_depth() -> bool:
+    """Say whether a shader can set its fragments' depth. Before Blender 4.5, Metal gives it no `gl_FragDepth`."""
+    return hasattr(gpu.types.GPUShaderCreateInfo, "depth_write") or gpu.platform.backend_type_get() != "METAL"
 
 
 def create(
@@ -46,8 +55,10 @@ def create(
     """Compile a shader. By default its input is a square's corner, and it passes on what SCREEN does.
 
     The mappings are from names to types. `params` declares the vec4 and mat4 fields of a uniform block of that name.
-    The samplers and results that are named in `unsigned` hold integers.
+    The samplers and results that are named in `unsigned` hold integers. Raises ShaderError.
     """
+    if (vertex, fragment) in _refused:  # or each redraw would compile it again
+        raise ShaderError(_refused[vertex, fragment])
     interface, info = gpu.types.GPUStageInterfaceInfo("splat_lod"), gpu.types.GPUShaderCreateInfo()
     for slot, (name, kind) in enumerate(inputs.items()):
         info.vertex_in(slot, kind, name)
@@ -70,7 +81,11 @@ def create(
     info.vertex_out(interface)
     info.vertex_source(vertex)
     info.fragment_source(fragment)
-    return gpu.shader.create_from_info(info)
+    try:
+        return compiled(info)
+    except ShaderError as error:
+        _refused[vertex, fragment] = error.log
+        raise
 
 
 def uniform_block(*fields: ArrayLike) -> gpu.types.GPUUniformBuf:

@@ -51,6 +51,7 @@ class View:
         self.drawn: Drawn | None = None  # of the frame on the screen
         self.scene_colour: Any = None  # Blender's frame buffer for what the view transform applies to
         self.gain: object = None  # what the gain that the worker holds for this view was traced for, if it is lit
+        self.failure = ""  # why the last drawing broke off, if it did
         self._resolution = DynamicResolution()
         self._depths = OccluderDepths()
         self._points = points.PointDisplay()

@@ -1,6 +1,7 @@
 """Overlays and images over a scan, against Blender's own drawing of them where there is no scan."""
 
 from typing import TYPE_CHECKING
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from tests.addon.stage import assign
 
 if TYPE_CHECKING:
     import bpy
+
+    from addon.viewport import shaders
 
 
 OLIVE = 128, 128, 77  # the middle of the ball
@@ -29,7 +32,17 @@ def shows_what_blender_draws(screen, truth):
     screen.settles(lambda picture: mismatch(spoiled(picture, truth), wanted), 0.05)
 
 
-def test_wires_before_the_scan_show_and_the_grid_cuts_no_holes(screen, ball):
+@pytest.fixture(params=[True, False], ids=["depth written", "depth read, as on early Metal"])
+def depth_test(request, screen):
+    writes = request.param
+    screen.blender.run(
+        lambda: (patch.object(shaders, "writes_depth", return_value=writes).start(), shaders.release())[1]
+    )
+    yield
+    screen.blender.run(lambda: (patch.stopall(), shaders.release()))
+
+
+def test_wires_before_the_scan_show_and_the_grid_cuts_no_holes(screen, ball, depth_test):
     blender, eye = screen.blender, (0, -4, 3)
     blender.look(eye, TARGET, FOV)
     blender.import_scan(str(ball))
