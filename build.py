@@ -8,7 +8,7 @@ from pathlib import Path
 if sys.version_info < (3, 11):  # noqa: UP036
     sys.exit("Splat LOD needs Python 3.11 or later.")
 
-from tools import checks, demo, keep, licences, package, wheels
+from tools import checks, demo, keep, licences, package, repository, wheels
 
 
 def parse() -> argparse.Namespace:
@@ -20,8 +20,9 @@ def parse() -> argparse.Namespace:
     kind("--quick", action="store_true", help="only the tests that catch most mistakes, or those named, with no zip")
     kind("--ci", action="store_true", help="test in both of Debian's Blenders, or fail")
     kind("--oldest", action="store_true", help="only test the library, with the oldest of what it needs")
+    kind("--official", action="store_true", help="only test the add-on, with no window, in Blender's own builds")
     test.add_argument("pytest", nargs="*", help="arguments for pytest, after --")
-    zips = commands.add_parser("package", help="make the extension's zip in dist/")
+    zips = commands.add_parser("package", help="make the extension's zip in dist/, and the index of a repository")
     zips.add_argument("--platform", nargs="+", choices=wheels.PLATFORMS, default=[package.this_platform()])
     zips.add_argument("--python", nargs="+", default=[*wheels.PYTHONS], help="Blender's Python (default: %(default)s)")
     commands.add_parser("lock", help="choose the newest wheels for the zips, and write wheels/lock.toml")
@@ -36,6 +37,8 @@ def main() -> None:
         demo.demo()
     elif arguments.command == "test" and arguments.oldest:
         checks.check_oldest(arguments.pytest)
+    elif arguments.command == "test" and arguments.official:
+        checks.check_official(arguments.pytest)
     elif arguments.command == "test" and arguments.quick:
         checks.check_quickly(arguments.pytest)
     elif arguments.command == "test":
@@ -47,6 +50,7 @@ def main() -> None:
     else:
         for platform in arguments.platform:
             print(licences.add(package.package(platform, arguments.python)))
+        print(repository.write_index(package.DIST))
 
 
 if __name__ == "__main__":

@@ -4,22 +4,29 @@ import os
 import re
 import shutil
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from . import output, run
-from .package import package, this_platform
+from .package import package, platform_name
 
 OLDEST = (4, 2)
+INSTALLED = {  # the folders that Blender's installers use, and the program's place in each
+    Path(os.environ.get("PROGRAMFILES", "C:/Program Files"), "Blender Foundation"): "Blender*/blender.exe",
+    Path("/Applications"): "Blender*.app/Contents/MacOS/Blender",
+}
 
 
 def find() -> Path | None:
-    """Return $BLENDER, or the Blender on PATH if it is new enough."""
+    """Return $BLENDER, or the Blender on PATH, or the newest that an installer has left, if it is new enough."""
     if named := os.environ.get("BLENDER"):
         if not (found := shutil.which(named)) or version(Path(found)) < OLDEST:
             raise SystemExit(f"$BLENDER is {named}, which is not Blender 4.2 or later.")
         return Path(found).absolute()
-    found = shutil.which("blender")
-    return Path(found) if found and version(Path(found)) >= OLDEST else None
+    if (found := shutil.which("blender")) and version(Path(found)) >= OLDEST:
+        return Path(found)
+    installed = (program for folder, pattern in INSTALLED.items() for program in folder.glob(pattern))
+    return max((program for program in installed if version(program) >= OLDEST), key=version, default=None)
 
 
 def version(blender: Path) -> tuple[int, ...]:
@@ -27,9 +34,13 @@ def version(blender: Path) -> tuple[int, ...]:
     return tuple(map(int, match.groups())) if match else ()
 
 
-def python_version(blender: Path) -> str:
-    script = "import sys; print('python=%d.%d' % sys.version_info[:2])"
-    return output(blender, "-b", "--factory-startup", "--python-expr", script).split("python=")[-1].split()[0]
+@cache
+def runs_on(blender: Path) -> tuple[str, str]:
+    """Return a Blender's platform and the version of its Python, which decide the wheels that it needs."""
+    script = "import platform, sys; print('runs on', sys.platform, platform.machine(), '%d.%d' % sys.version_info[:2])"
+    printed = output(blender, "-b", "--factory-startup", "--python-expr", script)
+    system, machine, python = printed.split("runs on")[-1].split()[:3]
+    return platform_name(system, machine), python
 
 
 def in_profile(profile: Path) -> dict[str, str]:
@@ -40,8 +51,9 @@ def in_profile(profile: Path) -> dict[str, str]:
 
 def install_checkout(blender: Path, profile: Path) -> None:
     """Build the checkout's zip for this Blender, and install it in a profile."""
+    platform, python = runs_on(blender)
     with tempfile.TemporaryDirectory() as folder:
-        install(blender, package(this_platform(), [python_version(blender)], Path(folder)), profile)
+        install(blender, package(platform, [python], Path(folder)), profile)
 
 
 def install(blender: Path, archive: Path, profile: Path) -> None:

@@ -6,23 +6,31 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import BUILD, ROOT, blender, debian, project, run
+from . import BUILD, ROOT, blender, debian, official, project, run
 from .environment import python_with
+from .side_by_side import Command, run_all
 
 _FOR_TESTS = ("pytest", "hypothesis", "opencv-python-headless", "distributed")
-TOOLS = ("ruff", "mypy", "import-linter", *_FOR_TESTS, "fake-bpy-module-latest")
+TOOLS = ("ruff", "mypy", "import-linter", *_FOR_TESTS, "pefile", "fake-bpy-module-latest")
+SYSTEMS = ("linux", "win32", "darwin")  # that mypy checks for
 QUICK_IN_BLENDER = ("import", "kept", "export", "render_passes")  # these files need no window, and cover most
 QUICK = ("-m", "not slow", "tests/core", *(f"tests/addon/test_{name}.py" for name in QUICK_IN_BLENDER))
 
 
 def check(ci: bool, pytest_arguments: Sequence[str]) -> None:
     """Run the linters and every test, those of the add-on on the built zip."""
-    _lint_and_test(_blenders(ci), "--zip", *pytest_arguments)
+    _lint(SYSTEMS)
+    blenders = _blenders(ci)
+    if pytest_arguments or not blenders:
+        _test(blenders, "--zip", *pytest_arguments)
+    else:
+        _test_in_parts(blenders)
 
 
 def check_quickly(pytest_arguments: Sequence[str]) -> None:
     """Run the linters, and the quick tests or those that are named, in one Blender and with no zip."""
-    _lint_and_test(_blenders(ci=False)[-1:], *pytest_arguments or QUICK)
+    _lint([sys.platform])
+    _test(_blenders(ci=False)[-1:], *pytest_arguments or QUICK)
 
 
 def check_oldest(pytest_arguments: Sequence[str]) -> None:
@@ -31,24 +39,46 @@ def check_oldest(pytest_arguments: Sequence[str]) -> None:
     run(python_with("oldest", *_FOR_TESTS, *oldest), "-m", "pytest", *pytest_arguments or ["tests/core"])
 
 
-def _lint_and_test(blenders: list[Path], *pytest_arguments: str) -> None:
+def check_official(pytest_arguments: Sequence[str]) -> None:
+    """Run the add-on's tests that need no graphics, on the built zip, in three of Blender's own builds."""
+    os.environ["SPLATLOD_NO_GPU"] = "1"
+    _test(list(map(official.blender, official.VERSIONS)), "--zip", *pytest_arguments or ["tests/addon"])
+
+
+def _lint(systems: Sequence[str]) -> None:
     python = python_with("test", *TOOLS)
     run(python, "-m", "ruff", "check")
     run(python, "-m", "ruff", "format", "--check")
     run(python.with_name("lint-imports"), "--no-logo")
-    _mypy(python)
+    _mypy(python, systems)
+
+
+def _test(blenders: list[Path], *pytest_arguments: str) -> None:
     environment = {**os.environ, "SPLATLOD_BLENDERS": os.pathsep.join(map(str, blenders))}
-    run(python, "-m", "pytest", *pytest_arguments, env=environment)
+    run(python_with("test", *TOOLS), "-m", "pytest", *pytest_arguments, env=environment)
     if not blenders:
-        print(f"SKIPPED every test in Blender: none is in $BLENDER or on PATH, and {debian.obstacle()}.")
+        print(f"SKIPPED every test in Blender: none was found, and {debian.obstacle()}.")
 
 
-def _mypy(python: Path) -> None:
+def _test_in_parts(blenders: list[Path]) -> None:
+    """Run every test, in one process for each Blender and two for the library."""
+    pytest = python_with("test", *TOOLS), "-m", "pytest", "--durations=15"
+    addon, bounds = "tests/addon", "tests/core/test_bounds_check.py"
+    in_blender = (
+        Command(program.parent.name, (*pytest, "--zip", addon), {"SPLATLOD_BLENDERS": str(program)})
+        for program in blenders
+    )
+    library = Command("library", (*pytest, f"--ignore={addon}", f"--ignore={bounds}"))
+    run_all([*in_blender, library, Command("bounds", (*pytest, bounds))])
+
+
+def _mypy(python: Path, systems: Sequence[str] = (sys.platform,)) -> None:
     # mypy names a package after its folder, so it is shown core/ under the name that it is installed by.
     library = BUILD / "typed" / "splatlod"
     shutil.rmtree(library, ignore_errors=True)
     shutil.copytree(ROOT / "core", library, ignore=shutil.ignore_patterns("__pycache__"))
-    run(python, "-m", "mypy", library, "addon", "assets", "tools", "build.py")
+    mypy, cache = (python, "-m", "mypy", library, "addon", "assets", "tools", "build.py"), ROOT / ".mypy_cache"
+    run_all([Command(system, (*mypy, "--platform", system, "--cache-dir", cache / system)) for system in systems])
 
 
 def _blenders(ci: bool) -> list[Path]:

@@ -47,16 +47,19 @@ def _install(suite: str, root: Path) -> None:
     shutil.rmtree(root, ignore_errors=True)
     root.mkdir(parents=True)
     # In a mount namespace, so that an interrupted run leaves nothing mounted under the root.
-    run("unshare", "--mount", "debootstrap", "--variant=minbase", suite, root, *_host_mirror())
-    # The host's proxy, and its leave to use a snapshot mirror whose index has expired.
-    settings = output("apt-config", "dump", "Acquire::Check-Valid-Until", "Acquire::Check-Date", "Acquire::http")
-    (root / "etc/apt/apt.conf.d/99host").write_text(settings)
+    run("unshare", "--mount", "debootstrap", "--variant=minbase", suite, root, *host_mirror())
+    (root / "etc/apt/apt.conf.d/99host").write_text(host_settings())
     apt = ("chroot", root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--yes")
     run(*apt, "update")
     run(*apt, "install", "--no-install-recommends", *SUITES[suite].split())
     run(*apt, "clean")
 
 
-def _host_mirror() -> list[str]:
+def host_settings() -> str:
+    """Return the host's proxy for apt, and its leave to use a snapshot mirror whose index has expired."""
+    return output("apt-config", "dump", "Acquire::Check-Valid-Until", "Acquire::Check-Date", "Acquire::http")
+
+
+def host_mirror() -> list[str]:
     """Return the host's own Debian mirror, or nothing, which leaves the choice to debootstrap."""
     return output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()[:1]

@@ -19,21 +19,21 @@ def demo() -> None:
     run(python, "-c", WRITE_SCAN, SCAN)
     PICTURE.unlink(missing_ok=True)
     if found := blender.find():
-        _render_in_blender([found, "-b", "--python-exit-code", "1", "--python", SCRIPT], blender.python_version(found))
+        _render_in_blender([found, "-b", "--python-exit-code", "1", "--python", SCRIPT], *blender.runs_on(found))
     elif _has_bpy(python):
-        _render_in_blender([python, SCRIPT], "{}.{}".format(*sys.version_info))
+        _render_in_blender([python, SCRIPT], this_platform(), "{}.{}".format(*sys.version_info))
     else:
         run(python.with_name("splatlod"), "render", SCAN, "-o", PICTURE)
-        print("\nNo Blender is in $BLENDER or on PATH, and PyPI's bpy does not run here, so the library drew it.")
+        print("\nNo Blender was found, and PyPI's bpy does not run here, so the library drew it.")
     print(f"\nThe picture is {PICTURE}")
     print("To use the add-on, run `python build.py package`, drop the zip from dist/ on Blender 4.2 or later,")
     print(f"and choose File > Import > Gaussian Splat. The demo scan is {SCAN}")
 
 
-def _render_in_blender(command: list[str | Path], python_version: str) -> None:
+def _render_in_blender(command: list[str | Path], platform: str, python_version: str) -> None:
     print("Building and installing the extension. Its first picture takes a minute, to compile.", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        archive = package(this_platform(), [python_version], Path(scratch))
+        archive = package(platform, [python_version], Path(scratch))
         run(*command, "--", archive, SCAN, SCENE, PICTURE, env=blender.in_profile(Path(scratch, "profile")))
 
 

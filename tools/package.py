@@ -14,14 +14,20 @@ from pathlib import Path
 from . import ROOT, project, run
 from .wheels import PIP, PYTHONS, locked_wheels
 
+DIST = ROOT / "dist"
+
+
+def platform_name(system: str, machine: str) -> str:
+    """Return Blender's name for a platform, from Python's `sys.platform` and `platform.machine()`."""
+    system = {"win32": "windows", "darwin": "macos"}.get(system, system)
+    return f"{system}-{'arm64' if machine.lower() in ('arm64', 'aarch64') else 'x64'}"
+
 
 def this_platform() -> str:
-    """Return Blender's name for the platform that this runs on."""
-    system = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
-    return f"{system}-{'arm64' if platform.machine().lower() in ('arm64', 'aarch64') else 'x64'}"
+    return platform_name(sys.platform, platform.machine())
 
 
-def package(target: str, pythons: Iterable[str] = PYTHONS, folder: Path = ROOT / "dist") -> Path:
+def package(target: str, pythons: Iterable[str] = PYTHONS, folder: Path = DIST) -> Path:
     """Make the zip for a platform, from the checkout and the locked wheels, and return its path."""
     manifest = (ROOT / "blender_manifest.toml").read_text("utf-8")
     about = tomllib.loads(manifest)

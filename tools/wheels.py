@@ -26,14 +26,18 @@ PLATFORMS = {
 
 def locked_wheels(platform: str, python: str) -> list[Path]:
     """Return the wheels that the lock file lists, downloading those that .build/ lacks, and check their hashes."""
-    hashes = tomllib.loads(LOCK.read_text("utf-8"))[platform].get(python)
+    hashes = tomllib.loads(LOCK.read_text("utf-8")).get(platform, {}).get(python)
     if not hashes:
         raise SystemExit(f"{LOCK} has no wheels for Python {python} on {platform}. Add it in tools/wheels.py.")
     folder = BUILD / "wheels"
     if missing := [name for name in hashes if not (folder / name).exists()]:
-        _download(platform, python, folder, "--no-deps", *map(_pin, missing))
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:  # so that no other process finds half a wheel
+            _download(platform, python, Path(scratch), "--no-deps", *map(_pin, missing))
+            for wheel in list(Path(scratch).iterdir()):
+                wheel.replace(folder / wheel.name)
     for name, wanted in hashes.items():
-        if not (folder / name).exists() or _sha256(folder / name) != wanted:
+        if not (folder / name).exists() or sha256_of(folder / name) != wanted:
             raise SystemExit(f"The download did not give the {name} that {LOCK} lists. Delete {folder}, and try again.")
     return [folder / name for name in hashes]
 
@@ -57,7 +61,7 @@ def _resolve(platform: str, python: str, pins: list[str]) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         _download(platform, python, Path(folder), *project()["dependencies"], *pins, *numpy)
         wheels = sorted(Path(folder).iterdir())
-        return {wheel.name: _sha256(wheel) for wheel in wheels if wheel.name.partition("-")[0] not in LEFT_OUT}
+        return {wheel.name: sha256_of(wheel) for wheel in wheels if wheel.name.partition("-")[0] not in LEFT_OUT}
 
 
 def _download(platform: str, python: str, folder: Path, *arguments: str) -> None:
@@ -70,6 +74,6 @@ def _pin(wheel: str) -> str:
     return f"{name}=={version}"
 
 
-def _sha256(path: Path) -> str:
+def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

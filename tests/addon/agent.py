@@ -3,12 +3,12 @@
 import ast
 import importlib
 import importlib.util
+import io
 import os
 import pickle
 import sys
 import traceback
 from functools import cache
-from multiprocessing.connection import Connection
 from pathlib import Path
 from types import CellType, CodeType, FunctionType
 
@@ -66,6 +66,14 @@ def path(text):
     return Path(text)
 
 
+def array(saved, is_scalar):
+    """Return an array or a NumPy scalar. NumPy 2's own pickles of them do not load in 1.24."""
+    import numpy as np
+
+    loaded = np.load(io.BytesIO(saved))
+    return loaded[()] if is_scalar else loaded
+
+
 def call(request):
     """Unpickle a function with its arguments, and return its result."""
     for name in [name for name in sys.modules if name.partition(".")[0] == "addon"]:
@@ -107,4 +115,6 @@ if __name__ == "__main__":
     if "AGENT_CALL" in os.environ:
         call(bytes.fromhex(os.environ["AGENT_CALL"]))
     elif "AGENT_HANDLE" in os.environ:
+        from splatlod.worker.connection import Connection
+
         serve(Connection(int(os.environ["AGENT_HANDLE"])))

@@ -14,15 +14,15 @@ from tests.addon.window import Screen, open_window
 from tests.core.scenes import shell
 from tools import blender as blender_tools
 from tools.checkout_profile import checkout_profile
-from tools.package import package, this_platform
+from tools.package import package
 
 PROGRAMS = [Path(path) for path in os.environ.get("SPLATLOD_BLENDERS", "").split(os.pathsep) if path]
 
 
 @pytest.fixture(scope="session")
 def archive(tmp_path_factory):
-    pythons = sorted({blender_tools.python_version(program) for program in PROGRAMS})
-    return package(this_platform(), pythons, tmp_path_factory.mktemp("dist"))
+    platforms, pythons = zip(*map(blender_tools.runs_on, PROGRAMS), strict=True)
+    return package(platforms[0], sorted(set(pythons)), tmp_path_factory.mktemp("dist"))
 
 
 @pytest.fixture(scope="session", params=PROGRAMS or [None], ids=lambda path: path.parent.name if path else "none")

@@ -15,6 +15,7 @@ import dis
 import importlib
 import io
 import multiprocessing
+import os
 import pickle
 import subprocess
 import time
@@ -24,13 +25,17 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 
 import numpy as np
+import pytest
 from PIL import Image
+from splatlod.worker.process import inheriting
 
 from tests.addon import agent, sets, stage
 from tools import ROOT
 from tools import blender as blender_tools
+from tools.bpy_program import DECLINED
 
 PATIENCE = 600  # seconds; the first job compiles the renderer
+NO_GPU = bool(os.environ.get("SPLATLOD_NO_GPU"))  # not even a software one
 
 
 class _Pickler(pickle.Pickler):
@@ -39,6 +44,9 @@ class _Pickler(pickle.Pickler):
             return importlib.import_module, (value.__name__,)
         if isinstance(value, Path):
             return agent.path, (str(value),)
+        if isinstance(value, np.ndarray | np.generic):
+            np.save(saved := io.BytesIO(), value)
+            return agent.array, (saved.getvalue(), isinstance(value, np.generic))
         if isinstance(value, FunctionType) and not _is_importable(value):
             return agent.rebuild, _parts_of(value)
         return NotImplemented
@@ -93,10 +101,14 @@ class Remote:
     look = partialmethod(run, stage.look)
     modal_operators = partialmethod(run, stage.modal_operators)
     redraw = partialmethod(run, stage.redraw)
-    reset = partialmethod(run, stage.reset)
     snapshot = partialmethod(run, stage.snapshot)
     worker_busy = partialmethod(run, stage.worker_busy)
     worker_pid = partialmethod(run, stage.worker_pid)
+
+    def reset(self, engine="CYCLES", *arguments, **keywords):
+        if NO_GPU and engine != "CYCLES":
+            pytest.skip("only Cycles renders with $SPLATLOD_NO_GPU")
+        self.run(stage.reset, engine, *arguments, **keywords)
 
     def picture(self, folder):
         """Render, and return the saved picture's levels."""
@@ -125,7 +137,10 @@ class Installation:
                 environment["AGENT_CALL"] = _request(argument).hex()
             else:
                 command.append(str(argument))
-        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=PATIENCE)
+        job = subprocess.run(command, env=environment, capture_output=True, errors="replace", timeout=PATIENCE)
+        if job.returncode == DECLINED:
+            pytest.skip("the bpy module does not have Blender's command line")
+        return job
 
     @contextmanager
     def start(self, *arguments, **variables):
@@ -133,7 +148,7 @@ class Installation:
         ours, theirs = multiprocessing.Pipe()
         command = [self.program, "--offline-mode", *arguments, "--python", agent.__file__]
         environment = {**self.environment, **variables, "AGENT_HANDLE": str(theirs.fileno())}
-        with subprocess.Popen(command, env=environment, pass_fds=[theirs.fileno()]) as process:
+        with subprocess.Popen(command, env=environment, **inheriting([theirs.fileno()])) as process:
             theirs.close()
             try:
                 yield Remote(ours, process)

@@ -15,6 +15,7 @@ from tests.addon.pictures import EYE, FOV, TARGET
 from tests.addon.stage import assign
 from tests.core.formats.samples import assert_same, covariances, random_splats
 from tests.core.scenes import shell
+from tests.links import link
 
 if TYPE_CHECKING:
     import bpy
@@ -116,7 +117,8 @@ def test_what_is_lost_is_reported(blender, small, tmp_path):
     ],
 )
 def test_a_refusal_is_one_message_and_changes_no_file(blender, small, tmp_path, name, change, cause):
-    (tmp_path / "link.ply").symlink_to(small)
+    if name == "link.ply":
+        link(tmp_path / name, small)
     shutil.copy(small, tmp_path / "old.ply")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     blender.import_scan(str(small), scale=2)

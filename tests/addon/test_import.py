@@ -143,7 +143,7 @@ def test_scan_is_found_after_its_project_moves(blender, ball, tmp_path):
 
 def test_a_killed_worker_is_replaced(blender, ball):
     blender.import_scan(str(ball))
-    os.kill(blender.worker_pid(), signal.SIGKILL)
+    os.kill(blender.worker_pid(), signal.SIGTERM)
     time.sleep(0.5)
     assert blender.import_scan(str(ball)) == "ball é.001"
 
@@ -157,8 +157,8 @@ def test_disabling_leaves_nothing_and_enabling_starts_nothing(blender, ball):
     assert blender.run(count_handlers) == 0
     assert not blender.run(lambda: hasattr(bpy.types.Mesh, "splat_lod"))
     assert not folder.exists()
-    with pytest.raises(ProcessLookupError):
-        os.kill(pid, 0)
+    with pytest.raises(OSError):  # there is no such process
+        os.kill(pid, signal.SIGTERM if sys.platform == "win32" else 0)
     blender.run(lambda: addon.register())
     assert blender.run(count_handlers) == enabled
     assert blender.worker_pid() is None

@@ -1,6 +1,7 @@
 """Scans and their edits, through the things that Blender does to data without asking."""
 
 import shutil
+import sys
 import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -264,6 +265,7 @@ def test_a_scan_that_was_saved_with_no_tag_can_be_realized(blender, tmp_path):
     assert len(exported(blender, tmp_path)) == 2 * COUNT
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_the_worker_lets_go_of_a_closed_files_scans(blender, tmp_path):
     blender.import_scan(write(tmp_path / "a.ply", joined(*[ball()] * 20)))
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @pytest.fixture(scope="module")
-def editions(tmp_path_factory):
+def editions(installed, tmp_path_factory):
     """Without the dependencies or the renderer's own kernels, which would take minutes."""
     source, zips = tmp_path_factory.mktemp("source"), []
     for name in ("addon", "core"):
@@ -32,7 +32,7 @@ def editions(tmp_path_factory):
         for edition in (1, 2):
             append(source / "addon/session.py", f"EDITION = {edition}")
             append(source / "core/edition.py", f"EDITION = {edition}")
-            zips.append(package.package(package.this_platform(), [], source / str(edition)))
+            zips.append(package.package(blender_tools.runs_on(installed.program)[0], [], source / str(edition)))
     return zips
 
 

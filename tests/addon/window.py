@@ -14,6 +14,7 @@ from PIL import Image, ImageDraw
 
 from tests.addon import stage
 from tests.addon.pictures import blue, decoded, error, shrunk, spoiled
+from tests.addon.remote import NO_GPU
 from tests.addon.stage import assign
 
 if TYPE_CHECKING:
@@ -67,6 +68,11 @@ class Screen:
         width, height = self._whole
         return np.fromfile(self._file, np.uint8)[-width * height * 4 :].reshape(height, width, 4)[..., 2::-1]
 
+    def save(self, name):
+        """Leave a screenshot in pytest's temporary folder, and return its path."""
+        Image.fromarray(self.whole()).save(path := self._file.with_name(f"{time.monotonic_ns()}-{name}"))
+        return path
+
     def viewport(self):
         return self.whole()[self._top :, self._left :][: self.size[1], : self.size[0]].astype(float)
 
@@ -86,7 +92,7 @@ class Screen:
         """Waits for a measure of the viewport's final picture to come under a bound, and returns it."""
         until(lambda: measure(self.viewport()) < bound and measure(self.at_rest()) < bound)
         value = measure(self.viewport())
-        Image.fromarray(self.whole()).save(screenshot := self._file.with_name(f"screenshot-{time.monotonic_ns()}.png"))
+        screenshot = self.save("screenshot.png")
         assert value < bound, f"{value} in {screenshot}"
         return value
 
@@ -152,8 +158,8 @@ def open_window(installed, folder, size=SIZE):
     """Gives what a Screen is made of."""
     places = os.pathsep.join([str(installed.program.parent), os.environ["PATH"]])
     xvfb, xdotool = (shutil.which(name, path=places) for name in ("Xvfb", "xdotool"))
-    if not (xvfb and xdotool):
-        pytest.skip("tests in a window need Xvfb and xdotool")
+    if NO_GPU or not (xvfb and xdotool):
+        pytest.skip("tests in a window need OpenGL, Xvfb and xdotool")
     installed.run(_no_splash)
     width, height = map(str, size)
     command = [xvfb, "-displayfd", "1", "-screen", "0", f"{width}x{height}x24", "-fbdir", folder]

@@ -9,6 +9,7 @@ from splatlod.formats import read_nodes, read_placed
 from splatlod.splats import SH_DC, concatenate
 
 from tests.core.formats.samples import KHR, GltfFile, assert_same, random_splats
+from tests.links import link
 
 SPLATS, OTHERS = random_splats(), random_splats(9, degree=0, seed=1)
 
@@ -151,11 +152,7 @@ def test_references_stay_inside_the_folder(refusal, saved, file, uri):
 
 
 def test_a_link_out_of_the_folder_is_not_followed(refusal, saved, file):
-    link = saved("inner/a.gltf", b"").with_name("link.bin")
-    try:
-        link.symlink_to(saved("secret.bin", file.binary))
-    except OSError:
-        pytest.skip("this account may not make links")
+    link(saved("inner/a.gltf", b"").with_name("link.bin"), saved("secret.bin", file.binary))
     assert "outside its own folder" in refusal("inner/a.gltf", file.text("link.bin"))
 
 
