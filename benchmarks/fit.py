@@ -21,7 +21,7 @@ from splatlod.viewpoints import Viewpoints
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.core.edit.raw import apart, cameras_round, pictures
 
-SIZES = (320, 200), (960, 600), (1920, 1080)
+FRAMES = ((320, 200), 1), ((960, 600), 1), ((1920, 1080), 1), ((1920, 1080), 3)  # a size, and a zoom
 
 
 def cameras_for(splats, size):
@@ -32,14 +32,15 @@ def cameras_for(splats, size):
 
 
 def compare(full, reductions):
-    for size in SIZES:
-        cameras = cameras_for(full, size)
+    for size, zoom in FRAMES:
+        cameras = [replace(c, focal=(zoom * c.focal[0], zoom * c.focal[1])) for c in cameras_for(full, size)]
         truth = pictures(full, cameras)
         drawn = {name: pictures(splats, cameras) for name, splats in reductions.items()}
         errors = {name: apart(these, truth) for name, these in drawn.items()}
         worst = max(apart(a, c) / apart(b, c) for a, b, c in zip(drawn["fitted"], drawn["merged"], truth, strict=True))
         listed = ", ".join(f"{name} {error:.2f}" for name, error in errors.items())
-        print(f"  {size}: {listed}. Fitted to merged {errors['fitted'] / errors['merged']:.2f}, at worst {worst:.2f}")
+        ratio = errors["fitted"] / errors["merged"]
+        print(f"  {size} at {zoom}x: {listed}. Fitted to merged {ratio:.2f}, and in the worst view {worst:.2f}")
 
 
 def main(args):

@@ -83,8 +83,19 @@ class Original:
 
     def _chosen(self, seed: int, depth: float) -> Iterator[Camera]:
         if self._viewpoints.kind == "object":
-            return self._viewpoints.cameras(self._size, seed)
+            return self._zoomed(self._viewpoints.cameras(self._size, seed), seed)
         return self._viewpoints.nearby(self._size, seed, depth)
+
+    def _zoomed(self, cameras: Iterator[Camera], seed: int) -> Iterator[Camera]:
+        """Yield views of an object. Of a large one, most are zoomed in on a part that has about `IN_VIEW` splats."""
+        random, parts = np.random.default_rng(seed), len(self.splats) / IN_VIEW
+        for camera in cameras:
+            if random.random() * parts > 1:
+                place = camera.to_pixels(self.splats.positions[random.integers(len(self.splats))])
+                larger = camera.resized((int(camera.size[0] * parts**0.5), int(camera.size[1] * parts**0.5)))
+                corner = np.clip(np.nan_to_num(place), 0, camera.size) * parts**0.5 - np.divide(camera.size, 2)
+                camera = replace(larger, size=camera.size, centre=tuple((larger.centre - corner).tolist()))
+            yield camera
 
     def _shuffled(self, seed: int) -> Iterator[Camera]:
         return cycle(self._given[i] for i in np.random.default_rng(seed).permutation(len(self._given)))

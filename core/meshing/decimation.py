@@ -101,7 +101,9 @@ def _add_planes(fans: _Fans) -> None:
     """Give each vertex the planes of its triangles, and one across each of its edges that is on a border."""
     vertices = fans.vertices
     for triangle in fans.triangles:
-        normal = area_normal(vertices[triangle[0]].position, vertices[triangle[1]].position, vertices[triangle[2]].position)
+        normal = area_normal(
+            vertices[triangle[0]].position, vertices[triangle[1]].position, vertices[triangle[2]].position
+        )
         for corner in range(3):
             a, b = vertices[triangle[corner]], vertices[triangle[corner - 1]]
             add_plane(a, unit(normal), math.sqrt(dot(normal, normal)) / 3)

@@ -38,7 +38,9 @@ def make_mesh(
     views = views_of(placements, up, resolution)
     vertices, triangles = surface(views, closed, part_of(progress, 0, 0.55))
     colours = colours_at(views, vertices, vertex_normals(vertices, triangles), part_of(progress, 0.55, 0.9))
-    vertices, triangles, colours = decimate(vertices, triangles, colours, faces or views.faces, part_of(progress, 0.9, 1))
+    vertices, triangles, colours = decimate(
+        vertices, triangles, colours, faces or views.faces, part_of(progress, 0.9, 1)
+    )
     normals = views.turned_to_world(vertex_normals(vertices, triangles))
     georeference = first.scan.georeference if np.array_equal(first.matrix, np.eye(4)) else UNREFERENCED
     return Mesh(views.in_world(vertices), triangles, normals, colours, up, georeference)

@@ -1,7 +1,7 @@
 """The mesh that is made of a scan. Blender's process imports this module, and must not load Numba."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 
@@ -55,4 +55,6 @@ def check_settings(faces: int | None, resolution: int | None) -> None:
     if faces is not None and not (isinstance(faces, Integral) and faces >= LEAST_FACES):
         raise ValueError(f"faces must be a whole number from {LEAST_FACES} up, not {faces!r}")
     if resolution is not None and not (isinstance(resolution, Integral) and resolution in RESOLUTIONS):
-        raise ValueError(f"resolution must be a whole number from {RESOLUTIONS[0]} to {RESOLUTIONS[-1]}, not {resolution!r}")
+        raise ValueError(
+            f"resolution must be a whole number from {RESOLUTIONS[0]} to {RESOLUTIONS[-1]}, not {resolution!r}"
+        )

@@ -20,7 +20,9 @@ _EVEN = 2e-4  # the share of a move along the surface that counts, which keeps t
 def add_plane(vertex: Record, normal: Triple, weight: float) -> None:
     """Add the plane through a vertex that has this unit normal."""
     (x, y, z), offset, q = normal, -dot(normal, vertex.position), vertex.quadric
-    for at, term in enumerate((x * x, x * y, x * z, y * y, y * z, z * z, x * offset, y * offset, z * offset, offset**2)):
+    for at, term in enumerate(
+        (x * x, x * y, x * z, y * y, y * z, z * z, x * offset, y * offset, z * offset, offset**2)
+    ):
         q[at] += weight * term
 
 
