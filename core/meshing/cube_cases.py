@@ -41,7 +41,7 @@ def _faces() -> list[dict[int, int]]:
 
 def _loops(case: int) -> Iterator[list[int]]:
     """Yield the rings of edges that the surface crosses. Corners inside are joined across a face's diagonal."""
-    following = {}
+    following: dict[int, int] = {}
     for face in _faces():
         inside, edges = [case >> corner & 1 for corner in face], list(face.values())
         crossed = [n for n in range(4) if inside[n] != inside[(n + 1) % 4]]

@@ -22,6 +22,7 @@ LENS = np.dtype([("rows", "f4", (3, 4)), ("focal", "f4"), ("near", "f4"), ("side
 # `depth` is the median, in voxels. `facing` is the cosine between the ray and the normal, out of 255 as `colour` is.
 PIXEL = np.dtype([("depth", "f4"), ("facing", "u1"), ("colour", "u1", 3)])
 
+_OPTIONS = Options(median_depth=True, normals=True, pixels=1.5)  # what is merged is no wider than a voxel
 _EDGE = 4.0  # voxels, or widths of a pixel if those are more. A greater step in depth is an outline
 
 
@@ -38,7 +39,7 @@ def depth_maps(placements: Sequence[Placement], cameras: Sequence[Camera], progr
     rows = [(c.view[:3], c.focal[0], c.near, c.size[0], first) for c, first in zip(cameras, firsts, strict=False)]
     check_free(int(firsts[-1]) * PIXEL.itemsize)
     maps = DepthMaps(np.array(rows, LENS), np.empty(firsts[-1], PIXEL))
-    for number, frame in enumerate(render_many(placements, cameras, Options(median_depth=True, normals=True))):
+    for number, frame in enumerate(render_many(placements, cameras, _OPTIONS)):
         assert frame.median_depth is not None and frame.normals is not None
         _store(maps.lenses[number], frame.median_depth, frame.normals, frame.rgba, maps.pixels)
         progress((number + 1) / len(cameras))

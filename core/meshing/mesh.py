@@ -35,7 +35,7 @@ class Mesh:
         check_name(path := Path(path))
         turn, origin = (upright("+Y").T @ upright(self.up))[:3, :3], origin_among(self.vertices)
         place = self.georeference._replace(offset=point(turn @ np.add(self.georeference.offset, origin)))
-        attributes = {
+        attributes: dict[str, Array] = {
             "POSITION": ((self.vertices - origin) @ turn.T).astype(np.float32),
             "NORMAL": self.normals @ turn.T,
             "COLOR_0": linear(self.colours),

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..maths.matrices import Triple, solve
 from ..maths.vectors import Vector, dot, plus, put, scaled
-from ..runtime.jit import Record, inline
+from ..runtime.jit import Array, Record, inline
 
 # `quadric` gives the sum of squared distances to some planes, each times its area: a symmetric matrix, a vector and a
 # number. `colour` is the mean over `area`.
@@ -51,7 +51,7 @@ def merge(kept: Record, gone: Record, position: Vector) -> None:
 
 
 @inline
-def _error(q: Vector, at: Triple) -> float:
+def _error(q: Array, at: Triple) -> float:
     x, y, z = at
     squares = q[0] * x * x + q[3] * y * y + q[5] * z * z
     return float(squares + 2 * (x * (q[1] * y + q[2] * z + q[6]) + y * (q[4] * z + q[7]) + z * q[8]) + q[9])

@@ -25,7 +25,7 @@ def smoothed(vertices: Floats, triangles: Array, rounds: int) -> Floats:
     for step in rounds * _TAUBIN:
         sums = np.zeros_like(vertices)
         _add_neighbours(vertices, triangles, sums)
-        vertices = vertices + step * (sums / (2 * counts) - vertices)
+        vertices = np.asarray(vertices + step * (sums / (2 * counts) - vertices), np.float32)
     return vertices
 
 

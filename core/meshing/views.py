@@ -46,7 +46,7 @@ class Views(NamedTuple):
     cameras: list[Camera]
     shape: tuple[int, int, int]
     to_world: Doubles  # (4, 4)
-    points: Doubles  # (N, 3), where some of the splats are
+    points: Floats  # (N, 3), where some of the splats are
     faces: int  # as many as suit such a scene
 
     def in_world(self, points: Floats) -> Doubles:
@@ -73,10 +73,10 @@ class _Positions:
 
 def views_of(placements: Sequence[Placement], up: Axis, resolution: int | None) -> Views:
     """Return the views for a grid with so many voxels along the scene's longest side, without sky or floaters."""
-    points, count = _left_of(placements)
-    middle = np.median(points, axis=0)
+    in_world, count = _left_of(placements)
+    middle = np.median(in_world, axis=0)
     to_level = upright(up) @ translation(-middle)
-    points = ((points - middle) @ to_level[:3, :3].T).astype(np.float32)
+    points = ((in_world - middle) @ to_level[:3, :3].T).astype(np.float32)
     deviation = max(p.scan.largest_deviation * np.linalg.norm(np.array(p.matrix)[:3, :3], 2) for p in placements)
     viewpoints, main = Viewpoints(_Positions(points, count, float(deviation))), without_floaters(points).astype(float)
     low, high = main.min(axis=0) - viewpoints.padding, main.max(axis=0) + viewpoints.padding
@@ -93,7 +93,7 @@ def views_of(placements: Sequence[Placement], up: Axis, resolution: int | None) 
         [_in_grid(camera, level_to_grid, (x, y, z)) for camera in _cameras(viewpoints, main, resolution)],
         (x, y, z),
         np.linalg.inv(to_grid),
-        (main - low) / side + margin,
+        ((main - low) / side + margin).astype(np.float32),
         plan.faces,
     )
 

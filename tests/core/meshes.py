@@ -3,6 +3,8 @@
 import numpy as np
 from numba import njit
 
+from tests.core.shapes import ball, discs
+
 
 def edge_uses(triangles):
     """How many triangles have each edge, and whether any two run along one in the same direction."""
@@ -47,7 +49,7 @@ def drawn(mesh, camera, colours=None):
     return picture / np.maximum(picture[..., 3:], 1e-30)
 
 
-@njit(cache=True)
+@njit
 def _rasterise(pixels, triangles, values, width, height):
     picture = np.zeros((height, width, 4))
     for a, b, c in triangles:
@@ -68,3 +70,38 @@ def overlap(picture, frame):
     """The intersection over the union of two outlines."""
     a, b = picture[..., 3] > 0.5, frame.rgba[..., 3] > 0.5
     return (a & b).sum() / (a | b).sum()
+
+
+def known_shapes(count=40_000):
+    """Scans of discs by name, each with a function that gives the distance of points from its true surface."""
+    random = np.random.default_rng(0)
+    turn, twist = np.arange(count) * np.pi * (3 - 5**0.5), np.linspace(0, 2 * np.pi, count)
+    ring = np.c_[np.cos(turn), np.sin(turn), 0 * turn]
+    outward = ring * np.cos(twist)[:, None] + np.sin(twist)[:, None] * (0, 0, 1)
+    normals = np.eye(3)[np.arange(count) % 3] * random.choice([-1, 1], (count, 1))
+    on_cube = np.where(normals, normals, random.uniform(-0.98, 0.98, (count, 3)))
+    flat = np.c_[np.linspace(-1, 1, count), turn / np.pi % 2 - 1, np.zeros(count)]
+    tilt = np.linalg.qr(random.normal(size=(3, 3)))[0]
+
+    def from_box(points, half):
+        beyond = abs(points @ tilt.T) - half
+        return np.linalg.norm(beyond.clip(0), axis=1) - beyond.max(axis=1).clip(max=0)
+
+    def from_torus(points):
+        return abs(np.hypot(np.hypot(*points.T[:2]) - 1, points[:, 2]) - 0.3)
+
+    return {
+        "ball": (ball(count), lambda points: abs(np.linalg.norm(points, axis=1) - 1)),
+        "torus": (discs(ring + 0.3 * outward, outward, 3 / count**0.5), from_torus),
+        "cube": (discs(on_cube @ tilt, normals @ tilt, 4 / count**0.5), lambda points: from_box(points, 1)),
+        "sheet": (discs(flat @ tilt, tilt[2], 2 / count**0.5), lambda points: from_box(points, (1, 1, 0))),
+    }
+
+
+def error_of(mesh, splats, distance):
+    """The distance from the truth within which 95% of a mesh lies, as a share of the scan's longest side."""
+    return np.percentile(distance(points_on(mesh)), 95) / np.ptp(splats.positions, axis=0).max()
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

@@ -14,7 +14,7 @@ from splatlod.runtime import jit, simd
 
 FOLDERS = [
     Path(__file__).with_name(name)
-    for name in ("lod", "raster", "query", "offline", "edit", "colour", "export", "fitting", "light")
+    for name in ("lod", "raster", "query", "offline", "edit", "colour", "export", "fitting", "light", "meshing")
 ]
 
 
