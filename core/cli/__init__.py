@@ -16,14 +16,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe has a code page, which few names fit
             sys.stdout.reconfigure(errors="backslashreplace")
     from ..splats import SplatFileError
-    from . import convert, info, render
+    from . import convert, info, mesh, render
     from .arguments import respelled
 
-    parser = argparse.ArgumentParser("splatlod", description="Inspect, convert and render Gaussian-splat scans.")
+    parser = argparse.ArgumentParser("splatlod", description="Inspect, convert, render and mesh Gaussian-splat scans.")
     parser.epilog = "For options and examples, run: splatlod COMMAND --help"
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (info, convert, render):
+    for command in (info, convert, render, mesh):
         command.register(commands)
     args = parser.parse_args(respelled(sys.argv[1:] if arguments is None else arguments))
     try:

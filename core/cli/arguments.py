@@ -3,12 +3,14 @@
 import argparse
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, get_args
 
 from ..checks import up_direction
 from ..coordinates import Point
 from ..splats import Axis
 
+TWO_POINTS = "X0,Y0,Z0", "X1,Y1,Z1"
 _NUMBER = r"[-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|\.\d+(?:e[-+]?\d+)?|inf|nan)"
 _DIRECTIONS: dict[Axis, Any] = {name: tuple(up_direction(name).tolist()) for name in get_args(Axis)}
 AXES = {along: name for name, along in _DIRECTIONS.items()}
@@ -75,3 +77,9 @@ def numbers(*names: str, repeated: bool = False) -> dict[str, Any]:
             setattr(namespace, self.dest, [*getattr(namespace, self.dest), flat] if repeated else flat)
 
     return {"nargs": len(names), "metavar": names, "action": Flatten, "default": [] if repeated else None}
+
+
+def check_not_source(target: Path, source: Path) -> None:
+    """Refuse to write over the file that is read."""
+    if target.exists() and target.samefile(source):
+        raise ValueError(f"{target} is the source itself. Give the result another name")

@@ -21,14 +21,14 @@ from ..formats.common.blocks import Stored
 from ..formats.common.errors import dropped_notes
 from ..formats.reader import Reader
 from ..formats.registry import writers
-from ..look import Cleaning, Crop, Look
+from ..look import Cleaning, Look
 from ..maths.transforms import transform
 from ..splats import Doubles, upright
-from .arguments import add_command, axis, numbers, point
+from .arguments import TWO_POINTS, add_command, axis, check_not_source, numbers, point
+from .crops import add_crops, crops_of
 from .progress import progress_bar
 
 _GUESS = "guess"
-_POINTS = "X0,Y0,Z0", "X1,Y1,Z1"
 
 
 def register(commands: Any) -> None:
@@ -54,16 +54,13 @@ def register(commands: Any) -> None:
     add("--remove-floaters", action="store_true", help="leave out small groups of splats that touch nothing else")
     add("--floater-gap", type=float, default=1.0, metavar="G", help="more than 1 takes only what floats further out")
     add("--floater-group", type=int, default=32, metavar="N", help="the most splats in one floater (default 32)")
-    for verb in ("keep", "remove"):
-        does = f"{verb} what is inside; may be repeated"
-        add(f"--{verb}-box", **numbers(*_POINTS, repeated=True), help=does)
-        add(f"--{verb}-sphere", **numbers("X,Y,Z", "R", repeated=True), help=does)
+    add_crops(add)
     add("--exposure", type=float, default=0.0, metavar="STOPS")
     add("--tint", type=point, default=(1, 1, 1), metavar="R,G,B", help="multiplies linear light")
     add("--saturation", type=float, default=1.0, metavar="S", help="0 is grey")
     add("--opacity", type=float, default=1.0, metavar="A", help="multiplies each splat's")
     add("--level", action="store_true", help="find the ground, and stand the scan on it at height zero")
-    add("--true-scale", **numbers(*_POINTS, "D"), help="scale it to put two points D apart")
+    add("--true-scale", **numbers(*TWO_POINTS, "D"), help="scale it to put two points D apart")
     add("--reduce", type=int, metavar="N", help="merge splats until there are no more than this")
     about = "Adjust the splats until they look like the whole scan. This takes minutes, and is far closer than merging."
     add = parser.add_argument_group("fitting", about).add_argument
@@ -81,8 +78,7 @@ def run(args: argparse.Namespace) -> None:
     target_format = format_of(args.target)
     args.fit |= any(option is not None for option in (args.max_error, args.max_size, args.cameras))
     look, cameras = _look(args), read_cameras(args.cameras, scan=args.source).values() if args.cameras else ()
-    if args.target.exists() and args.target.samefile(args.source):
-        raise ValueError(f"{args.target} is the source itself. Give the result another name")
+    check_not_source(args.target, args.source)
     source = Reader().stored(args.source, None, placed=True)
     edited, matrix = _edited(_with_true_up(source, args.up), look, args)
     edited = _reduced(edited, [camera.moved(matrix) for camera in cameras], args)
@@ -106,17 +102,10 @@ def _with_true_up(stored: Stored, up: Any) -> Stored:
 
 def _look(args: argparse.Namespace) -> Look:
     """Gather the edits that apply to each splat by itself."""
-    crops = (*_crops(args.keep_box, args.keep_sphere, True), *_crops(args.remove_box, args.remove_sphere, False))
     colour = grade(args.exposure, args.tint, args.saturation)
     cleaning = Cleaning(args.least_opacity, args.largest_size)
-    look = Look(colour=colour, opacity=args.opacity, crops=crops, cleaning=cleaning)
+    look = Look(colour=colour, opacity=args.opacity, crops=crops_of(args), cleaning=cleaning)
     return look if args.fit else replace(look, degree=args.degree)  # a fit must see what it makes up for
-
-
-def _crops(boxes: list[list[float]], spheres: list[list[float]], keeps: bool) -> list[Crop]:
-    """Make crops from boxes, each of two corners, and from spheres, each of a centre and a radius."""
-    crops = [Crop.around("box", (a + b) / 2, (b - a) / 2, keeps) for a, b in np.reshape(boxes, (-1, 2, 3))]
-    return crops + [Crop.around("sphere", centre, radius, keeps) for *centre, radius in spheres]
 
 
 def _edited(stored: Stored, look: Look, args: argparse.Namespace) -> tuple[Stored, Doubles]:

@@ -12,15 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from .. import Camera, Frame, Options, Scan, load, read_cameras, render_many, write_cameras
+from .. import Camera, Frame, Options, Scan, read_cameras, render_many, write_cameras
 from ..formats.cameras.write import format_of
-from ..formats.common.errors import dropped_notes
 from ..framing import frame_scan, main_part, middle
 from ..runtime.threads import CORES, map_ahead
 from ..viewpoints import Viewpoints
-from ..warmup import warm_up
 from .arguments import AXES
-from .progress import progress_bar
+from .loading import loaded
 
 _FOV = 40  # degrees
 _SIZE = 1920, 1080
@@ -34,7 +32,8 @@ def render_images(args: argparse.Namespace) -> None:
     passes = {name: getattr(args, name) for name in ("depth", "median_depth", "normals", "masks")}
     passes["depth"] |= bool(args.cameras or args.depth_scale) and not any(passes.values())
     options = Options(rule=args.rule, pixels=args.pixels, **passes)
-    scan = _loaded(args, options)
+    scan = loaded(args.scan, options.wants_surfaces)
+    scan.up = AXES.get(args.up, scan.up)
     cameras = _cameras(args, scan)
     paths = [output / f"{name}.{args.format or 'png'}" for name in cameras] if is_many else [output]
     if args.poses:
@@ -75,17 +74,6 @@ def _check(args: argparse.Namespace, is_many: bool, output: Path) -> None:
         path.stat()
     blank = Frame(np.zeros((1, 1, 4), np.float32), np.full((1, 1), np.inf, np.float32), None, 0, None, 0)
     blank.encode(Path(f"view.{args.format or 'png'}") if is_many else output, args.background, args.depth_scale)
-
-
-def _loaded(args: argparse.Namespace, options: Options) -> Scan:
-    with progress_bar("Compiling the renderer, once") as progress:
-        warm_up(lambda done, total: progress(done / total), options.wants_surfaces)
-    with progress_bar("Loading") as progress:
-        scan = load(args.scan, progress=progress)
-    for note in dropped_notes(args.scan, scan.dropped):
-        print(f"splatlod: {note}", file=sys.stderr)
-    scan.up = AXES.get(args.up, scan.up)
-    return scan
 
 
 def _cameras(args: argparse.Namespace, scan: Scan) -> dict[str, Camera]:

@@ -58,3 +58,10 @@ def check_settings(faces: int | None, resolution: int | None) -> None:
         raise ValueError(
             f"resolution must be a whole number from {RESOLUTIONS[0]} to {RESOLUTIONS[-1]}, not {resolution!r}"
         )
+
+
+def face_notes(mesh: Mesh, faces: int | None) -> list[str]:
+    """Return a note for the user if a mesh has more faces than were asked for."""
+    if faces and len(mesh.triangles) > faces:
+        return [f"The mesh has too many pieces and holes for {faces:,} faces. A lower resolution would join them."]
+    return []

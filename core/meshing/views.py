@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import compress, islice, product
 from typing import NamedTuple
 
 import numpy as np
 
 from ..camera import Camera
 from ..coordinates import ZERO, Point, translation
-from ..framing import without_floaters
+from ..framing import VIEW_POINTS, without_floaters
 from ..query.survivors import positions_left
 from ..raster.placement import Placement
 from ..splats import Axis, Doubles, Floats, sample, upright
@@ -20,7 +20,8 @@ _POINTS = 400_000  # of the splats' positions, which are enough to choose the gr
 _MARGIN, _MARGIN_VOXELS = 0.03, 5  # round the splats' centres: a share of their longest side, and some voxels more
 _AROUND_PIXELS, _WITHIN_PIXELS = 1.5, 0.33  # along a frame's side, for each voxel along the grid's
 _LEAST_PIXELS = 96
-_TRIED = 4  # places for each that is used
+_NEAR = 0.1  # voxels
+_TRIED = 6  # places for each that is used
 
 
 class _Plan(NamedTuple):
@@ -118,13 +119,20 @@ def _cameras(viewpoints: Viewpoints, points: Doubles, resolution: int) -> Iterat
     around, within = (max(round(share * resolution), _LEAST_PIXELS) for share in (_AROUND_PIXELS, _WITHIN_PIXELS))
     yield from islice(viewpoints.around((around, around)), plan.around)
     nearby = list(islice(viewpoints.nearby((within, within)), _TRIED * plan.within))
-    if viewpoints.kind == "room":  # under its floor or over its ceiling there is nothing to see
-        low, high = np.percentile(points[:, 2], [20, 85])
-        nearby = [camera for camera in nearby if low < camera.pose[2, 3] < high] or nearby
-    for camera in _spread(nearby, plan.within):
+    for camera in _spread(_in_the_open(nearby, points, viewpoints.kind), plan.within) if nearby else ():
         *axes, eye = camera.pose[:3].T
         for axis, sign in product(range(3), (1, -1)):
             yield Camera.look_at(eye, eye + sign * axes[axis], axes[axis - 1], math.pi / 2, camera.size)
+
+
+def _in_the_open(cameras: list[Camera], points: Doubles, kind: Kind) -> list[Camera]:
+    """Leave out the cameras that are nearest to splats, which see into walls, and those over or under a room."""
+    if kind == "room":
+        low, high = np.percentile(points[:, 2], [15, 90])
+        cameras = [camera for camera in cameras if low < camera.pose[2, 3] < high] or cameras
+    some = sample(points, VIEW_POINTS)
+    clearances = np.array([np.square(some - camera.pose[:3, 3]).sum(axis=1).min() for camera in cameras])
+    return list(compress(cameras, clearances >= np.quantile(clearances, 0.4)))
 
 
 def _spread(cameras: list[Camera], count: int) -> list[Camera]:
@@ -140,5 +148,5 @@ def _in_grid(camera: Camera, to_grid: Doubles, shape: tuple[int, int, int]) -> C
     """Return a camera in the grid's coordinates, which draws nothing that is nearer or further than all of it."""
     view = np.diag([*3 * [to_grid[0, 0]], 1]) @ camera.view @ np.linalg.inv(to_grid)
     depths = np.array(list(product(*((0, count) for count in shape)))) @ view[2, :3] + view[2, 3]
-    near = max(depths.min(), 2.0)
+    near = max(depths.min(), _NEAR)
     return replace(camera, view=view, near=near, far=max(depths.max(), near + 1))
