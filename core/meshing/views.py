@@ -13,7 +13,7 @@ from ..coordinates import ZERO, Point, translation
 from ..framing import VIEW_POINTS, without_floaters
 from ..query.survivors import positions_left
 from ..raster.placement import Placement
-from ..splats import Axis, Doubles, Floats, sample, upright
+from ..splats import Array, Axis, Doubles, Floats, sample, upright
 from ..viewpoints import Kind, Viewpoints
 
 _POINTS = 400_000  # of the splats' positions, which are enough to choose the grid and the cameras
@@ -52,6 +52,9 @@ class Views(NamedTuple):
 
     def in_world(self, points: Floats) -> Doubles:
         return np.asarray(points @ self.to_world[:3, :3].T + self.to_world[:3, 3])
+
+    def in_grid(self, points: Array) -> Floats:
+        return np.asarray((points - self.to_world[:3, 3]) @ np.linalg.inv(self.to_world[:3, :3]).T, np.float32)
 
     def turned_to_world(self, normals: Floats) -> Floats:
         turn = self.to_world[:3, :3]
@@ -126,10 +129,11 @@ def _cameras(viewpoints: Viewpoints, points: Doubles, resolution: int) -> Iterat
 
 
 def _in_the_open(cameras: list[Camera], points: Doubles, kind: Kind) -> list[Camera]:
-    """Leave out the cameras that are nearest to splats, which see into walls, and those over or under a room."""
+    """Leave out the cameras that are nearest to splats, which see into walls, and those outside a room."""
     if kind == "room":
-        low, high = np.percentile(points[:, 2], [15, 90])
-        cameras = [camera for camera in cameras if low < camera.pose[2, 3] < high] or cameras
+        (low, high), eyes = np.percentile(points, [1, 99], axis=0), np.array([item.pose[:3, 3] for item in cameras])
+        low[2], high[2] = np.percentile(points[:, 2], [15, 90])  # its floor and ceiling, whatever is beyond them
+        cameras = list(compress(cameras, ((low < eyes) & (eyes < high)).all(axis=1))) or cameras
     some = sample(points, VIEW_POINTS)
     clearances = np.array([np.square(some - camera.pose[:3, 3]).sum(axis=1).min() for camera in cameras])
     return list(compress(cameras, clearances >= np.quantile(clearances, 0.4)))

@@ -8,7 +8,7 @@ from splatlod.look import Crop
 
 from tests.core import meshes
 from tests.core.scenes import joined, make, wall
-from tests.core.shapes import ball, degrees_apart, discs, hall, stored
+from tests.core.shapes import ball, degrees_apart, discs
 
 SHAPES = meshes.known_shapes()
 
@@ -62,10 +62,13 @@ def test_the_two_sides_of_a_thin_wall_keep_their_own_colours():
 
 
 def test_a_room_is_meshed_from_within():
-    mesh = splatlod.make_mesh(stored(joined(hall(), hall()), "+Z", "+Z"), 3000, resolution=64)
+    points = np.random.default_rng(0).uniform(-1, 1, (60_000, 3))
+    normals = np.eye(3)[np.repeat([0, 1, 2], [10_000, 14_000, 36_000])] * np.sign(points)
+    room = discs(np.where(normals, normals, points) * (4, 3, 1.4), normals, 0.06)
+    mesh = splatlod.make_mesh(replace(room, up="+Z"), 3000, resolution=64)
     a, b, c = mesh.vertices[mesh.triangles.T]
-    inward = np.sum(((0, 0, 1.4) - a) * np.cross(b - a, c - a)) / 6  # the volume that its faces look into
-    assert 0.6 * 18 * 12 * 2.8 < inward < 18 * 12 * 2.8
+    assert np.sum(a * np.cross(c, b)) / 6 == pytest.approx(8 * 6 * 2.8, rel=0.05)  # the volume that its faces look into
+    assert np.percentile(abs((abs(meshes.points_on(mesh)) - (4, 3, 1.4)).max(axis=1)), 95) < 0.005 * 8
 
 
 def test_a_crop_gets_the_whole_grid_and_haze_is_no_surface():
