@@ -12,6 +12,7 @@ from splatlod.formats.cameras.lens_models import is_fisheye
 from splatlod.offline.projections.lens_fitting import fit_polynomial, pinhole_error
 
 SENSOR = 36.0  # mm across
+LOOSEST = 0.5  # pixels. A lens that is further off than this gets a warning
 
 
 class LensSettings(NamedTuple):
@@ -57,6 +58,12 @@ def shape_of(camera: Camera) -> float:
 
 def scene_shape(render: bpy.types.RenderSettings) -> float:
     return render.resolution_y * render.pixel_aspect_y / (render.resolution_x * render.pixel_aspect_x)
+
+
+def suits(render: bpy.types.RenderSettings, camera: Camera) -> bool:
+    """Say whether a scene's pixels and frame are shaped as a camera's. Undistorting trims each frame a little."""
+    stretch = abs(pixel_aspect(camera) * render.pixel_aspect_x / render.pixel_aspect_y - 1)
+    return stretch * camera.size[1] / 2 < LOOSEST and abs(shape_of(camera) / scene_shape(render) - 1) < 0.01
 
 
 def set_frame(render: bpy.types.RenderSettings, cameras: Iterable[Camera]) -> None:

@@ -8,8 +8,6 @@ from splatlod.splats import Doubles
 from ..data import scans, shown_scans
 from .scan_base import active_scan
 
-LOOSEST = 0.5  # pixels. A lens that is further off than this gets a warning
-
 
 def scan_for_cameras(context: bpy.types.Context) -> Any:
     """Return the active scan, the one that the active object is under, or the only one. With no scans return None."""
@@ -27,6 +25,10 @@ def stored_to_object(scan: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> 
     if not (copies := shown_scans.shown_by(scan.evaluated_get(depsgraph), {})):
         raise ValueError(f'the modifiers of "{scan.name}" leave nothing of its scan')
     return copies[0].matrix
+
+
+def counted(cameras: int) -> str:
+    return "1 camera" if cameras == 1 else f"{cameras:,} cameras"
 
 
 def sentence(error: Exception) -> str:

@@ -17,9 +17,10 @@ from splatlod.offline.projections.lens_fitting import fit_fisheye
 from splatlod.splats import Doubles, upright
 
 from ..data import scan_files, scans
+from ..data.imported_lenses import LOOSEST
 from ..sync import cameras
 from .base import UNSAVED, BaseOperator, Result, absolute
-from .camera_base import LOOSEST, scan_for_cameras, sentence, stored_to_object
+from .camera_base import counted, scan_for_cameras, sentence, stored_to_object
 
 FILE_NAMES = {"nerfstudio": "transforms.json", "3dgs": "cameras.json", "colmap": "images.txt"}
 FORMATS = [
@@ -80,7 +81,7 @@ class EXPORT_SCENE_OT_gaussian_splat_cameras(BaseOperator, ExportHelper):
         notes = [f"OpenCV's nearest fisheye is up to {self._error:.1f} pixels from theirs."] * (self._error > LOOSEST)
         if self.space == "FILE" and not self._scan:
             notes.append("The scene has no scan, so they are in its own coordinates.")
-        self.tell(f"Exported {len(named):,} cameras", notes)
+        self.tell(f"Exported {counted(len(named))}", notes)
         return {"FINISHED"}
 
     def _cameras(self, context: bpy.types.Context) -> Iterator[tuple[str, Camera]]:

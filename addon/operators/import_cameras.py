@@ -16,9 +16,10 @@ from splatlod.splats import Axis, upright
 
 from ..data import imported_cameras, imported_lenses, scan_files, scans
 from ..data.imported_cameras import Solved
+from ..data.imported_lenses import LOOSEST
 from ..sync.cameras import in_cycles
 from .base import UNSAVED, BaseOperator, Result, absolute, add_selected
-from .camera_base import LOOSEST, scan_for_cameras, sentence, stored_to_object
+from .camera_base import counted, scan_for_cameras, sentence, stored_to_object
 
 MOST_OBJECTS = 10_000
 MODES = [
@@ -86,7 +87,7 @@ class IMPORT_SCENE_OT_gaussian_splat_cameras(BaseOperator, ImportHelper):
         _fit_to_scene(made, holder, cameras)
         add_selected(context, [*made, holder])
         notes = [] if scan else ["The scene has no scan for them to follow. Import that first."]
-        self.tell(f"Imported {len(cameras):,} cameras", notes + self._notes(context.scene, cameras))
+        self.tell(f"Imported {counted(len(cameras))}", notes + self._notes(context.scene, cameras))
         return {"FINISHED"}
 
     def _read(self, path: Path, scan: Any) -> list[Solved]:
@@ -128,10 +129,8 @@ class IMPORT_SCENE_OT_gaussian_splat_cameras(BaseOperator, ImportHelper):
             notes.append(f"Blender's nearest lens is up to {error:.1f} pixels from theirs.")
         elif error > LOOSEST:
             notes.append(f"Their lens distorts by up to {error:.1f} pixels. To have that, turn on Lens Distortion.")
-        shape = imported_lenses.scene_shape(scene.render)
-        gaps = (abs(imported_lenses.shape_of(s.camera) - shape) * s.camera.size[0] / 2 for s in cameras)
-        if others := sum(gap > LOOSEST for gap in gaps):
-            notes.append(f"The scene's frame has another shape than {others:,} of theirs.")
+        if others := sum(not imported_lenses.suits(scene.render, solved.camera) for solved in cameras):
+            notes.append(f"To render through {others:,} of them, change the scene's Resolution or Aspect to theirs.")
         if self.use_photographs and (missing := sum(not solved.photograph for solved in cameras)):
             notes.append(f"{missing:,} of their photographs were not found. Give their Folder.")
         return notes

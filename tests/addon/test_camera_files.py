@@ -89,6 +89,15 @@ def test_cameras_follow_their_scan_and_show_their_photographs(blender, tmp_path)
     assert not blender.run(lambda: "numba" in sys.modules)
 
 
+def test_a_frame_of_another_shape_is_counted(blender, tmp_path):
+    cameras = orbit(["a.png", "b.png", "c.png", "d.png"])
+    cameras["a.png"], cameras["b.png"] = replace(cameras["a.png"], size=(240, 320)), replace(cameras["b.png"], size=(320, 241))
+    add_scan(blender, tmp_path)
+    assert "through 1 of them" in import_cameras(blender, str(dataset(tmp_path, cameras)))
+    blender.run(lambda: assign(bpy.context.scene.render, resolution_x=240, resolution_y=320))
+    assert seen(blender, POINTS, "a") == pytest.approx(cameras["a.png"].to_pixels(POINTS), abs=0.01)
+
+
 def apply_transform():
     move_scan()
     bpy.ops.object.transform_apply()
@@ -109,7 +118,7 @@ def test_a_scan_is_found_in_its_files_coordinates(blender, tmp_path, case):
     import_cameras(blender, str(path), turn_over=case == "spz")
     assert miss(blender, tmp_path, projected("pinhole", points)) < 0.3
     blender.run(stage.remove, "Camera")
-    assert export_cameras(blender, str(tmp_path / "out.json")) == "Exported 1 cameras."
+    assert export_cameras(blender, str(tmp_path / "out.json")) == "Exported 1 camera."
     back = read_cameras(tmp_path / "out.json")["0001"]
     stored = points * (1, -1, -1) if case == "spz" else points + origin
     assert back.to_pixels(stored) == pytest.approx(projected("pinhole", points), abs=0.01)
@@ -130,10 +139,10 @@ def test_cycles_renders_through_the_real_lens_and_export_keeps_it(blender, tmp_p
     add_scan(blender, tmp_path, make(points, 0.004, opacities=0.8))
     write_cameras([camera_of(lens)], path := tmp_path / "transforms.json")
     told = import_cameras(blender, str(path), use_distortion="fisheye" not in lens, use_photographs=False)
-    assert told == "Imported 1 cameras."
+    assert told == "Imported 1 camera."
     assert miss(blender, tmp_path, projected(lens, points)) < 0.3
     blender.run(stage.remove, "Camera")
-    assert export_cameras(blender, str(tmp_path / "model")) == "Exported 1 cameras."
+    assert export_cameras(blender, str(tmp_path / "model")) == "Exported 1 camera."
     back = read_cameras(tmp_path / "model")["0001"]
     assert np.abs(back.to_pixels(points) - projected(lens, points)).max() < 0.3
 
