@@ -16,9 +16,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import splatlod
 from PIL import Image
-from splatlod import Camera, Distortion
+from splatlod import Camera, Distortion, render
 from splatlod.framing import frame_scan
-from splatlod.offline.stitch import render
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.addon.remote import Installation

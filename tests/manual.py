@@ -21,5 +21,5 @@ def write_files(folder):
     (folder / "room").mkdir()
     for name in ("scan.ply", "raw.ply", "garden.spz", "yard.glb", "room/lod-meta.json"):
         splatlod.write(splats, folder / name)
-    [cameras] = blocks(ROOT / "docs/rendering.md", "json")
+    [cameras] = blocks(ROOT / "docs/cameras.md", "json")
     (folder / "cameras.json").write_text(cameras)

@@ -21,5 +21,5 @@ def animate(owner: Any, path: str, frames: Sequence[int], values: ArrayLike) -> 
             curve = action.fcurves.new(path, index=index)
         curve.keyframe_points.add(len(frames))
         curve.keyframe_points.foreach_set("co", np.c_[frames, column].astype(np.float32).ravel())
-        curve.keyframe_points.foreach_set("interpolation", [linear] * len(frames))
+        curve.keyframe_points.foreach_set("interpolation", np.full(len(frames), linear, np.intc))
         curve.update()

@@ -11,7 +11,6 @@ from mathutils import Matrix
 from splatlod import SplatFileError
 from splatlod.coordinates import ZERO, is_far, translation
 from splatlod.formats.cameras import find_photograph, read_photographs
-from splatlod.formats.cameras.poses import moved
 from splatlod.splats import Axis, upright
 
 from ..data import imported_cameras, imported_lenses, scan_files, scans
@@ -98,7 +97,7 @@ class IMPORT_SCENE_OT_gaussian_splat_cameras(BaseOperator, ImportHelper):
             raise ValueError(f"{path.name} has over {MOST_OBJECTS:,} cameras. Import them as one animated camera")
         to_scan = translation(np.negative(scans.source_of(scan.data).origin if scan else ZERO))
         to_scan = to_scan @ upright("-Z" if self.turn_over else "+Z")
-        cameras = [moved(camera, to_scan) for camera, _ in found.values()]
+        cameras = [camera.moved(to_scan) for camera, _ in found.values()]
         lenses = imported_lenses.settings_of(cameras, self.use_distortion)
         folder = absolute(self.folder) if self.folder else None
         files = [find_photograph(image, path, folder) if self.use_photographs else None for _, image in found.values()]

@@ -91,7 +91,10 @@ def test_cameras_follow_their_scan_and_show_their_photographs(blender, tmp_path)
 
 def test_a_frame_of_another_shape_is_counted(blender, tmp_path):
     cameras = orbit(["a.png", "b.png", "c.png", "d.png"])
-    cameras["a.png"], cameras["b.png"] = replace(cameras["a.png"], size=(240, 320)), replace(cameras["b.png"], size=(320, 241))
+    cameras["a.png"], cameras["b.png"] = (
+        replace(cameras["a.png"], size=(240, 320)),
+        replace(cameras["b.png"], size=(320, 241)),
+    )
     add_scan(blender, tmp_path)
     assert "through 1 of them" in import_cameras(blender, str(dataset(tmp_path, cameras)))
     blender.run(lambda: assign(bpy.context.scene.render, resolution_x=240, resolution_y=320))
@@ -132,6 +135,17 @@ def miss(blender, folder, expected):
     return np.linalg.norm(centroids(alpha, expected) - expected, axis=1).max()
 
 
+def balls_for_scan(points):
+    scan = bpy.data.objects["scan"]
+    scan.hide_render, bpy.context.scene.cycles.samples = True, 32
+    bpy.ops.mesh.primitive_ico_sphere_add(radius=0.012, subdivisions=2)
+    mesh = bpy.context.object.data
+    bpy.data.objects.remove(bpy.context.object)
+    for point in points:
+        bpy.context.collection.objects.link(ball := bpy.data.objects.new("Ball", mesh))
+        ball.parent, ball.location = scan, point
+
+
 @pytest.mark.parametrize("lens", ["barrel", "pincushion", "narrow fisheye", "wide fisheye"])
 def test_cycles_renders_through_the_real_lens_and_export_keeps_it(blender, tmp_path, lens):
     points = spread_points(camera_of(lens))
@@ -140,7 +154,10 @@ def test_cycles_renders_through_the_real_lens_and_export_keeps_it(blender, tmp_p
     write_cameras([camera_of(lens)], path := tmp_path / "transforms.json")
     told = import_cameras(blender, str(path), use_distortion="fisheye" not in lens, use_photographs=False)
     assert told == "Imported 1 camera."
-    assert miss(blender, tmp_path, projected(lens, points)) < 0.3
+    assert (splats := miss(blender, tmp_path, projected(lens, points))) < 0.3
+    blender.run(balls_for_scan, points.tolist())
+    assert (balls := miss(blender, tmp_path, projected(lens, points))) < 0.3
+    print(f"{lens}: splats {splats:.2f}, meshes {balls:.2f} pixels")
     blender.run(stage.remove, "Camera")
     assert export_cameras(blender, str(tmp_path / "model")) == "Exported 1 camera."
     back = read_cameras(tmp_path / "model")["0001"]

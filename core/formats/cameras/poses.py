@@ -32,8 +32,8 @@ def rigid_pose(camera: Camera) -> Doubles:
     return pose
 
 
-def moved(camera: Camera, by: Doubles) -> Camera:
-    return replace(camera, view=view_of(by @ camera.pose))
+def unscaled(camera: Camera) -> Camera:
+    return replace(camera, view=view_of(camera.pose))
 
 
 def nerfstudio_record(folders: list[Path]) -> Doubles | None:

@@ -14,7 +14,7 @@ from ...camera import Camera
 from . import colmap, inria, nerf
 from .entries import Entry, Size, numbers, parsed, rounded_size
 from .photographs import Photograph, by_name, find_photograph
-from .poses import OURS, moved, nerfstudio_record
+from .poses import OURS, nerfstudio_record, unscaled
 
 Aim = Callable[..., Camera]  # takes `eye` and `size`, and whichever of `target`, `up` and `fov` an entry has
 
@@ -57,7 +57,7 @@ def read_photographs(
         return by_name(_read_json(_list_in(path) if path.is_dir() else path, beside_scan, size, fov, aim))
     found = colmap.read_model(images)
     if not colmap.is_ours(images) and (record := nerfstudio_record([images.parent, *beside_scan])) is not None:
-        found = [Photograph(moved(camera, record), image) for camera, image in found]
+        found = [Photograph(unscaled(camera.moved(record)), image) for camera, image in found]
     return by_name(found)
 
 
@@ -87,7 +87,7 @@ def _read_json(
                 camera = nerf.read_entry(lens, size or _SIZE, fov)
             else:
                 camera = inria.read_entry(entry) if "rotation" in entry else _plain(entry, size or _SIZE, fov, aim)
-            found.append(Photograph(camera if to_scan is None else moved(camera, to_scan), image))
+            found.append(Photograph(camera if to_scan is None else unscaled(camera.moved(to_scan)), image))
     except ValueError as error:
         raise ValueError(f"{path}, camera {len(found) + 1}: {error}") from error
     return found
