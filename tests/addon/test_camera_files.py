@@ -154,10 +154,11 @@ def test_cycles_renders_through_the_real_lens_and_export_keeps_it(blender, tmp_p
     write_cameras([camera_of(lens)], path := tmp_path / "transforms.json")
     told = import_cameras(blender, str(path), use_distortion="fisheye" not in lens, use_photographs=False)
     assert told == "Imported 1 camera."
-    assert (splats := miss(blender, tmp_path, projected(lens, points))) < 0.3
+    splats = miss(blender, tmp_path, projected(lens, points))
     blender.run(balls_for_scan, points.tolist())
-    assert (balls := miss(blender, tmp_path, projected(lens, points))) < 0.3
+    balls = miss(blender, tmp_path, projected(lens, points))
     print(f"{lens}: splats {splats:.2f}, meshes {balls:.2f} pixels")
+    assert splats < 0.3 and balls < 0.3
     blender.run(stage.remove, "Camera")
     assert export_cameras(blender, str(tmp_path / "model")) == "Exported 1 camera."
     back = read_cameras(tmp_path / "model")["0001"]
