@@ -45,7 +45,7 @@ def test_the_manuals_script_runs_as_written(blender, tmp_path):
     assert 0 < len(splatlod.read(tmp_path / "asset.spz")) < len(splatlod.read(tmp_path / "raw.ply"))
 
 
-@pytest.mark.parametrize("page", ["selecting.md", "bending.md"])
+@pytest.mark.parametrize("page", ["selecting.md", "animating.md"])
 def test_the_other_pages_scripts_change_the_scan(blender, tmp_path, page):
     manual.write_files(tmp_path)
     [script] = manual.blocks(ROOT / "docs" / page, "python")
