@@ -29,7 +29,7 @@ class SPLATLOD_PG_scene(bpy.types.PropertyGroup):
     budget: setting(
         IntProperty,
         "Budget",
-        "A viewport's frame has at most so many splats, hidden ones included",
+        "The most splats that a viewport draws, counting those that are behind others",
         default=2_000_000,
         min=1,
         soft_min=10_000,

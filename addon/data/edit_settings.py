@@ -143,7 +143,7 @@ class SPLATLOD_PG_edits(_Grade, bpy.types.PropertyGroup):
     degree: setting(
         props.IntProperty,
         "Degree Shown",
-        "Show the harmonics, which change colour with the view, up to this degree. At 0 the scan is matt",
+        "Show the harmonics, which change colour with the view, up to this degree. At 0 the scan is matte",
         default=ALL_DEGREES,
         min=0,
         max=ALL_DEGREES,
@@ -167,7 +167,7 @@ class SPLATLOD_PG_edits(_Grade, bpy.types.PropertyGroup):
         props.IntProperty, "Step", "Each file's number is so much more than the last", default=1, min=1, **FIXED
     )
     start_frame: setting(props.IntProperty, "Start Frame", "This frame shows the first file", default=1, **FIXED)
-    offset: setting(props.IntProperty, "Offset", "Show the file that comes so many later")
+    offset: setting(props.IntProperty, "Offset", "Show the file that comes this many later")
     loop: setting(props.BoolProperty, "Loop", "Start again after the last file, and do not hold it", **FIXED)
 
 

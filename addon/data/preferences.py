@@ -30,7 +30,7 @@ class SPLATLOD_AP_machine(bpy.types.AddonPreferences):
         precision=0,
     )
     threads: IntProperty(
-        name="Threads", description="So many threads draw scans. 0 uses every core", min=0, soft_max=64
+        name="Threads", description="How many threads draw scans. 0 uses every core", min=0, soft_max=64
     )
 
     device: EnumProperty(
@@ -49,7 +49,7 @@ class SPLATLOD_AP_machine(bpy.types.AddonPreferences):
     )
     cache_folder: StringProperty(
         name="Cache Folder",
-        description="Built scans are kept here, so that they open at once. Leave it empty for the system's usual place",
+        description="Scans are kept here after their first use, so that they open at once. If empty, the system chooses",
         subtype="DIR_PATH",
     )
     cache_size: FloatProperty(

@@ -19,7 +19,7 @@ class SPLATLOD_PG_render(bpy.types.PropertyGroup):
     )
     blur_samples: IntProperty(
         name="Blur Samples",
-        description="Scans get at most so many samples for depth of field and motion blur. A slight blur takes fewer",
+        description="The most samples that scans get for depth of field and motion blur. A slight blur takes fewer",
         default=BLUR_SAMPLES,
         min=1,
         soft_max=512,
@@ -48,7 +48,7 @@ class SPLATLOD_PG_render(bpy.types.PropertyGroup):
     panorama_width: setting(
         IntProperty,
         "Panorama Width",
-        "EEVEE takes the scans' light and reflections from a panorama that is so many pixels wide",
+        "EEVEE takes the scans' light and reflections from a panorama that is this many pixels wide",
         subtype="PIXEL",
         default=1024,
         min=16,

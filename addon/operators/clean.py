@@ -41,7 +41,7 @@ class OBJECT_OT_gaussian_splat_remove_floaters(SearchOperator):
     gap: FloatProperty(
         name="Gap", description="A larger gap takes only what floats further from the rest", default=1, min=0.1, max=100
     )
-    group: IntProperty(name="Largest Group", description="A floater has at most so many splats", default=32, min=1)
+    group: IntProperty(name="Largest Group", description="A group of more splats than this is kept", default=32, min=1)
 
     def job(self, placed: Placed) -> Job[tuple[int, Erasure]]:
         from splatlod.worker.jobs.edit import FindFloaters

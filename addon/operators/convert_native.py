@@ -24,7 +24,9 @@ class OBJECT_OT_gaussian_splat_to_points(SearchOperator):
     bl_label = "Convert to Point Cloud"
     bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
 
-    count: IntProperty(name="Splats", description="Merge splats until there are only so many", default=1_000_000, min=1)
+    count: IntProperty(
+        name="Splats", description="Merge splats until no more than this many are left", default=1_000_000, min=1
+    )
     for_reflections: BoolProperty(
         name="Only for Reflections", description="The camera still sees the scan. Otherwise the scan is hidden"
     )

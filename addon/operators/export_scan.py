@@ -46,7 +46,7 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
         description="Version 4 is smaller, and version 3 opens in more programs",
     )
     reduce_to: IntProperty(
-        name="Reduce To", min=0, description="Merge splats until there are so many. 0 keeps all", options={"SKIP_SAVE"}
+        name="Reduce To", min=0, description="Merge splats until this many are left. 0 keeps all", options={"SKIP_SAVE"}
     )
     use_fit: BoolProperty(
         name="Fit",

@@ -39,14 +39,14 @@ class OBJECT_OT_gaussian_splat_true_scale(ScanOperator):
     bl_label = "Set True Scale"
 
     first: FloatVectorProperty(
-        name="First Point", description="This is a point on the scan, in the world", options=UNSAVED
+        name="First Point", description="A point on the scan, in world coordinates", options=UNSAVED
     )
     second: FloatVectorProperty(
-        name="Second Point", description="This is a point on the scan, in the world", options=UNSAVED
+        name="Second Point", description="A point on the scan, in world coordinates", options=UNSAVED
     )
     distance: FloatProperty(
         name="True Distance",
-        description="The two points are really so far apart",
+        description="The real distance between the two points",
         subtype="DISTANCE",
         default=1,
         min=1e-6,

@@ -105,7 +105,7 @@ class OBJECT_OT_gaussian_splat_select_near(SearchOperator):
     location: FloatVectorProperty(name="Location", description="The point lies here in the world", subtype="XYZ")
     is_limited: BoolProperty(name="Only in Radius", description="Look no further than the radius", default=True)
     radius: FloatProperty(
-        name="Radius", description="The sphere reaches so far", subtype="DISTANCE", default=0.1, min=1e-6
+        name="Radius", description="The radius of the sphere", subtype="DISTANCE", default=0.1, min=1e-6
     )
     tolerance: FloatProperty(
         name="Tolerance", description="Colours may differ by this much", subtype="FACTOR", default=0.12, min=0, max=1

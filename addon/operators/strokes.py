@@ -78,9 +78,7 @@ class StrokeOperator(DragOperator):
     """Finds the region of the active scan under a stroke: what is seen there, or with X-ray every depth."""
 
     shape: EnumProperty(name="Shape", items=SHAPES)
-    radius: IntProperty(
-        name="Radius", description="The brush reaches so far", subtype="PIXEL", default=25, min=1, max=500
-    )
+    radius: IntProperty(name="Radius", description="The size of the brush", subtype="PIXEL", default=25, min=1, max=500)
 
     colour: Colour
     takes_every_depth = False

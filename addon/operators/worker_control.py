@@ -42,7 +42,7 @@ class WM_OT_gaussian_splat_resume(bpy.types.Operator):
 
 
 class WM_OT_gaussian_splat_clear_cache(bpy.types.Operator):
-    """Delete the built scans from the cache. Their files are untouched, and are built again when next opened"""
+    """Empty the cache. No scan's own file is deleted, but each takes longer the next time that it is opened"""
 
     bl_idname = "wm.gaussian_splat_clear_cache"
     bl_label = "Clear Scan Cache"
