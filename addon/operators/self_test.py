@@ -19,6 +19,7 @@ from splatlod.worker import Cancelled, Job, WorkerError
 from .. import session, windows
 from ..data import preferences, temp_folder
 from ..viewport import callbacks
+from ..viewport.failures import describe
 from .base import Result, WorkerOperator
 
 FORMATS = ".ply", ".spz", ".sog"  # between them, these use every library that reads or writes scans
@@ -45,7 +46,7 @@ class WM_OT_gaussian_splat_self_test(WorkerOperator):
         try:
             checks, frames = self_test.start(sample.with_suffix(FORMATS[0]))
         except WorkerError as error:  # there is no room for a frame
-            checks, frames = {"Drawing": _failing(error)}, []
+            return self.refuse(str(error))
         self._checks |= checks
         return self.follow(context, *answers.values(), *frames)
 
@@ -68,20 +69,13 @@ class WM_OT_gaussian_splat_self_test(WorkerOperator):
         return {"FINISHED"}
 
 
-def _failing(error: Exception) -> Callable[[], None]:
-    def check() -> None:
-        raise error
-
-    return check
-
-
 def _outcome(check: Callable[[], str | None]) -> tuple[bool, str]:
     """Return whether a check passes, and what it says."""
     try:
         return True, check() or ""
     except Exception as error:  # whatever breaks belongs in the report
         logging.getLogger(__name__).exception("A check failed.")
-        return False, callbacks.describe(error)
+        return False, describe(error)
 
 
 def _check_cache() -> str:

@@ -2,19 +2,17 @@
 
 import logging
 import textwrap
-import traceback
 from functools import cache
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import bpy
 import gpu
-from splatlod.worker import WorkerError
 
 from .. import hooks, session, windows
 from ..sync.file_watcher import FileWatcher
 from . import shaders, text
-from .shader_errors import ShaderError
+from .failures import describe
 
 if TYPE_CHECKING:
     from .lighting import ViewportLighting
@@ -89,15 +87,6 @@ def _draw(view: "View") -> float | None:
         if view.failure != before:
             logging.getLogger(__name__).exception("Scans could not be drawn.")
         return None
-
-
-def describe(error: Exception) -> str:
-    """Return a line that says what went wrong, and after it any details for a report."""
-    if isinstance(error, WorkerError):
-        return str(error)
-    if isinstance(cause := error if isinstance(error, ShaderError) else error.__cause__, ShaderError):
-        return f"{cause}\n{cause.log}"
-    return f"{type(error).__name__}: {error}\n{''.join(traceback.format_tb(error.__traceback__, -3))}".rstrip()
 
 
 def _draw_status() -> None:

@@ -11,7 +11,7 @@ from gpu_extras.batch import batch_for_shader
 from numpy.typing import ArrayLike
 from splatlod.splats import Bytes, Floats
 
-from .shader_errors import ShaderError, compiled
+from .failures import ShaderError, compiled
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -14,7 +14,8 @@ from tests.addon.window import until
 if TYPE_CHECKING:
     import bpy
 
-    from addon.viewport import present_glsl, shaders
+    from addon import session
+    from addon.viewport import callbacks, present_glsl, shaders
 
 
 def printed_report(blender):
@@ -40,6 +41,10 @@ def copied_report(screen):
     return blender.run(lambda: bpy.context.window_manager.clipboard)
 
 
+def messages(blender):
+    return blender.run(lambda: [said for view in callbacks.every() for said in view.messages])
+
+
 def verdicts(lines):
     return [line.partition(":")[0] for line in lines if line.startswith(("ok:", "FAILED:"))]
 
@@ -58,6 +63,20 @@ def test_the_report_says_why_the_worker_fails(installed, tmp_path):
         report = printed_report(blender)
     assert "FAILED: Starting the renderer. The renderer stopped unexpectedly: ImportError: DLL load failed." in report
     assert "Traceback (most recent call last):" in report
+
+
+def test_a_worker_that_fails_says_why_in_the_viewport(screen, ball, tmp_path):
+    (tmp_path / "numba.py").write_text("raise ImportError('DLL load failed')")
+    blender = screen.blender
+    blender.import_scan(str(ball))
+    blender.run(lambda: (sys.path.insert(0, str(tmp_path)), session.worker().close()))
+    try:
+        blender.look((5, 0, 1), (0, 0, 0), 1)
+        assert until(lambda: any("DLL load failed" in said for said in messages(blender)))
+        blender.redraw()
+        screen.save("worker.png")
+    finally:
+        blender.run(lambda: sys.path.remove(str(tmp_path)))
 
 
 @pytest.fixture

@@ -1,13 +1,15 @@
-"""Compile a shader, and say why if that fails. Blender gives the reason only to its console, which few users see."""
+"""Put a failure to draw into words. Blender gives a shader compiler's only to its console, which few users see."""
 
 import os
 import re
 import tempfile
+import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
 import gpu
+from splatlod.worker import WorkerError
 
 
 class ShaderError(RuntimeError):
@@ -17,6 +19,15 @@ class ShaderError(RuntimeError):
         self.log = re.sub(r"\x1b\[[\d;]*m", "", log).strip()  # without its colours
         errors = re.findall(r"(?i)\berror\b[^:|\n]{0,8}: *(.+)", self.log) or [self.log.rpartition("\n")[2]]
         super().__init__(f"The graphics driver refused a shader: {errors[0].strip().rstrip('.')}.")
+
+
+def describe(error: Exception) -> str:
+    """Return a line that says what went wrong, and after it any details for a report."""
+    if isinstance(error, WorkerError):
+        return str(error)
+    if isinstance(cause := error if isinstance(error, ShaderError) else error.__cause__, ShaderError):
+        return f"{cause}\n{cause.log}"
+    return f"{type(error).__name__}: {error}\n{''.join(traceback.format_tb(error.__traceback__, -3))}".rstrip()
 
 
 def compiled(info: gpu.types.GPUShaderCreateInfo) -> gpu.types.GPUShader:
