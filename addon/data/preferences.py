@@ -49,7 +49,7 @@ class SPLATLOD_AP_machine(bpy.types.AddonPreferences):
     )
     cache_folder: StringProperty(
         name="Cache Folder",
-        description="Scans are kept here after their first use, so that they open at once. If empty, the system chooses",
+        description="Scans are kept here so that they open faster next time. Leave it empty for the usual place",
         subtype="DIR_PATH",
     )
     cache_size: FloatProperty(
