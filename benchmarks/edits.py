@@ -19,7 +19,6 @@ from splatlod.edit import looks, regions
 from splatlod.edit.floaters import find_floaters
 from splatlod.edit.grade import grade
 from splatlod.edit.ground import levelling
-from splatlod.edit.proxy_mesh import surface
 from splatlod.export.reduce import reduce
 from splatlod.framing import frame_scan
 from splatlod.look import Cleaning, Crop, Erasure
@@ -49,7 +48,6 @@ def one_offs(splats, up, folder):
         "level": partial(levelling, splats, upright(up)),
         "one stroke": partial(splatlod.render, [Placement(scan, look=Look(cleaning=stroke))], camera),
         "bake crop, stroke and grade": partial(looks.apply, splats, look),
-        "proxy mesh": partial(surface, splats, 96),
         "reduce to a quarter": partial(reduce, splats, len(splats) // 4),
         "write a streamed SOG": partial(splatlod.write, splats, folder / "lod-meta.json"),
     }

@@ -27,7 +27,6 @@ from splatlod.edit import looks
 from splatlod.edit.floaters import find_floaters
 from splatlod.edit.grade import grade
 from splatlod.edit.ground import levelling
-from splatlod.edit.proxy_mesh import surface
 from splatlod.export.reduce import reduce
 from splatlod.look import Crop
 from splatlod.splats import upright
@@ -91,7 +90,7 @@ class Case:
         yield "Crop and grade", partial(looks.apply, splats, look)
         yield "Remove floaters", partial(find_floaters, splats)
         yield "Level", partial(levelling, splats, upright("+Z"))
-        yield "Proxy mesh", partial(surface, splats, 96)
+        yield "Mesh", partial(splatlod.make_mesh, scan)
         yield "Reduce to a quarter", partial(reduce, splats, self.count // 4)
         for kind, name in WRITTEN.items():
             yield f"Write {kind}", partial(splatlod.write, splats, self.folder / name)
@@ -110,6 +109,7 @@ class Case:
         yield "Crop and grade", convert("--exposure", 0.5, "--remove-sphere", *self.target, 1)
         yield "Remove floaters", convert("--remove-floaters")
         yield "Level", convert("--level")
+        yield "Mesh", splatlod_("mesh", self.path, self.folder / "mesh.glb", "--up=+Z")
         yield "Reduce to a quarter", convert("--reduce", self.count // 4)
         for kind, name in WRITTEN.items():
             yield f"Write {kind}", splatlod_("convert", self.path, self.folder / name)
@@ -133,6 +133,7 @@ class Case:
             "Proxy mesh": lambda: bpy.ops.object.gaussian_splat_proxy(),
             "Level": lambda: bpy.ops.object.gaussian_splat_level(),
             "Remove floaters": lambda: bpy.ops.object.gaussian_splat_remove_floaters(),
+            "Mesh": lambda: bpy.ops.object.gaussian_splat_to_mesh(),  # last, as it hides the scan
         }
         with self.installed.start("-b") as blender:
             blender.reset()

@@ -1,19 +1,15 @@
 """Make a proxy mesh of a scan: a coarse one of all of it, or a fine one of what a view shows."""
 
-from typing import TYPE_CHECKING
-
 import bpy
 from bpy.props import BoolProperty, IntProperty
 from splatlod.worker import Job, Placed
+from splatlod.worker.jobs.mesh import FindSeenSurface, FindSurface, Surface
 
 from ..data import edit_settings
-from ..sync.meshes import new_quads
+from ..sync.meshes import new_mesh
 from ..viewport import callbacks
 from .base import Result
 from .scan_base import SearchOperator, active_scan, add_child, copies_of
-
-if TYPE_CHECKING:
-    from splatlod.edit.proxy_mesh import Surface
 
 ACROSS_VIEW = 256  # faces
 DARK = 0.02, 0.02, 0.02, 1.0  # in the viewport, since a scan's blacks are often clear, and show what lies under them
@@ -22,15 +18,13 @@ DARK = 0.02, 0.02, 0.02, 1.0  # in the viewport, since a scan's blacks are often
 class _MakeProxy(SearchOperator):
     """An operator that makes a mesh to stand under a scan's splats."""
 
-    def add(
-        self, context: bpy.types.Context, scan: bpy.types.Object, name: str, surface: "Surface"
-    ) -> bpy.types.Object:
+    def add(self, context: bpy.types.Context, scan: bpy.types.Object, name: str, surface: Surface) -> bpy.types.Object:
         """Make the object, which renders leave out."""
         proxy = bpy.data.objects.new(name, _mesh(name, surface))
         proxy[edit_settings.PROXY] = proxy.hide_render = True
         add_child(scan, proxy)
         proxy.matrix_parent_inverse = self._world.inverted_safe()
-        self.tell(f"Made {proxy.name}, of {len(surface.quads):,} faces", [])
+        self.tell(f"Made {proxy.name}, of {len(surface[1]):,} faces", [])
         return proxy
 
 
@@ -50,12 +44,10 @@ class OBJECT_OT_gaussian_splat_proxy(_MakeProxy):
         options={"SKIP_SAVE"},
     )
 
-    def job(self, placed: Placed) -> "Job[Surface]":
-        from splatlod.worker.jobs.edit import FindSurface
+    def job(self, placed: Placed) -> Job[Surface]:
+        return FindSurface((placed,), self.resolution)
 
-        return FindSurface(placed, self.resolution)
-
-    def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: "Surface") -> None:
+    def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: Surface) -> None:
         proxy = self.add(context, scan, f"{scan.name} proxy", found)
         proxy.is_shadow_catcher, proxy.hide_render = self.catches_shadows, not self.catches_shadows
 
@@ -73,17 +65,15 @@ class OBJECT_OT_gaussian_splat_snap_surface(_MakeProxy):
         self._camera = view.state.viewpoint.camera()
         return super().execute(context)
 
-    def job(self, placed: Placed) -> "Job[Surface]":
-        from splatlod.worker.jobs.edit import FindSeenSurface
-
+    def job(self, placed: Placed) -> Job[Surface]:
         return FindSeenSurface(copies_of(active_scan(bpy.context), bpy.context), self._camera, ACROSS_VIEW)
 
-    def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: "Surface") -> None:
+    def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: Surface) -> None:
         self.add(context, scan, f"{scan.name} surface", found)
 
 
-def _mesh(name: str, surface: "Surface") -> bpy.types.Mesh:
-    mesh = new_quads(name, *surface)
+def _mesh(name: str, surface: Surface) -> bpy.types.Mesh:
+    mesh = new_mesh(name, *surface)
     material = bpy.data.materials.new("Scan proxy")
     material.diffuse_color = DARK  # type: ignore[assignment]
     mesh.materials.append(material)

@@ -84,7 +84,7 @@ def _set_up(obj: Any, channel: int, owner: Owner) -> None:
 
 
 def _new_mesh(sheet: Sheet, material: bpy.types.Material) -> bpy.types.Mesh:
-    mesh: Any = meshes.new_quads(NAME, sheet.vertices, sheet.quads)
+    mesh: Any = meshes.new_mesh(NAME, sheet.vertices, sheet.quads)
     mesh.attributes.new(sheet_shader.PLACE, "FLOAT_VECTOR", "POINT").data.foreach_set("vector", sheet.places.ravel())
     if sheet.glow is not None:
         mesh.attributes.new(sheet_shader.GLOW, "FLOAT_VECTOR", "POINT").data.foreach_set("vector", sheet.glow.ravel())

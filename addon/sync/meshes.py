@@ -1,4 +1,4 @@
-"""Read a mesh's triangles, and make a mesh of quads, by whole arrays.
+"""Read a mesh's triangles, and make a mesh, by whole arrays.
 
 Blender copies integers at once only if they are `intc`, which on Windows is not the same type as `int32`.
 """
@@ -42,16 +42,16 @@ def read_uvs(mesh: Any) -> Array:
     return np.asarray(uvs[_triangle_corners(mesh)])
 
 
-def new_quads(name: str, vertices: Array, quads: Array) -> bpy.types.Mesh:
-    """Make a mesh. `from_pydata` would hold Blender up for seconds."""
+def new_mesh(name: str, vertices: Array, faces: Array) -> bpy.types.Mesh:
+    """Make a mesh of triangles or of quads. `from_pydata` would hold Blender up for seconds."""
     mesh: Any = bpy.data.meshes.new(name)
-    if quads.size:
+    if faces.size:
         mesh.vertices.add(len(vertices))
-        mesh.loops.add(quads.size)
-        mesh.polygons.add(len(quads))
+        mesh.loops.add(faces.size)
+        mesh.polygons.add(len(faces))
         mesh.attributes["position"].data.foreach_set("vector", vertices.astype(np.float32, copy=False).ravel())
-        mesh.attributes[".corner_vert"].data.foreach_set("value", quads.astype(np.intc).ravel())
-        mesh.polygons.foreach_set("loop_start", np.arange(0, quads.size, 4, dtype=np.intc))
+        mesh.attributes[".corner_vert"].data.foreach_set("value", faces.astype(np.intc).ravel())
+        mesh.polygons.foreach_set("loop_start", np.arange(0, faces.size, faces.shape[1], dtype=np.intc))
         mesh.update(calc_edges=True)
     return mesh  # type: ignore[no-any-return]
 

@@ -8,6 +8,7 @@ from splatlod.formats.registry import extensions, writers
 from .. import hooks
 from ..data import native_splats, scans
 from ..data.edit_settings import HIDDEN
+from ..operators.convert_mesh import OBJECT_OT_gaussian_splat_bake_texture
 from ..operators.convert_native import OBJECT_OT_gaussian_splat_from_points, OBJECT_OT_gaussian_splat_to_points
 from ..operators.scan_base import active_scan
 from . import sections, tools
@@ -15,7 +16,7 @@ from . import sections, tools
 MENU = (  # groups of operators
     ("delete", "hide", "recolour", "duplicate", "separate"),
     ("remove_floaters", "level", "turn_over", "measure"),
-    ("weights", "add_reveal", "snap_surface", "proxy"),
+    ("weights", "add_reveal", "snap_surface", "proxy", "to_mesh"),
 )
 
 
@@ -44,6 +45,19 @@ def _draw_convert(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
     for operator in (OBJECT_OT_gaussian_splat_to_points, OBJECT_OT_gaussian_splat_from_points):
         if operator.poll(context):
             menu.layout.operator(operator.bl_idname)
+
+
+def _draw_to_mesh(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
+    if active_scan(context):
+        menu.layout.operator_context = "INVOKE_DEFAULT"
+        menu.layout.operator("object.gaussian_splat_to_mesh", text="Mesh from Gaussian Splat", icon="OUTLINER_OB_MESH")
+
+
+def _draw_bake(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
+    if OBJECT_OT_gaussian_splat_bake_texture.poll(context):
+        menu.layout.separator()
+        menu.layout.operator_context = "INVOKE_DEFAULT"
+        menu.layout.operator(OBJECT_OT_gaussian_splat_bake_texture.bl_idname)
 
 
 class SPLATLOD_MT_select(bpy.types.Menu):
@@ -108,5 +122,7 @@ def register(undo: hooks.UndoStack) -> None:
     hooks.add_to_layout(undo, bpy.types.VIEW3D_MT_select_object, _draw_submenu("SPLATLOD_MT_select"))
     for menu in bpy.types.VIEW3D_MT_object, bpy.types.VIEW3D_MT_object_context_menu:
         hooks.add_to_layout(undo, menu, _draw_submenu("SPLATLOD_MT_scan"))
+        hooks.add_to_layout(undo, menu, _draw_bake)
+    hooks.add_to_layout(undo, bpy.types.VIEW3D_MT_object_convert, _draw_to_mesh)
     if native_splats.exist():
         hooks.add_to_layout(undo, bpy.types.VIEW3D_MT_object, _draw_convert)

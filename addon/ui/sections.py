@@ -113,6 +113,7 @@ def draw_animate(layout: Any, scan: Any, context: bpy.types.Context) -> None:
 
 
 def draw_make(layout: Any, scan: Any, context: bpy.types.Context) -> None:
+    layout.operator("object.gaussian_splat_to_mesh", text="Mesh...")
     layout.operator("object.gaussian_splat_snap_surface", text="Surface to Snap To")
     layout.operator("object.gaussian_splat_proxy", text="Proxy Mesh")
     catcher = layout.row()

@@ -3,18 +3,18 @@
 import numpy as np
 
 from ..camera import Camera
-from ..edit.proxy_mesh import Surface
 from ..options import Options
 from ..raster.frame_forests import gather_forests
 from ..raster.occlusion_prepass import Care, opaque_depths
 from ..raster.placement import SceneLike, placements_of
+from ..splats import Array, Floats
 
 _HALF_HIDDEN = Care(threshold=1.0, transmittance=0.5, reach=0)
 _STEEPEST = 12  # a face that is this many times as deep as it is wide bridges two surfaces, and is left out
 
 
-def seen_surface(scene: SceneLike, camera: Camera, longest: int) -> Surface:
-    """Return quads where each ray is half hidden, in the world, with so many along the frame's longer side."""
+def seen_surface(scene: SceneLike, camera: Camera, longest: int) -> tuple[Floats, Array]:
+    """Return vertices and quads where each ray is half hidden, in the world, so many along the frame's longer side."""
     cell = max(max(camera.size) / longest, 1)
     depths = opaque_depths(
         gather_forests(placements_of(scene), camera, Options()), camera, Options(), cell, _HALF_HIDDEN
@@ -30,4 +30,4 @@ def seen_surface(scene: SceneLike, camera: Camera, longest: int) -> Surface:
     across = (np.c_[used % small.size[0], used // small.size[0]] + 0.5 - small.centre) / small.focal
     seen = np.c_[across * scales[used, None], depths[used], np.ones(len(used))]
     vertices = np.linalg.solve(camera.view, seen.T)[:3].T
-    return Surface(vertices.astype(np.float32), corners.reshape(-1, 4).astype(np.int32))
+    return vertices.astype(np.float32), corners.reshape(-1, 4).astype(np.int32)

@@ -105,7 +105,7 @@ class StandInObjects:
         return mesh
 
     def _new_mesh(self, vertices: Array, quads: Array, material: bpy.types.Material) -> Any:
-        mesh = meshes.new_quads(
+        mesh = meshes.new_mesh(
             LIGHT, np.vstack([vertices, OUT_OF_SIGHT]) if self._display == "BOUNDS" else vertices, quads
         )
         mesh.materials.append(material)

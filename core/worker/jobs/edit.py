@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass
 
-from ...camera import Camera
 from ...edit import looks
 from ...edit.cleaning import check_erasures, fingerprint
 from ...edit.ground import levelling
-from ...edit.proxy_mesh import Surface, surface
 from ...formats.common.errors import short_name
 from ...formats.reader import Reader
 from ...look import Erasure
-from ...maths.transforms import transform
 from ...splats import Doubles, SplatFileError, Splats
 from ..loaded_scans import LoadedScans
 from ..protocol import Placed, Report, percent_reporter
@@ -56,31 +53,3 @@ class FindGround(_Search[Doubles]):
     def search(self, splats: Splats, report: Report) -> Doubles:
         report("Finding the ground")
         return levelling(splats, self.placed.matrix)
-
-
-@dataclass(frozen=True)
-class FindSurface(_Search[Surface]):
-    """Make a proxy mesh, in the world's coordinates."""
-
-    resolution: int
-
-    def search(self, splats: Splats, report: Report) -> Surface:
-        report("Finding the surfaces")
-        return surface(transform(splats, self.placed.matrix), self.resolution)
-
-
-@dataclass(frozen=True)
-class FindSeenSurface(Job[Surface]):
-    """Make a mesh of what a view shows of a scan, in the world's coordinates."""
-
-    placements: tuple[Placed, ...]
-    camera: Camera
-    resolution: int
-
-    def run(self, scans: LoadedScans, report: Report) -> Surface:
-        from ...query.seen_surface import seen_surface
-
-        try:
-            return seen_surface(scans.place_all(self.placements, report), self.camera, self.resolution)
-        except ValueError as error:
-            raise SplatFileError(f"{short_name(self.placements[0].source.path)}: {error}.") from error
