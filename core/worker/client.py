@@ -17,7 +17,7 @@ from .process import Process
 from .protocol import CANCELLED, WorkerError
 from .shared_arrays import SharedArray, unmap
 
-_LOG_LENGTH = 4000  # characters
+_LOG_LENGTH = 8000  # characters
 
 
 class Worker:
@@ -136,7 +136,7 @@ class Worker:
         if self._process:
             self._process.wait_for_end()
             self._pass_on_errors()
-            self._stop(f"The renderer stopped unexpectedly: {self._process.cause()}.")
+            self._stop(f"The renderer stopped unexpectedly: {self._process.cause(self.log)}.")
 
     def _stop(self, reason: str) -> None:
         """Kill the process, remove the drafts that it was writing, and fail the jobs that are left."""

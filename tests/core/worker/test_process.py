@@ -15,8 +15,8 @@ def worker():
 @pytest.mark.parametrize(
     ("numba", "cause", "logged"),
     [
-        ("raise ImportError('DLL load failed: é')", "ImportError: DLL load failed: é", "Traceback"),
-        ("import faulthandler; faulthandler._read_null()", "Segmentation fault|Access violation", "numba.py"),
+        ("raise ImportError('DLL load failed: é\\nSee the manual')", "ImportError: DLL load failed: é", "Traceback"),
+        ("import faulthandler; faulthandler._sigsegv()", "Segmentation fault.*", "numba.py"),
         ("import os, sys; print('A warning', file=sys.stderr); os._exit(7)", "its exit status was 0x7", "A warning"),
     ],
 )
