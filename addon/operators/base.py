@@ -8,7 +8,7 @@ from weakref import WeakSet
 import bpy
 from splatlod.worker import Cancelled, Export, Job, WorkerError
 
-from .. import session
+from .. import session, windows
 from ..data import scans
 
 Result = set[Any]
@@ -86,6 +86,8 @@ class WorkerOperator(BaseOperator):
             return {"RUNNING_MODAL"} if self._writes else self.end_modal(context)
         if event.type == "TIMER" and all(job.done() for job in self._followed):
             ended = self.end_modal(context)
+            for editor in "VIEW_3D", "PROPERTIES":  # their panels show what is about to change
+                windows.redraw(editor)
             cancelled = all(isinstance(job.exception(), Cancelled) for job in self._followed)
             return ended if cancelled else self.conclude(context, *self._followed)
         return {"PASS_THROUGH"}

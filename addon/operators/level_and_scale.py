@@ -57,6 +57,7 @@ class OBJECT_OT_gaussian_splat_true_scale(ScanOperator):
         return context.window_manager.invoke_props_dialog(self)
 
     def draw(self, context: bpy.types.Context) -> None:
+        self.layout.label(text="How far apart are the two points really?")  # a field hides its own while one types
         self.layout.activate_init = True  # ready for typing
         self.layout.prop(self, "distance")
 

@@ -13,7 +13,7 @@ from gpu_extras.batch import batch_for_shader
 from gpu_extras.presets import draw_circle_2d
 from splatlod.worker import Placed, WorkerError
 
-from .. import hooks, session, windows
+from .. import hooks, session
 from ..viewport import callbacks, clipping, shading
 from .base import Result, WorkerOperator
 from .scan_base import ScanOperator, active_scan, copies_of, find_scan
@@ -116,7 +116,6 @@ class StrokeOperator(DragOperator):
         return self.follow(context, *(session.worker().submit(UnderStroke(copy, *seen)) for copy in self._copies))
 
     def conclude(self, context: bpy.types.Context, *futures: Future[Any]) -> Result:
-        windows.redraw("PROPERTIES")
         try:
             found = [(copy, future.result()) for copy, future in zip(self._copies, futures, strict=True)]
         except WorkerError as error:
