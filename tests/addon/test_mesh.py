@@ -1,12 +1,15 @@
 """From a scan to a mesh, and from that to Blender's own exporters."""
 
+import contextlib
 import sys
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pytest
 from splatlod.cli import main
+from splatlod.formats.gltf.container import split_glb
 
+from tests import manual
 from tests.addon import stage
 from tests.addon.exports import act
 from tests.addon.pictures import UPRIGHT, expected
@@ -14,6 +17,7 @@ from tests.addon.stage import assign
 from tests.addon.window import until
 from tests.core import meshes
 from tests.core.scenes import SH_DC
+from tools import ROOT
 
 if TYPE_CHECKING:
     import bpy
@@ -78,6 +82,21 @@ def test_the_commands_file_opens_where_the_scan_does(blender, ball, tmp_path):
     blender.run(lambda path: bpy.ops.import_scene.gltf(filepath=path), str(tmp_path / "a.glb"))
     points, triangles, colours = map(np.array, blender.run(read_active))
     assert len(triangles) == 500 and abs(colours - colours_of(points)).max() < 0.03
+
+
+def test_the_manuals_script_writes_a_textured_mesh(blender, tmp_path):
+    manual.write_files(tmp_path)
+    [script] = manual.blocks(ROOT / "docs/meshes.md", "python")
+
+    @blender.run
+    def _():
+        with contextlib.chdir(tmp_path):
+            exec(script, {})
+
+    document, _ = split_glb(memoryview((tmp_path / "asset.glb").read_bytes()))
+    assert "baseColorTexture" in document["materials"][0]["pbrMetallicRoughness"]
+    [primitive] = document["meshes"][0]["primitives"]
+    assert "COLOR_0" not in primitive["attributes"]  # which would multiply the texture
 
 
 def logged(call, *arguments):
