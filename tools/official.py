@@ -36,7 +36,7 @@ def blender(version: str) -> Path:
         run(python, "-m", "pip", "install", "--quiet", "--target", site, *wanted)
     if this_platform() != "linux-x64":
         native = python_with(f"numpy-{numpy}", f"numpy=={numpy}", base=python)
-        qemu, root = _program("qemu-x86_64-static"), _x86_root(SUITES[python_version])
+        qemu, root = _program("qemu-x86_64"), _x86_root(SUITES[python_version])
         run(python, "-m", "compileall", "-qq", root / "usr/lib" / python.name)  # which is slow under qemu
         python = _script(folder / "python", EMULATED_PYTHON, checkout=ROOT, native=native, qemu=qemu, root=root)
     return _script(folder / "blender", BLENDER, site=site, python=python, program=ROOT / "tools" / "bpy_program.py")

@@ -86,4 +86,4 @@ def test_the_index_is_the_one_that_blender_writes(headless, tmp_path, monkeypatc
         if headless.run(lambda: bpy.app.version < (4, 3)):
             del entry["python_versions"]
     assert len(ours["data"]) == 2
-    assert ours == theirs
+    assert ours == {key: theirs[key] for key in ("version", "blocklist", "data")}  # 5.3 adds one for asset libraries
