@@ -1,0 +1,126 @@
+"""Imported cameras outlast undo, reopening and linking, and a fitted export that fails loses nothing."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from typing import TYPE_CHECKING
+
+import pytest
+import splatlod
+
+from tests.addon import stage
+from tests.addon.pictures import save
+from tests.addon.stage import assign
+from tests.addon.test_camera_files import POINTS, add_scan, dataset, export_cameras, import_cameras, move_scan, orbit
+from tests.addon.test_nothing_lost import reopen
+from tests.addon.test_stress import small_disk
+from tests.core.scenes import cloud
+
+if TYPE_CHECKING:
+    import bpy
+
+    from addon import session
+
+CAMERAS = orbit(["1.png", "2.png", "3.png"])
+FRAME = "resolution_x", "resolution_y", "pixel_aspect_x", "pixel_aspect_y"
+FIT = {"use_fit": True, "reduce_to": 200}
+
+in_each_mode = pytest.mark.parametrize("mode", ["CAMERAS", "ANIMATION"])
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and limits")
+
+
+def scan_with_cameras(blender, folder, mode):
+    blender.run(stage.remove, "Camera")
+    add_scan(blender, folder)
+    blender.run(lambda: bpy.ops.ed.undo_push())
+    before = blender.run(contents)
+    assert import_cameras(blender, str(dataset(folder, CAMERAS)), mode=mode) == "Imported 3 cameras."
+    return before
+
+
+def contents():
+    scene, kinds = bpy.context.scene, (bpy.data.objects, bpy.data.cameras, bpy.data.images, bpy.data.actions)
+    return [kind.keys() for kind in kinds], scene.render.resolution_x, scene.frame_end
+
+
+def photographs_found():
+    images = [shown.image for data in bpy.data.cameras for shown in data.background_images]
+    return [os.path.exists(bpy.path.abspath(image.filepath, library=image.library)) for image in images]
+
+
+def assert_whole(blender, folder, mode):
+    """The cameras have their photographs, and are exported as they came."""
+    assert blender.run(photographs_found) == [True] * (3 if mode == "CAMERAS" else 1)
+    assert export_cameras(blender, str(path := folder / "transforms.json"), mode=mode) == "Exported 3 cameras."
+    for found, wanted in zip(splatlod.read_cameras(path).values(), CAMERAS.values(), strict=True):
+        assert found.to_pixels(POINTS) == pytest.approx(wanted.to_pixels(POINTS), abs=0.05)
+
+
+@in_each_mode
+def test_imported_cameras_are_undone_and_redone(blender, tmp_path, mode):
+    before = scan_with_cameras(blender, tmp_path, mode)
+    blender.run(lambda: (bpy.ops.ed.undo_push(), bpy.ops.ed.undo()))
+    assert blender.run(contents) == before
+    blender.run(lambda: bpy.ops.ed.redo())
+    assert_whole(blender, tmp_path, mode)
+
+
+@in_each_mode
+def test_imported_cameras_are_reopened_and_linked(blender, tmp_path, mode):
+    scan_with_cameras(blender, tmp_path, mode)
+    blender.run(move_scan)
+    reopen(blender, tmp_path)
+    assert_whole(blender, tmp_path, mode)
+    library, camera = str(save(blender, tmp_path)), blender.run(lambda: bpy.context.scene.camera.name)
+    frame = blender.run(lambda: {name: getattr(bpy.context.scene.render, name) for name in FRAME})
+    blender.reset()
+
+    @blender.run
+    def _():
+        stage.remove("Camera")
+        with bpy.data.libraries.load(library, link=True) as (_, wanted):
+            wanted.collections = ["Collection"]
+        bpy.context.scene.collection.children.link(wanted.collections[0])
+        assign(bpy.context.scene, camera=bpy.data.objects[camera], frame_end=3)
+        assign(bpy.context.scene.render, **frame)
+
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    reopen(blender, elsewhere)
+    assert_whole(blender, elsewhere, mode)
+
+
+def kill_worker_while_fitting():
+    def kill():
+        while not session.progress().startswith("Fitting"):
+            time.sleep(0.001)
+        os.kill(session._worker.pid, signal.SIGKILL)
+
+    threading.Thread(target=kill, daemon=True).start()
+
+
+@pytest.fixture
+def target(blender, tmp_path):
+    """An old file, alone in its folder, and a scan to export over it."""
+    add_scan(blender, tmp_path, cloud(0, 500))
+    (path := tmp_path / "out/scan.ply").parent.mkdir()
+    path.write_text("old")
+    return path
+
+
+@on_linux
+def test_a_fit_that_is_killed_keeps_the_old_file(blender, target):
+    blender.run(kill_worker_while_fitting)
+    [message] = blender.export(str(target), **FIT)
+    assert "Traceback" not in message
+    assert (list(target.parent.iterdir()), target.read_bytes()) == ([target], b"old")
+    assert blender.export(str(target))[0].startswith("Exported 500 splats")
+
+
+@on_linux
+@pytest.mark.parametrize("goal", [FIT, {"use_fit": True, "goal": "SIZE", "max_size": 0.01}], ids=["count", "size"])
+def test_a_fit_to_a_full_disk_keeps_the_old_file(blender, target, goal):
+    with small_disk(blender.worker_pid()):
+        assert "File too large. Nothing was exported" in blender.export(str(target), **goal)[0]
+    assert (list(target.parent.iterdir()), target.read_bytes()) == ([target], b"old")
