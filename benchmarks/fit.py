@@ -47,14 +47,18 @@ def main(args):
     full = splatlod.read(args.scan)
     full = replace(full, up=args.up, up_stated=True) if args.up else full
     splatlod.fit(full[:: len(full) // 50], 10)  # compiles
-    for rival in map(splatlod.read, args.rivals) if args.rivals else [None]:
-        count, clock, processor = len(rival or full[::4]), time.perf_counter(), time.process_time()
+    rivals = {str(path): splatlod.read(path) for path in args.rivals}
+    for count in sorted({*map(len, rivals.values())} or {len(full) // 4}, reverse=True):
+        clock, processor = time.perf_counter(), time.process_time()
         fitted = splatlod.fit(full, count)
         clock, processor = time.perf_counter() - clock, time.process_time() - processor
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         print(f"{len(full):,} to {count:,} splats: {clock:.0f} s, {processor:.0f} s of processor time, {peak:.1f} GB.")
         print(f"  It reports an error of {fitted.error:.2f}", flush=True)
-        compare(full, {"fitted": fitted.splats, "merged": reduce(full, count), **({"rival": rival} if rival else {})})
+        if args.keep:
+            splatlod.write(fitted.splats, args.keep / f"fitted-{count}.ply")
+        others = {name: rival for name, rival in rivals.items() if len(rival) == count}
+        compare(full, {"fitted": fitted.splats, "merged": reduce(full, count), **others})
 
 
 if __name__ == "__main__":
@@ -62,4 +66,5 @@ if __name__ == "__main__":
     parser.add_argument("scan", type=Path)
     parser.add_argument("rivals", nargs="*", type=Path)
     parser.add_argument("--up")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="save what is fitted there")
     main(parser.parse_args())

@@ -10,7 +10,7 @@ import numpy as np
 from .camera import Camera
 from .coordinates import Point
 from .framing import VIEW_POINTS, distance_to_fit, middle, sight_within, without_floaters
-from .splats import Array, Axis, Doubles, Floats, sample, upright
+from .splats import Array, Axis, Doubles, Floats, Splats, sample, upright
 
 Kind = Literal["object", "room", "site"]  # a yard among tall buildings is a room too
 Size = tuple[int, int]
@@ -46,12 +46,12 @@ class Viewpoints:
     """
 
     def __init__(self, scan: Sampled) -> None:
+        if isinstance(scan, Splats):
+            raise TypeError("Viewpoints takes a Scan. Pass splatlod.build(splats)")
         self._to_stored, self._origin = upright(scan.up)[:3, :3].T, np.array(scan.origin)
         points = without_floaters(scan.sample(_GRID_POINTS)) @ self._to_stored
         self._points, self._middle = sample(points, VIEW_POINTS), middle(points)
-        self.padding = (
-            3 * scan.largest_deviation if scan.count < 100 else 0
-        )  # a few splats reach far past their centres
+        self.padding = 3 * scan.largest_deviation if scan.count < 100 else 0  # a few splats reach past their centres
         self._radius = float(np.linalg.norm(self._points - self._middle, axis=1).max()) + self.padding or 1.0
         self._share_in_view = min(_IN_VIEW / scan.count, 0.5)
         reach = np.median([self._reach(point) for point in sample(self._points, 33)])
