@@ -47,7 +47,7 @@ class Viewpoints:
 
     def __init__(self, scan: Sampled) -> None:
         if isinstance(scan, Splats):
-            raise TypeError("Viewpoints takes a Scan. Pass splatlod.build(splats)")
+            raise ValueError("Viewpoints takes a Scan. Pass splatlod.build(splats)")
         self._to_stored, self._origin = upright(scan.up)[:3, :3].T, np.array(scan.origin)
         points = without_floaters(scan.sample(_GRID_POINTS)) @ self._to_stored
         self._points, self._middle = sample(points, VIEW_POINTS), middle(points)

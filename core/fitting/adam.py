@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..maths.vectors import cross, dot, plus, scaled
+from ..raster.view import Lanes3
 from ..runtime.jit import Array, inline, kernel
 from ..runtime.simd import LANES, Lanes, absolute, clamp, lane_bits, load, maximum, minimum, sqrt, store, where
 from ..splats import SH_DC
@@ -14,14 +16,9 @@ from .parameters import (
     ROTATION,
     SCALE,
     SHOWN,
-    Lanes3,
     axes_of,
-    cross,
-    dot,
     load3,
-    mix,
     store3,
-    times,
 )
 
 # How far the first steps move each parameter.
@@ -97,15 +94,15 @@ def _move_shapes(packet: Array, m: _Moments) -> None:
     scales, axes = load3(packet, SCALE), axes_of(packet)
     sizes = scales[0] + m.step.unit, scales[1] + m.step.unit, scales[2] + m.step.unit
     x, y, z = _steps(m, POSITION, sizes, _POSITION_RATE)
-    store3(packet, POSITION, mix(load3(packet, POSITION), 1.0, mix(mix(axes[0], x, axes[1], y), 1.0, axes[2], z), 1.0))
+    store3(packet, POSITION, plus(load3(packet, POSITION), plus(plus(scaled(axes[0], x), axes[1], y), axes[2], z), 1.0))
     for k, change in enumerate(_steps(m, SCALE, sizes, _SCALE_RATE)):
         store(packet, SCALE + k * LANES, maximum(scales[k] + change, minimum(scales[k], 0.01 * m.step.unit)))
     turn = _steps(m, ROTATION, (1.0, 1.0, 1.0), _ROTATION_RATE / 2)
     w, vector = load(packet, ROTATION), load3(packet, ROTATION + LANES)
-    w, vector = w - dot(vector, turn), mix(mix(vector, 1.0, turn, w), 1.0, cross(vector, turn), 1.0)
+    w, vector = w - dot(vector, turn), plus(plus(vector, turn, w), cross(vector, turn), 1.0)
     unit = 1.0 / sqrt(w * w + dot(vector, vector))
     store(packet, ROTATION, w * unit)
-    store3(packet, ROTATION + LANES, times(vector, (unit, unit, unit)))
+    store3(packet, ROTATION + LANES, scaled(vector, unit))
 
 
 @inline

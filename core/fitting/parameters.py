@@ -4,11 +4,10 @@ import numpy as np
 
 from ..lod.layout import HIGHEST_DEGREE
 from ..lod.partition import partition
+from ..raster.view import Lanes3
 from ..runtime.jit import Array, inline
-from ..runtime.simd import LANES, Lanes, load, store
+from ..runtime.simd import LANES, load, store
 from ..splats import Splats
-
-Lanes3 = tuple[Lanes, Lanes, Lanes]
 
 # Where each parameter starts in a packet. Harmonics are in the order of `Splats.sh`.
 POSITION, SCALE, ROTATION, OPACITY, HARMONICS = (LANES * plane for plane in (0, 3, 6, 10, 11))
@@ -97,24 +96,3 @@ def axes_of(packet: Array) -> tuple[Lanes3, Lanes3, Lanes3]:
         (2.0 * (x * y - w * z), 1.0 - 2.0 * (x * x + z * z), 2.0 * (y * z + w * x)),
         (2.0 * (x * z + w * y), 2.0 * (y * z - w * x), 1.0 - 2.0 * (x * x + y * y)),
     )
-
-
-@inline
-def dot(a: Lanes3, b: Lanes3) -> Lanes:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inline
-def times(a: Lanes3, b: Lanes3) -> Lanes3:
-    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
-
-
-@inline
-def mix(a: Lanes3, of_a: Lanes, b: Lanes3, of_b: Lanes) -> Lanes3:
-    """Return `a * of_a + b * of_b`."""
-    return a[0] * of_a + b[0] * of_b, a[1] * of_a + b[1] * of_b, a[2] * of_a + b[2] * of_b
-
-
-@inline
-def cross(a: Lanes3, b: Lanes3) -> Lanes3:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

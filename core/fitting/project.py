@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from ..maths.vectors import cross, dot, plus, product, scaled
 from ..raster.cpu.shade import basis_of
-from ..raster.view import divisor, from_eye, to_camera
+from ..raster.view import Lanes3, divisor, from_eye, to_camera
 from ..runtime import simd
 from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.simd import LANES, Lanes, as_floats, clamp, gather, load, maximum, rounded, scatter, sqrt, store, where
@@ -17,14 +18,9 @@ from .parameters import (
     ROTATION,
     SCALE,
     SHOWN,
-    Lanes3,
     axes_of,
-    cross,
-    dot,
     load3,
-    mix,
     store3,
-    times,
 )
 from .tables import COLOUR, SUM_WORDS, WPQ, Grid, W
 from .tiles import tile_count
@@ -40,7 +36,7 @@ def project(views: Array, grid: Grid, packets: Array, listed: Array, sprites: Ar
         packet, rows = packets[number], sprites[i * LANES :]
         x, y, depth, across, down, _ = _on_screen(view, packet)
         scales = load3(packet, SCALE)
-        u, v = times(across, scales), times(down, scales)
+        u, v = product(across, scales), product(down, scales)
         a, b, c, thinning, _ = _filtered(view, u, v)
         opacity = load(packet, OPACITY) * thinning
         cutoff = simd.minimum(2 * math.log(2) * simd.log2(opacity * (1 / view.least_alpha)), view.cutoff)
@@ -65,8 +61,8 @@ def _on_screen(view: Record, packet: Array) -> tuple[Lanes, Lanes, Lanes, Lanes3
     scale, axes = 1.0 / divisor(view, depth), axes_of(packet)
     x, y = x * scale, y * scale
     away = _along(view.matrix[2], axes, scale * view.perspective)
-    across = mix(_along(view.matrix[0], axes, scale), 1.0, away, 0.0 - clamp(x, view.slopes[0, 0], view.slopes[0, 1]))
-    down = mix(_along(view.matrix[1], axes, scale), 1.0, away, 0.0 - clamp(y, view.slopes[1, 0], view.slopes[1, 1]))
+    across = plus(_along(view.matrix[0], axes, scale), away, 0.0 - clamp(x, view.slopes[0, 0], view.slopes[0, 1]))
+    down = plus(_along(view.matrix[1], axes, scale), away, 0.0 - clamp(y, view.slopes[1, 0], view.slopes[1, 1]))
     return x, y, depth, across, down, away
 
 
@@ -103,7 +99,7 @@ def _basis(view: Record, packet: Array) -> tuple[Lanes, ...]:
     """Return the harmonics for the direction in which each splat is seen."""
     x, y, z = load3(packet, POSITION)
     ray = view.ray_direction[0], view.ray_direction[1], view.ray_direction[2]
-    x, y, z = mix(from_eye(view, x, y, z), view.perspective, ray, simd.spread(1.0))
+    x, y, z = plus(scaled(from_eye(view, x, y, z), view.perspective), ray, simd.spread(1.0))
     unit = 1.0 / sqrt(x * x + y * y + z * z + 1e-30)
     return basis_of(x * unit, y * unit, z * unit)
 
@@ -111,11 +107,11 @@ def _basis(view: Record, packet: Array) -> tuple[Lanes, ...]:
 @inline
 def _colour(view: Record, packet: Array) -> Lanes3:
     half = simd.spread(0.5)
-    colour = mix(load3(packet, HARMONICS), SH_DC, (half, half, half), 1.0)
+    colour = plus(scaled(load3(packet, HARMONICS), SH_DC), (half, half, half), 1.0)
     if view.degree:
         basis = _basis(view, packet)
         for k in range(1, (view.degree + 1) ** 2):
-            colour = mix(colour, 1.0, load3(packet, HARMONICS + 3 * LANES * k), basis[k])
+            colour = plus(colour, load3(packet, HARMONICS + 3 * LANES * k), basis[k])
     return colour
 
 
@@ -156,35 +152,35 @@ def _shape_back(view: Record, packet: Array, moments: tuple[Lanes, ...], out: Ar
     w, wp, wq, wpp, wpq, wqq = moments
     x, y, _, across, down, away = _on_screen(view, packet)
     scales = load3(packet, SCALE)
-    u, v = times(across, scales), times(down, scales)
+    u, v = product(across, scales), product(down, scales)
     a, b, c, _, sharp = _filtered(view, u, v)
     thinned = where(simd.spread(view.blur) > 0.0, w, 0.0)
-    p, q = mix(u, a, v, 0.0), mix(u, b, v, c)
-    by_p, by_q = mix(p, wpp - thinned, q, wpq), mix(p, wpq, q, wqq - thinned)
+    p, q = scaled(u, a), plus(scaled(u, b), v, c)
+    by_p, by_q = plus(scaled(p, wpp - thinned), q, wpq), plus(scaled(p, wpq), q, wqq - thinned)
     normal, by_area = cross(u, v), thinned / maximum(sharp, 1e-30)
-    by_u = mix(mix(by_p, a, by_q, b), 1.0, cross(v, normal), by_area)
-    by_v = mix(by_q, c, cross(normal, u), by_area)
-    store3(out, SCALE, mix(times(by_u, across), 1.0, times(by_v, down), 1.0))
-    store3(out, ROTATION, mix(cross(times(by_u, scales), across), 1.0, cross(times(by_v, scales), down), 1.0))
+    by_u = plus(plus(scaled(by_p, a), by_q, b), cross(v, normal), by_area)
+    by_v = plus(scaled(by_q, c), cross(normal, u), by_area)
+    store3(out, SCALE, plus(product(by_u, across), product(by_v, down), 1.0))
+    store3(out, ROTATION, plus(cross(product(by_u, scales), across), cross(product(by_v, scales), down), 1.0))
     store(out, OPACITY, w / maximum(load(packet, OPACITY), 1e-30))
     # Moving a splat moves its centre, and also changes the Jacobian, until that stops following it.
     slope_x, slope_y = clamp(x, view.slopes[0, 0], view.slopes[0, 1]), clamp(y, view.slopes[1, 0], view.slopes[1, 1])
-    deep = times(away, scales)
+    deep = product(away, scales)
     by_x = a * wp + b * wq - where(simd.absolute(x - slope_x) > 0.0, 0.0, dot(by_u, deep))
     by_y = c * wq - where(simd.absolute(y - slope_y) > 0.0, 0.0, dot(by_v, deep))
     by_divisor = by_x * (slope_x - x) + by_y * (slope_y - y) - dot(by_u, u) - dot(by_v, v)
-    store3(out, POSITION, mix(mix(across, by_x, down, by_y), 1.0, away, by_divisor))
+    store3(out, POSITION, plus(plus(scaled(across, by_x), down, by_y), away, by_divisor))
 
 
 @inline
 def _colour_back(view: Record, packet: Array, by_colour: Lanes3, colour: tuple[Lanes, ...], out: Array) -> None:
     """Write the gradients by the harmonics. A colour that is held to zero can only rise."""
     by_colour = _held(by_colour[0], colour[0]), _held(by_colour[1], colour[1]), _held(by_colour[2], colour[2])
-    store3(out, HARMONICS, mix(by_colour, SH_DC, by_colour, 0.0))
+    store3(out, HARMONICS, scaled(by_colour, SH_DC))
     if view.degree:
         basis = _basis(view, packet)
         for k in range(1, (view.degree + 1) ** 2):
-            store3(out, HARMONICS + 3 * LANES * k, times(by_colour, (basis[k], basis[k], basis[k])))
+            store3(out, HARMONICS + 3 * LANES * k, scaled(by_colour, basis[k]))
 
 
 @inline

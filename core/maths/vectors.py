@@ -1,4 +1,7 @@
-"""Vectors of three numbers in kernels. Each argument may be a tuple or an array, and each result is a tuple."""
+"""Vectors of three numbers in kernels. Each argument may be a tuple or an array, and each result is a tuple.
+
+Each number may also be `Lanes` of them.
+"""
 
 import math
 
@@ -33,7 +36,8 @@ def quotient(a: Vector, b: Vector) -> Triple:
 
 @inline
 def dot(a: Vector, b: Vector) -> float:
-    return float(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])
+    total: float = a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    return total
 
 
 @inline
