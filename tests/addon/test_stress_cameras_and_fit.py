@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
@@ -47,13 +48,14 @@ def contents():
 
 def photographs_found():
     images = [shown.image for data in bpy.data.cameras for shown in data.background_images]
-    return [os.path.exists(bpy.path.abspath(image.filepath, library=image.library)) for image in images]
+    return [Path(bpy.path.abspath(image.filepath, library=image.library)).exists() for image in images]
 
 
 def assert_whole(blender, folder, mode):
     """The cameras have their photographs, and are exported as they came."""
     assert blender.run(photographs_found) == [True] * (3 if mode == "CAMERAS" else 1)
-    assert export_cameras(blender, str(path := folder / "transforms.json"), mode=mode) == "Exported 3 cameras."
+    path = folder / "transforms.json"
+    assert export_cameras(blender, str(path), mode=mode) == "Exported 3 cameras."
     for found, wanted in zip(splatlod.read_cameras(path).values(), CAMERAS.values(), strict=True):
         assert found.to_pixels(POINTS) == pytest.approx(wanted.to_pixels(POINTS), abs=0.05)
 
