@@ -13,7 +13,7 @@ import sysconfig
 import tempfile
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from subprocess import run
@@ -85,6 +85,10 @@ class Case:
         camera = Camera.look_at(self.eye, self.target, (0, 0, 1), FOV, SIZE)
         yield "A frame", partial(splatlod.render, scan, camera)
         yield "A frame under a budget", partial(splatlod.render, scan, camera, Options(budget=300_000))
+        surfaces = Options(median_depth=True, normals=True)
+        yield "With median depth and normals", partial(splatlod.render, scan, camera, surfaces)
+        directions = np.random.default_rng(0).normal(size=(1_000_000, 3))
+        yield "A million rays", partial(splatlod.cast_rays, scan, self.eye, directions)
         yield "Pick", partial(splatlod.raycast, scan, self.eye, self.target - self.eye)
         look = Look(colour=grade(0.5), crops=(Crop.around("sphere", self.target, 1, keeps=False),))
         yield "Crop and grade", partial(looks.apply, splats, look)
@@ -92,6 +96,7 @@ class Case:
         yield "Level", partial(levelling, splats, upright("+Z"))
         yield "Mesh", partial(splatlod.make_mesh, scan)
         yield "Reduce to a quarter", partial(reduce, splats, self.count // 4)
+        yield "Fit a quarter", partial(splatlod.fit, replace(splats, up="+Z", up_stated=True), self.count // 4)
         for kind, name in WRITTEN.items():
             yield f"Write {kind}", partial(splatlod.write, splats, self.folder / name)
 
@@ -101,16 +106,18 @@ class Case:
 
         program = Path(sysconfig.get_path("scripts"), "splatlod")
         view = ["--{}={},{},{}".format(name, *at) for name, at in (("eye", self.eye), ("target", self.target))]
-        frame = splatlod_("render", self.path, "-o", self.folder / "out.png", "--up=0,0,1", *view)
+        frame = partial(splatlod_, "render", self.path, "-o", self.folder / "out.png", "--up=0,0,1", *view)
         convert = partial(splatlod_, "convert", self.path, self.folder / "out.ply", "--up=+Z")
         yield "Read a PLY", splatlod_("info", self.path)
-        yield "Import", frame
-        yield "A frame", frame
+        yield "Import", frame()
+        yield "A frame", frame()
+        yield "With median depth and normals", frame("--median-depth", "--normals")
         yield "Crop and grade", convert("--exposure", 0.5, "--remove-sphere", *self.target, 1)
         yield "Remove floaters", convert("--remove-floaters")
         yield "Level", convert("--level")
         yield "Mesh", splatlod_("mesh", self.path, self.folder / "mesh.glb", "--up=+Z")
         yield "Reduce to a quarter", convert("--reduce", self.count // 4)
+        yield "Fit a quarter", convert("--reduce", self.count // 4, "--fit")
         for kind, name in WRITTEN.items():
             yield f"Write {kind}", splatlod_("convert", self.path, self.folder / name)
 
@@ -130,10 +137,11 @@ class Case:
             "Open again": import_scan,
             **{f"Write {kind}": export(name) for kind, name in WRITTEN.items()},
             "Reduce to a quarter": export("out.ply", reduce_to=self.count // 4),
+            "Fit a quarter": export("out.ply", reduce_to=self.count // 4, use_fit=True),
             "Proxy mesh": lambda: bpy.ops.object.gaussian_splat_proxy(),
             "Level": lambda: bpy.ops.object.gaussian_splat_level(),
             "Remove floaters": lambda: bpy.ops.object.gaussian_splat_remove_floaters(),
-            "Mesh": lambda: bpy.ops.object.gaussian_splat_to_mesh(),  # last, as it hides the scan
+            "Mesh": lambda: bpy.ops.object.gaussian_splat_to_mesh(),  # it hides the scan
         }
         with self.installed.start("-b") as blender:
             blender.reset()
