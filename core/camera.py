@@ -13,6 +13,7 @@ from .distortion import Distortion
 from .splats import Axis, Doubles
 
 LARGEST_SIDE = 65536  # pixels; Blender's own limit
+FARTHEST = 1e15  # nothing is drawn beyond this depth, whose square must fit a float32
 OPENGL = np.diag([1.0, -1.0, -1.0, 1.0])  # between camera space and OpenGL's, which has y up and z backward
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from splatlod.light.clusters import box_of, corners_of, moved
+from splatlod.maths.points import box_of, corners_of, moved
 from splatlod.splats import Doubles
 
 from ..data import shown_scans

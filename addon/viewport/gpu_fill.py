@@ -10,6 +10,7 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 from splatlod import Camera
+from splatlod.camera import FARTHEST
 from splatlod.raster.gpu import glsl
 from splatlod.raster.gpu.buffer_layout import WIDTH
 from splatlod.splats import Doubles
@@ -21,7 +22,6 @@ from .frame_requests import FrameRequest, ViewState
 from .occluders.depth import Depth
 
 Texture = gpu.types.GPUTexture
-FARTHEST = 1e15  # as on the processor
 
 
 class Unavailable(Exception):

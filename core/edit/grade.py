@@ -3,7 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from ..look import GAMMA, Row
+import numpy as np
+
+from ..look import GAMMA, Look, Row
+from ..splats import Floats
 
 _LUMA = 0.2126, 0.7152, 0.0722
 
@@ -21,3 +24,9 @@ def grade(exposure: float = 0.0, tint: Sequence[float] = (1, 1, 1), saturation: 
         return r, g, b, 0
 
     return row(0), row(1), row(2)
+
+
+def graded_colours(colours: Floats, look: Look) -> Floats:
+    """Return (N, 3) colours after a look's grade, held between 0 and 1."""
+    matrix = np.array(look.colour, np.float32)
+    return np.asarray(colours @ matrix[:, :3].T + matrix[:, 3]).clip(0, 1)

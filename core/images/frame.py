@@ -16,7 +16,7 @@ from .pixels import Background, colour_bytes, depth_steps, linear, mask_numbers,
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_DEPTHS = "depth", "median_depth"
+DEPTHS = "depth", "median_depth"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,11 +92,11 @@ class Frame:
         if path.suffix.lower() == ".exr":
             return {path: self._channels()}
         files: dict[Path, bytes | dict[str, Floats]] = {path: _encoded(self.to_uint8(background), path.name)}
-        for name in (name for name in (*_DEPTHS, "normals") if name in images):
+        for name in (name for name in (*DEPTHS, "normals") if name in images):
             if depth_scale is None:
-                files[path.with_suffix(f".{name}.exr")] = _planes(images[name], "Z" if name in _DEPTHS else "RGB")
+                files[path.with_suffix(f".{name}.exr")] = _planes(images[name], "Z" if name in DEPTHS else "RGB")
             else:
-                pixels = depth_steps(images[name], depth_scale) if name in _DEPTHS else normal_bytes(images[name])
+                pixels = depth_steps(images[name], depth_scale) if name in DEPTHS else normal_bytes(images[name])
                 files[path.with_suffix(f".{name}.png")] = _encoded(pixels, "pass.png")
         if self.placements is not None:
             files[path.with_suffix(".mask.png")] = _encoded(mask_numbers(self.placements), "mask.png")

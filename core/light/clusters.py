@@ -1,33 +1,12 @@
 """Gather the CG's objects into a few boxes, so that the work for a hundred objects is that for a dozen."""
 
-from itertools import product
-
 import numpy as np
 
+from ..maths.points import box_of, corners_of, moved, radii_of
 from ..splats import Array, Doubles, Mask
 from .surroundings import Instances
 
 _FLAT = 0.05  # of its length, the thickness under which an object is a floor, a wall or a pane
-_CORNERS = np.array(list(product((0, 1), repeat=3)))
-
-
-def box_of(points: Array) -> Doubles:
-    """Return the (..., 2, 3) lowest and highest corners round (..., N, 3) points."""
-    return np.stack([points.min(axis=-2), points.max(axis=-2)], axis=-2).astype(float)
-
-
-def corners_of(boxes: Array) -> Doubles:
-    """Return the (..., 8, 3) corners of boxes."""
-    return np.asarray(boxes[..., _CORNERS, np.arange(3)])
-
-
-def moved(points: Array, matrices: Array) -> Doubles:
-    """Return (..., N, 3) points after (..., 4, 4) matrices."""
-    return np.asarray(points @ matrices[..., :3, :3].swapaxes(-2, -1) + matrices[..., None, :3, 3])
-
-
-def radii_of(boxes: Array) -> Doubles:
-    return np.asarray(np.linalg.norm(boxes[..., 1, :] - boxes[..., 0, :], axis=-1) / 2)
 
 
 def boxes_of(instances: Instances) -> Doubles:

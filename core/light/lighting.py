@@ -65,6 +65,10 @@ class Lighting:
         """Return the scene-linear light of each surfel."""
         return to_light(self.light.colour_table, made.surfels["colour"]).clip(max=BRIGHTEST)
 
+    def light_of(self, rgba: Floats) -> Floats:
+        """Return the scene-linear light of a picture of scans, not premultiplied."""
+        return to_light(self.light.colour_table, unpremultiply(rgba))
+
     def skies(self) -> dict[int, Placement]:
         """Return the sky alone of each placement that has one, by its number."""
         skies = {}
@@ -79,7 +83,7 @@ class Lighting:
         """Return the gain of `Frame.layers` that show these placements, traced at about so many points."""
         width, height = projection.size
         stride = max(round((width * height / points) ** 0.5), 1)
-        captured = to_light(self.light.colour_table, unpremultiply(layers[:, ::stride, ::stride, :4].sum(axis=0)))
+        captured = self.light_of(layers[:, ::stride, ::stride, :4].sum(axis=0))
         relight = self._relight(shown, projection, stride)
         scales = self._relit_scales(layers) if np.any(relight) else np.ones((height, width), np.float32)
         picture = Picture(projection, surfaces.depths_of(layers, self.threads), captured, relight, stride, scales)
@@ -87,7 +91,7 @@ class Lighting:
 
     def _relit_scales(self, layers: Floats) -> Floats:
         """Return what brings each pixel's light down to a colour. Under AgX a white wall has 16 times white's."""
-        light = to_light(self.light.colour_table, unpremultiply(layers[..., :4].sum(axis=0))).max(axis=2).clip(_KNEE)
+        light = self.light_of(layers[..., :4].sum(axis=0)).max(axis=2).clip(_KNEE)
         return np.asarray((_KNEE + _OVER * np.tanh((light - _KNEE) / _OVER)) / light)
 
     def _relight(self, shown: Sequence[int], projection: Projection, stride: int) -> Floats | float:
@@ -104,28 +108,29 @@ class Lighting:
 
     @cached_property
     def _scene(self) -> Scene:
-        around, cg, scans = self.light.surroundings, [], []
-        meshes = around.instances if self.light.receives_shadows else ()
-        for instances in meshes:
+        around = self.light.surroundings
+        pixels = exr.read_colour(around.world) if isinstance(around.world, Path) else [[around.world]]
+        world, sun = emitters.split_world(np.nan_to_num(np.asarray(pixels, np.float32)).clip(0))
+        listed = [*map(emitters.of_lamp, around.lamps), *emitters.of_meshes(self.light.acting_cg), *sun]
+        lamps = emitters.fewer(np.array(listed, emitters.EMITTER))
+        return Scene(self._cg_geometry(), self._scan_geometry(), lamps, self._backgrounds(world))
+
+    def _cg_geometry(self) -> geometry.Geometry:
+        cg = []
+        for instances in self.light.acting_cg:
             if instances.casts_shadows and len(instances.mesh.triangles):
                 shape = self._memo.get(_digest(instances.mesh), partial(geometry.mesh_shape, instances.mesh))
                 cg.append(geometry.Placed(shape, instances.matrices, Rays.ALL, mesh=instances.mesh))
+        return geometry.pack(cg)
+
+    def _scan_geometry(self) -> geometry.Geometry:
+        scans = []
         for made, role, members in self.groups:
             if len(made.surfels):
                 key = "shape", made.key, self.light.colour_table.key
                 shape = self._memo.get(key, partial(self._surfel_shape, made))
                 scans.append(geometry.Placed(shape, self._matrices(members), role.rays, role.relight))
-        world = (
-            exr.read_colour(around.world) if isinstance(around.world, Path) else np.array([[around.world]], np.float32)
-        )
-        world, sun = emitters.split_world(np.nan_to_num(world).clip(0))
-        listed = [*map(emitters.of_lamp, around.lamps), *emitters.of_meshes(meshes), *sun]
-        return Scene(
-            geometry.pack(cg),
-            geometry.pack(scans),
-            emitters.fewer(np.array(listed, emitters.EMITTER)),
-            self._backgrounds(world),
-        )
+        return geometry.pack(scans)
 
     def _surfel_shape(self, made: StandIn) -> geometry.Shape:
         return geometry.surfel_shape(made.surfels, self.surfel_light(made))
@@ -138,10 +143,9 @@ class Lighting:
             return np.stack([world, world])
         middle = next(group.stand_in.sky.centre for group in self.groups if group.members[0] in skies)
         eye = (np.asarray(next(iter(skies.values())).matrix) @ (*middle, 1))[:3]
-        rgba = self._draw(
-            list(skies.values()), Panorama(Camera.look_at(eye, eye + np.eye(3)[0], (0, 0, 1)).view, _SKY_SIZE)
-        )
-        sky = to_light(self.light.colour_table, unpremultiply(rgba)).clip(max=BRIGHTEST) * rgba[..., 3:]
+        panorama = Panorama(Camera.look_at(eye, eye + np.eye(3)[0], (0, 0, 1)).view, _SKY_SIZE)
+        rgba = self._draw(list(skies.values()), panorama)
+        sky = self.light_of(rgba).clip(max=BRIGHTEST) * rgba[..., 3:]
         sky = sky.repeat(max(len(world) // len(sky), 1), axis=0).repeat(max(len(world) // len(sky), 1), axis=1)
         return np.stack([world + sky, world + sky * np.float32(1 - max(roles[number].relight for number in skies))])
 

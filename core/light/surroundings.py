@@ -115,10 +115,14 @@ class Light:
     receives_shadows: bool = True  # whether the CG shades the scans, and lights them where it glows
 
     @property
+    def acting_cg(self) -> tuple[Instances, ...]:
+        """The CG that may shade the scans, or glow on them."""
+        return self.surroundings.instances if self.receives_shadows else ()
+
+    @property
     def changes_scans(self) -> bool:
         """Whether the scans may look otherwise than as captured."""
-        cg = self.surroundings.instances if self.receives_shadows else ()
-        shades = any(group.casts_shadows for group in cg)
-        glows = any(any(material.emission) for group in cg for material in group.mesh.materials)
+        shades = any(group.casts_shadows for group in self.acting_cg)
+        glows = any(any(material.emission) for group in self.acting_cg for material in group.mesh.materials)
         adds = any(lamp.adds_light for lamp in self.surroundings.lamps)
         return shades or glows or adds or any(role.relight for role in self.roles)

@@ -1,1 +1,1 @@
-"""Mathematics that several parts share: spherical harmonics, transforms and 3x3 matrices."""
+"""Mathematics that several parts share."""

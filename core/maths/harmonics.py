@@ -5,12 +5,13 @@ from math import factorial, pi, sqrt
 import numpy as np
 
 from ..splats import Doubles
+from .points import GOLDEN_ANGLE
 
 
 def spread_directions(count: int = 64) -> Doubles:
     """Return unit vectors (count, 3) along a golden-angle spiral. 64 are ample for the 25 harmonics of degree 4."""
     heights = (2 * np.arange(count) + 1) / count - 1
-    ring = np.sqrt(1 - heights**2) * np.exp(1j * pi * (3 - sqrt(5)) * np.arange(count))
+    ring = np.sqrt(1 - heights**2) * np.exp(1j * GOLDEN_ANGLE * np.arange(count))
     return np.column_stack([ring.real, ring.imag, heights])
 
 

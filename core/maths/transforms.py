@@ -13,6 +13,7 @@ from ..runtime.memory import check_free
 from ..runtime.threads import in_chunks
 from ..splats import Array, Axis, Doubles, Splats, blank_for, row_bytes, sample, typical_size, upright
 from .harmonics import sh_rotation
+from .points import moved
 
 _BLOCK = 32768  # splats
 _UNIFORM = 1e-6  # stretches that differ by less, as those of a 32-bit matrix do, count as equal
@@ -52,7 +53,7 @@ def _origin_after(splats: Splats, matrix: Doubles) -> Point:
 
 
 def _middle_if_far(splats: Splats, matrix: Doubles) -> Point:
-    return origin_among(sample(splats.positions, 256) @ matrix[:3, :3].T + matrix[:3, 3])
+    return origin_among(moved(sample(splats.positions, 256), matrix))
 
 
 def _check_precision(splats: Splats, matrix: Doubles) -> None:

@@ -10,8 +10,10 @@ from statistics import NormalDist
 import numpy as np
 
 from ..camera import Camera
+from ..maths.vectors import cross, dot
 from ..runtime.jit import Array, inline, kernel
 from ..splats import Doubles, Floats
+from .projections.planar import pixel_matrix
 
 _FILTER_DEVIATION = 0.4  # pixels, of the filter that Blender antialiases with by default
 _QUANTILES = np.array([NormalDist(0, _FILTER_DEVIATION).inv_cdf((step + 0.5) / 16) for step in range(16)])
@@ -25,9 +27,7 @@ def rasterise(meshes: Sequence[Floats], matrices: Doubles, camera: Camera) -> tu
     """Return the part of each pixel that the meshes cover, and their planar depth there."""
     shape = camera.size[::-1]
     hits, depth = np.zeros(shape, np.uint16), np.full(shape, np.inf, np.float32)
-    divisor = np.array([0, 0, 0, 1.0] if camera.orthographic else [0, 0, 1.0, 0])
-    pixels = np.eye(2, 4) * np.c_[list(camera.focal)] + np.outer(camera.centre, divisor)
-    projection = np.vstack([pixels, divisor, (0, 0, 1, 0)]) @ camera.view
+    projection = pixel_matrix(camera)[[0, 1, 3 if camera.orthographic else 2, 2]]  # to x w, y w, w and depth
     for corners, matrix in zip(meshes, projection @ matrices, strict=True):
         _rasterise(corners @ matrix[:, :3].T + matrix[:, 3], float(camera.near), float(camera.far), hits, depth)
     counts = np.unpackbits(hits.view(np.uint8).reshape(*shape, 2), axis=2).sum(axis=2, dtype=np.float32)
@@ -69,9 +69,8 @@ def _depth(corners: Array, u: float, v: float, w: float) -> float:
 @inline
 def _edge(corners: Array, corner: int) -> Edge:
     """Return the edge function opposite a corner: that corner's weight at each pixel position."""
-    p, q, r = corners[(corner + 1) % 3], corners[(corner + 2) % 3], corners[corner]
-    x, y, z = p[1] * q[2] - p[2] * q[1], p[2] * q[0] - p[0] * q[2], p[0] * q[1] - p[1] * q[0]
-    volume = x * r[0] + y * r[1] + z * r[2]
+    x, y, z = cross(corners[(corner + 1) % 3], corners[(corner + 2) % 3])
+    volume = dot((x, y, z), corners[corner])
     return x / volume, y / volume, z / volume
 
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..maths.points import GOLDEN_ANGLE
 from ..splats import Doubles
-
-_GOLDEN_ANGLE = math.pi * (3 - 5**0.5)
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Lens:
     def pinholes(self, count: int) -> Doubles:
         """Return (count, 2) points in camera space that cover the aperture evenly, along a golden-angle spiral."""
         steps = np.arange(count)
-        angles, radii = _GOLDEN_ANGLE * steps, np.sqrt((steps + 0.5) / count)
+        angles, radii = GOLDEN_ANGLE * steps, np.sqrt((steps + 0.5) / count)
         if self.blades >= 3:
             half = math.pi / self.blades
             sides, along = np.divmod(angles, 2 * half)

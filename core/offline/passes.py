@@ -32,6 +32,11 @@ def unpremultiply(rgba: Floats) -> Floats:
     return np.asarray(rgba[..., :3] / np.maximum(rgba[..., 3:], np.float32(1e-6)))
 
 
+def cover_in_light(alpha: Floats) -> Floats:
+    """Return the alpha to mix scans by in linear light, where the little that a wall lets through would glare."""
+    return np.asarray(1 - np.square(1 - alpha))
+
+
 def pack(deep: DeepImage, images: Mapping[str, Floats]) -> None:
     """Fill those of some images, top row first, that are for these passes."""
     for (name, channel), pixels in pass_planes(deep).items():

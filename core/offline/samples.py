@@ -11,6 +11,7 @@ import numpy as np
 
 from ..camera import Camera
 from ..edit.bend_field import field_of, values_at
+from ..maths.points import moved
 from ..raster.placement import Placement
 from ..splats import Array, Doubles, Floats
 from .shot import Moment, Shot
@@ -125,10 +126,10 @@ def _probes(placements: Sequence[Placement], shot: Shot, total: int) -> list[Flo
 
 
 def _in_camera_space(probes: list[Floats], placements: Sequence[Placement], moment: Moment) -> Doubles:
-    moved = list(probes)
+    bent = list(probes)
     for number, placement in enumerate(placements):
         if bend := moment.bends[number] if moment.bends else placement.look.bend:
             origin = np.array(placement.scan.origin)
-            moved[number] = values_at(field_of(bend), probes[number] - origin)[0][:, :3] + origin
-    pairs = zip(moved, moment.camera.view @ moment.matrices, strict=True)
-    return np.concatenate([points @ matrix[:3, :3].T + matrix[:3, 3] for points, matrix in pairs])
+            bent[number] = values_at(field_of(bend), probes[number] - origin)[0][:, :3] + origin
+    pairs = zip(bent, moment.camera.view @ moment.matrices, strict=True)
+    return np.concatenate([moved(points, matrix) for points, matrix in pairs])

@@ -1,6 +1,6 @@
 """A shot: all that decides a finished picture, apart from the scans themselves."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING
@@ -66,13 +66,12 @@ class Shot:
     def sample(self, count: int) -> list[tuple[Moment, Doubles]]:
         """Return `count` sharp views whose mean is the picture, each with the weight of every row in that mean."""
         parts, weights = self._exposures(count)
-        moments: Iterable[Moment] = map(
-            self.moment_at, self.moments[0].time + parts * (self.moments[-1].time - self.moments[0].time)
-        )
+        opens, closes = self.moments[0].time, self.moments[-1].time
+        moments = [self.moment_at(time) for time in opens + parts * (closes - opens)]
         if lens := self.lens:
             pinholes = lens.pinholes(count)[np.argsort(np.arange(count) * _SHUFFLE % 1)]
             pairs = zip(moments, pinholes, strict=True)
-            moments = (replace(moment, camera=moment.camera.through(pinhole, lens.focus)) for moment, pinhole in pairs)
+            moments = [replace(moment, camera=moment.camera.through(pinhole, lens.focus)) for moment, pinhole in pairs]
         return list(zip(moments, weights, strict=True))
 
     def _exposures(self, count: int) -> tuple[Doubles, Doubles]:
@@ -82,9 +81,8 @@ class Shot:
             return self._even_in_light(count), np.full((count, height), 1 / count)
         opened = np.arange(1, height + 1)[:, None] / height * (1 - self.rolling)
         places = (opened + self.rolling * self._even_in_light(count)) * (count - 1)
-        return np.linspace(0, 1, count), np.array(
-            [(1 - np.abs(places - at)).clip(0).mean(axis=1) for at in range(count)]
-        )
+        weights = [(1 - np.abs(places - at)).clip(0).mean(axis=1) for at in range(count)]
+        return np.linspace(0, 1, count), np.array(weights)
 
     def _even_in_light(self, count: int) -> Doubles:
         """Return parts of an exposure that each stand for an equal share of the light that the shutter lets in."""

@@ -9,10 +9,12 @@ from functools import partial
 import numpy as np
 
 from ..camera import Camera
-from ..images.frame import Frame
+from ..checks import check_type
+from ..images.frame import DEPTHS, Frame
 from ..options import Options
 from ..raster import frame as pinhole
 from ..raster.cpu.deep_layers import ALPHA, DEPTH
+from ..raster.cpu.surfaces import NO_PLACEMENT
 from ..raster.cpu.tile_pixels import make_images
 from ..raster.placement import SceneLike, placements_of
 from ..runtime.jit import Array, kernel
@@ -23,8 +25,7 @@ from .film import match_layers
 from .projections.base import Face
 from .projections.distorted import faces_of
 
-_DEPTHS = "depth", "median_depth"
-_EMPTY = {**dict.fromkeys(_DEPTHS, np.inf), "placements": -1}  # where nothing shows, if not zero
+_EMPTY = {**dict.fromkeys(DEPTHS, np.inf), "placements": NO_PLACEMENT}  # where nothing shows, if not zero
 
 
 def render(
@@ -43,6 +44,7 @@ def render(
     """
     if not (isinstance(camera, Camera) and camera.distortion):
         return pinhole.render(scene, camera, options, limit=limit, out=out, out_layers=out_layers)
+    check_type(options, Options, "options")
     images, placements = make_images(camera.size, options, limit, out, out_layers), placements_of(scene)
     images.rgba[:], images.layers[:] = 0, 0
     totals, greatest = np.zeros((2, len(images.pixels)), np.float32)  # of each pixel's weights
@@ -80,7 +82,7 @@ def _pick(frame: Frame, face: Face, sources: Array, picked: dict[str, Array], si
             if name not in picked:
                 picked[name] = np.full((*size[::-1], *image.shape[2:]), _EMPTY.get(name, 0), image.dtype)
             whole, part = (pixels.reshape(-1, image[0, 0].size) for pixels in (picked[name], image))
-            _copy_pixels(part, sources, face.depth_scales[: len(sources) * (name in _DEPTHS)], whole, face.pixels)
+            _copy_pixels(part, sources, face.depth_scales[: len(sources) * (name in DEPTHS)], whole, face.pixels)
 
 
 def _pick_layers(layers: Floats, face: Face, sources: Array, picked: Floats) -> None:

@@ -63,16 +63,8 @@ def _fit_rows(positions: Array, start: int, stop: int, surfaces: Array) -> None:
                 right = unit(cross(along, (0.36, 0.48, 0.8)))
                 axes, reach = (right, cross(along, right), along), _REACH * _STEP * np.float64(surface.footprint)
                 plane = _fit_plane(positions, y, x, axes, reach, (0.0, 0.0, 0.0), _STEEPEST, 0.1)
-                plane = _fit_plane(
-                    positions,
-                    y,
-                    x,
-                    axes,
-                    reach,
-                    plane,
-                    0.0,
-                    _ROUGHNESS * math.hypot(1.0, math.hypot(plane[1], plane[2])),
-                )
+                off = _ROUGHNESS * math.hypot(1.0, math.hypot(plane[1], plane[2]))
+                plane = _fit_plane(positions, y, x, axes, reach, plane, 0.0, off)
                 if abs(plane[0]) > _STRAYED:  # a small thing has been taken for part of what is behind it
                     plane = 0.0, 0.0, 0.0
                 put(surface.position, 0, plus(positions[y, x], along, plane[0] * reach))
@@ -103,10 +95,8 @@ def _fit_plane(
     mean = scaled(sums, 1 / (total + 1e-9))
     across, down = plus(across, sums, -mean[0]), plus(down, sums, -mean[1])
     uu, uv, vv = across[0] + 0.01, across[1], down[1] + 0.01  # a lone point faces the camera
-    du, dv = (
-        (vv * across[2] - uv * down[2]) / (uu * vv - uv * uv),
-        (uu * down[2] - uv * across[2]) / (uu * vv - uv * uv),
-    )
+    determinant = uu * vv - uv * uv
+    du, dv = (vv * across[2] - uv * down[2]) / determinant, (uu * down[2] - uv * across[2]) / determinant
     return mean[2] - du * mean[0] - dv * mean[1], du, dv
 
 

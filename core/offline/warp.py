@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..camera import Camera
+from ..maths.neighbourhoods import pick_within
 from ..maths.vectors import dot, scaled
 from ..runtime.jit import Array, inline, kernel
 from ..runtime.simd import LANES, load, store
 from ..runtime.threads import in_chunks
 from ..splats import Doubles, Floats
+from .projections.planar import pixel_matrix
 
 BLOCK = 4  # pixels
 _FARTHEST_REACH = 16  # blocks
@@ -23,16 +25,9 @@ Pixel = tuple[float, float]
 
 def warp_between(start: Camera, end: Camera, motion: Doubles) -> Doubles:
     """Return the matrix that `moved` takes, from one camera to another, while `motion` moves the world."""
-    warp = _to_pixels(end) @ motion @ np.linalg.inv(_to_pixels(start))
+    warp = pixel_matrix(end) @ motion @ np.linalg.inv(pixel_matrix(start))
     warp[2] = (0, 0, 0, 1) if end.orthographic else warp[2]
     return np.asarray(warp)
-
-
-def _to_pixels(camera: Camera) -> Doubles:
-    """Return the matrix from the world to (x, y, depth, 1), where in perspective x and y are times the depth."""
-    lens = np.diag([*camera.focal, 1.0, 1.0])
-    lens[:2, 3 if camera.orthographic else 2] = camera.centre
-    return np.asarray(lens @ camera.view)
 
 
 @inline
@@ -62,13 +57,7 @@ class Warps(NamedTuple):
         tears = sum(np.nansum(abs(np.diff(shifts[..., axis], axis=2 - axis))) for axis in (0, 1))
         uncovered = tears / (2 * len(shifts) * BLOCK * max(np.isfinite(depths).sum(), 1))
         reach = min(math.ceil(np.nanmax(abs(shifts), initial=0) / BLOCK), _FARTHEST_REACH)
-        return Warps(
-            matrices,
-            orthographic,
-            depths,
-            _least_within(_least_within(depths, reach).T, reach).T.copy(),
-            float(uncovered),
-        )
+        return Warps(matrices, orthographic, depths, pick_within(depths, np.minimum, reach), float(uncovered))
 
     def mean(self, image: Floats, threads: int | None) -> Floats:
         """Return the mean of an (H, W, C) image under them."""
@@ -83,15 +72,6 @@ def _least_in_rows(values: Floats) -> Floats:
     least = values[::BLOCK].copy()
     for rows in (values[first::BLOCK] for first in range(1, BLOCK)):
         np.minimum(least[: len(rows)], rows, out=least[: len(rows)])
-    return least
-
-
-def _least_within(values: Floats, reach: int) -> Floats:
-    """Return the least of the rows within reach of each."""
-    least = values.copy()
-    for step in range(1, reach + 1):
-        np.minimum(least[step:], values[:-step], out=least[step:])
-        np.minimum(least[:-step], values[step:], out=least[:-step])
     return least
 
 
@@ -180,7 +160,6 @@ def _add_block(
                 store(sums, at, load(sums, at) + load(found, source[0] * channels + at) * weight)
         else:
             for x in range(min(BLOCK, width - target[0])):
+                first = min(max(source[0] + x, 0), width - 1) * channels
                 for channel in range(channels):
-                    sums[x * channels + channel] += (
-                        weight * found[min(max(source[0] + x, 0), width - 1) * channels + channel]
-                    )
+                    sums[x * channels + channel] += weight * found[first + channel]

@@ -17,7 +17,7 @@ from ..maths.vectors import cross, dot, plus, triple
 from ..raster.cpu.surfaces import MEDIAN, NO_PLACEMENT
 from ..raster.cpu.tangent_planes import REACH, SHAPE_STEPS, inverse_shape, whitened
 from ..raster.select.crop_culling import drop_removed
-from ..raster.view import Lanes3, dot3
+from ..raster.view import REMOVAL, Lanes3
 from ..runtime import simd
 from ..runtime.jit import Array, Record, inline, kernel, step
 from ..runtime.simd import LANES, Lanes, gather, lane_bits, lane_numbers, load, maximum, minimum, store, table_at, where
@@ -27,8 +27,8 @@ from .tight_boxes import BOX
 # One forest of one placement. `drop_removed` reads it as it does a VIEW.
 TARGET = np.dtype(
     [
-        *[(table, "i8", 3) for table in ("splats", "boxes", "crops", "deletion_mask")],
-        *[(flag, "?") for flag in ("removes", "any_crop_keeps")],
+        *[(table, "i8", 3) for table in ("splats", "boxes")],
+        *REMOVAL,
         ("opacity", "f4"),
         ("placement", "i4"),
         ("inverse", "f8", (3, 4)),  # to the forest's coordinates
@@ -176,9 +176,9 @@ def _meet_splats(ray: Record, target: Record, count: int, origin: Lanes3, direct
     offset = (centre[0] - origin[0]) * per_step, (centre[1] - origin[1]) * per_step, (centre[2] - origin[2]) * per_step
     # There the splat is round, and its variance is the determinant of `a`.
     offset, heading = whitened(a, offset), whitened(a, direction)
-    per_length, across = 1.0 / (dot3(heading, heading) + 1e-37), cross(offset, heading)
-    squared = dot3(across, across) * per_length / (a[0] * a[2] * a[5])
-    distance = dot3(offset, heading) * per_length * (unit * SHAPE_STEPS)
+    per_length, across = 1.0 / (dot(heading, heading) + 1e-37), cross(offset, heading)
+    squared = dot(across, across) * per_length / (a[0] * a[2] * a[5])
+    distance = dot(offset, heading) * per_length * (unit * SHAPE_STEPS)
     is_met = (squared < REACH * REACH) & (distance >= ray.near - start) & (distance <= ray.far - start)
     met = lane_bits(is_met) & ((1 << count) - 1)
     store(ray.distances, 0, distance)

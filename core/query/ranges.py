@@ -7,21 +7,16 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..edit.crops import crop_table
 from ..formats.common.morton import morton_order
-from ..lod.deletion_mask import deletion_mask
 from ..lod.scan import BoxTest
-from ..maths import bvh
 from ..raster.cpu.surfaces import NO_PLACEMENT
-from ..raster.placement import Placement, SceneLike, placements_of
-from ..runtime.simd import locate
+from ..raster.placement import SceneLike, placements_of
 from ..runtime.threads import in_chunks
 from ..splats import Array, Doubles, Mask
-from .median_hit import TARGET, Targets, follow
-from .tight_boxes import tight_boxes
+from .median_hit import follow
+from .scenery import Scenery
 
 _CHUNK = 2048  # rays
-_NO_TABLE = 0, 0, 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +44,7 @@ def cast_rays(
     starts, headings = checked_rays(origins, directions, near, far)
     rays, span = np.stack([starts.reshape(-1, 3), headings.reshape(-1, 3)], axis=1), (float(near), float(far))
     distances, numbers = np.full(len(rays), np.inf), np.full(len(rays), NO_PLACEMENT, np.int32)
-    scenery, wanted = _Scenery(), boxes_met(rays, span)
+    scenery, wanted = Scenery(), boxes_met(rays, span)
     for number, placement in enumerate(placements_of(scene)):
         scenery.add(placement, number, wanted)
     if scenery.roots and len(rays):
@@ -107,51 +102,3 @@ def _coherent_order(rays: Doubles) -> Array:
     """Return an order in which a ray mostly meets what the last did, and so finds it in the processor's cache."""
     origins = rays[:, 0] - rays[0, 0]
     return morton_order((origins + rays[:, 1] * (np.ptp(origins) or 1)).astype(np.float32))
-
-
-class _Scenery:
-    """Gathers the trees that rays may meet, and keeps alive the tables that its targets point to."""
-
-    def __init__(self) -> None:
-        self.roots: list[Array] = []
-        self._boxes: list[Doubles] = []
-        self._forests: list[tuple[object, ...]] = []
-        self._alive: list[object] = []
-
-    def add(self, placement: Placement, number: int, wanted: BoxTest) -> None:
-        placed, look = placement.from_origin
-        matrix, crops = np.asarray(placed, float), crop_table(look.crops)
-        if not np.linalg.det(matrix):  # a scan that is scaled flat has no inside
-            return
-        inverse = np.linalg.inv(matrix)[:3]
-
-        for forest in placement.scan.finest(lambda middles, halves: wanted(*_placed(matrix, middles, halves))):
-            if not len(forest.roots):
-                continue
-            mask, boxes = deletion_mask(forest, look.cleaning), tight_boxes(forest)
-            tables = [locate(crops) if look.crops else _NO_TABLE, _NO_TABLE if mask is None else locate(mask)]
-            removal = look.hides_splats, any(crop.keeps for crop in look.crops)
-            self.roots.append(np.c_[np.full_like(forest.roots, len(self._forests)), forest.roots])
-            self._forests.append((forest.locations[0], locate(boxes), *tables, *removal, look.opacity, number, inverse))
-            self._boxes.append(np.hstack(_placed(matrix, *_middles_and_halves(boxes[forest.roots]))))
-            self._alive += forest, crops, mask
-
-    def targets(self) -> tuple[Targets, Doubles]:
-        """Return the targets, and the point among them that they are measured from."""
-        middles, halves = np.hsplit(np.concatenate(self._boxes), 2)
-        middle, forests = np.median(middles, axis=0), np.array(self._forests, TARGET)
-        forests["inverse"][..., 3] += forests["inverse"][..., :3] @ middle
-        middles = middles - middle
-        order, halves = bvh.order_of(middles), halves + 1e-5 * (halves + abs(middles))
-        tree = bvh.build(np.c_[middles - halves, middles + halves][order])
-        return Targets(forests, tree, np.concatenate(self.roots)[order]), middle
-
-
-def _middles_and_halves(boxes: Array) -> tuple[Doubles, Doubles]:
-    low, high = boxes["low"].astype(float), boxes["high"].astype(float)
-    return (low + high) / 2, (high - low) / 2
-
-
-def _placed(matrix: Doubles, middles: Doubles, halves: Doubles) -> tuple[Doubles, Doubles]:
-    """Return the boxes along the world's axes that hold some placed boxes."""
-    return middles @ matrix[:3, :3].T + matrix[:3, 3], halves @ abs(matrix[:3, :3]).T

@@ -11,7 +11,7 @@ from ..lod.deletion_mask import surviving
 from ..lod.forest import Forest
 from ..lod.layout import NODE
 from ..maths.matrices import Symmetric, Triple
-from ..maths.vectors import dot
+from ..maths.vectors import dot, plus
 from ..raster.placement import SceneLike, placements_of
 from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.simd import table_at
@@ -127,9 +127,9 @@ def _meets_splat(leaf: Array, column: int, ray: Array, span: tuple[float, float]
     heading = ray[1, 0], ray[1, 1], ray[1, 2]
     offset = ray[0, 0] - centre[0], ray[0, 1] - centre[1], ray[0, 2] - centre[2]
     nearest = -dot(offset, heading) / dot(heading, heading)
-    offset, heading = _in_deviations(covariance, _along(offset, heading, nearest)), _in_deviations(covariance, heading)
+    offset, heading = _in_deviations(covariance, plus(offset, heading, nearest)), _in_deviations(covariance, heading)
     further = -dot(offset, heading) / dot(heading, heading)
-    miss = _along(offset, heading, further)
+    miss = plus(offset, heading, further)
     if dot(miss, miss) > DEVIATIONS**2:
         return False
     peak, half = nearest + further, math.sqrt((DEVIATIONS**2 - dot(miss, miss)) / dot(heading, heading))
@@ -138,11 +138,6 @@ def _meets_splat(leaf: Array, column: int, ray: Array, span: tuple[float, float]
         return False
     hit[_DISTANCE], hit[_PEAK], hit[_ALPHA] = distance, peak, leaf[OPACITY, column] * math.exp(-dot(miss, miss) / 2)
     return True
-
-
-@inline
-def _along(start: Triple, heading: Triple, distance: float) -> Triple:
-    return start[0] + distance * heading[0], start[1] + distance * heading[1], start[2] + distance * heading[2]
 
 
 @inline

@@ -15,10 +15,8 @@ _STEEPEST = 12  # a face that is this many times as deep as it is wide bridges t
 
 def seen_surface(scene: SceneLike, camera: Camera, longest: int) -> tuple[Floats, Array]:
     """Return vertices and quads where each ray is half hidden, in the world, so many along the frame's longer side."""
-    cell = max(max(camera.size) / longest, 1)
-    depths = opaque_depths(
-        gather_forests(placements_of(scene), camera, Options()), camera, Options(), cell, _HALF_HIDDEN
-    )
+    gathered = gather_forests(placements_of(scene), camera, Options())
+    depths = opaque_depths(gathered, camera, Options(), max(max(camera.size) / longest, 1), _HALF_HIDDEN)
     small, numbers = camera.resized(depths.shape[::-1]), np.arange(depths.size).reshape(depths.shape)
     quads = np.stack([numbers[:-1, :-1], numbers[1:, :-1], numbers[1:, 1:], numbers[:-1, 1:]], axis=2).reshape(-1, 4)
     quads, depths = quads[np.isfinite(depths.flat[quads]).all(axis=1)], depths.ravel()
@@ -27,7 +25,5 @@ def seen_surface(scene: SceneLike, camera: Camera, longest: int) -> tuple[Floats
     if not len(quads):
         raise ValueError("none of it is in view")
     used, corners = np.unique(quads, return_inverse=True)
-    across = (np.c_[used % small.size[0], used // small.size[0]] + 0.5 - small.centre) / small.focal
-    seen = np.c_[across * scales[used, None], depths[used], np.ones(len(used))]
-    vertices = np.linalg.solve(camera.view, seen.T)[:3].T
-    return vertices.astype(np.float32), corners.reshape(-1, 4).astype(np.int32)
+    starts, steps = small.pixel_rays(np.c_[used % small.size[0], used // small.size[0]] + 0.5)
+    return (starts + steps * depths[used, None]).astype(np.float32), corners.reshape(-1, 4).astype(np.int32)

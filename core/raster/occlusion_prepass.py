@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..camera import Camera
+from ..maths.neighbourhoods import pick_within
 from ..options import Options
 from ..splats import Floats
 from .cpu.tile_pixels import make_images
@@ -46,15 +47,4 @@ def opaque_depths(gathered: FrameForests, camera: Camera, options: Options, cell
     views = make_views(gathered, small, replace(options, reduction=cell, pixels=care.threshold * math.sqrt(cell)))
     images = make_images(small.size, Options(depth=True), None, None, None)._replace(is_prepass=True, in_halves=False)
     draw(views, images, care.transmittance, options.threads)
-    depths = images.depth
-    for _ in range(care.reach):
-        depths = _spread(_spread(depths).T).T
-    return depths.copy()
-
-
-def _spread(depths: Floats) -> Floats:
-    """Return the greatest of each row and its two neighbours."""
-    spread = depths.copy()
-    np.maximum(spread[1:], depths[:-1], out=spread[1:])
-    np.maximum(spread[:-1], depths[1:], out=spread[:-1])
-    return spread
+    return pick_within(images.depth, np.maximum, care.reach)

@@ -5,11 +5,18 @@ from typing import Any
 import numpy as np
 
 from ..lod.layout import Tables
+from ..look import Look
 from ..runtime.jit import Array, Record, inline
-from ..runtime.simd import Lanes, maximum
+from ..runtime.simd import Lanes, locate, maximum
 
 Lanes3 = tuple[Lanes, Lanes, Lanes]
 
+NO_TABLE = 0, 0, 0
+REMOVAL: list[Any] = [
+    ("removes", "?"),  # crops or a cleaning may remove splats; `crop_culling` uses the rest
+    ("any_crop_keeps", "?"),  # and so all that is outside such crops goes
+    *[(table, "i8", 3) for table in ("crops", "deletion_mask")],
+]
 # What does not depend on the camera or the matrix, in the order that `view_setup` gives it.
 _SHARED: list[Any] = [
     *[(table, "i8", 3) for table in (*Tables._fields, "roots", "occlusion")],  # for `table_at`
@@ -25,9 +32,7 @@ _SHARED: list[Any] = [
     ("most_merged", "f4"),
     ("by_distance", "i4"),  # of 256
     ("leaf_size", "f4"),
-    ("removes", "?"),  # crops or a cleaning may remove splats; `crop_culling` uses the rest
-    ("any_crop_keeps", "?"),  # and so all that is outside such crops goes
-    *[(table, "i8", 3) for table in ("crops", "deletion_mask")],
+    *REMOVAL,
 ]
 VIEW = np.dtype(
     [
@@ -65,10 +70,24 @@ VIEW = np.dtype(
 SHARED_FIELDS = VIEW[[name for name, *_ in _SHARED]]
 
 
+def removal_of(look: Look, crops: Array, mask: Array | None) -> tuple[object, ...]:
+    """Return the values of REMOVAL for a look with this table of crops and this mask. The caller keeps those alive."""
+    tables = locate(crops) if look.crops else NO_TABLE, NO_TABLE if mask is None else locate(mask)
+    return look.hides_splats, any(crop.keeps for crop in look.crops), *tables
+
+
 @inline
 def from_eye(view: Record, x: Lanes, y: Lanes, z: Lanes) -> Lanes3:
     """Return stored positions less that of the eye."""
     return x - view.origin[0], y - view.origin[1], z - view.origin[2]
+
+
+@inline
+def ray_at(view: Record, x: Lanes, y: Lanes, z: Lanes) -> Lanes3:
+    """Return the directions in which the camera sees stored positions. They are not of unit length."""
+    x, y, z = from_eye(view, x, y, z)
+    perspective, ray = view.perspective, view.ray_direction
+    return x * perspective + ray[0], y * perspective + ray[1], z * perspective + ray[2]
 
 
 @inline
@@ -82,12 +101,6 @@ def to_camera(view: Record, position: Lanes3) -> Lanes3:
 def affine(row: Array, v: Lanes3) -> Lanes:
     """Return one row of a 3x4 matrix times positions or colours."""
     return row[3] + v[0] * row[0] + v[1] * row[1] + v[2] * row[2]
-
-
-@inline
-def dot3(u: Lanes3 | Array, v: Lanes3) -> Lanes:
-    """Return dot products. `u` may be one vector for every lane."""
-    return u[0] * v[0] + u[1] * v[1] + u[2] * v[2]
 
 
 @inline

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..camera import Camera
+from ..camera import FARTHEST, Camera
 from ..lod.layout import most_at
 from ..look import AS_CAPTURED, COARSEST
 from ..maths.matrices import gram_matrix, largest_eigenvalue, least_squares
@@ -13,10 +13,8 @@ from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.simd import locate
 from .frame_forests import FrameForests, PlacedForest
 from .rules import RULES, set_rule
-from .view import SHARED_FIELDS, VIEW
+from .view import NO_TABLE, SHARED_FIELDS, VIEW, removal_of
 
-_FARTHEST = 1e15  # the square of a depth must fit a float32
-_NO_TABLE = 0, 0, 0
 _CAMERA = np.dtype(
     [(name, "f8", 2) for name in ("focal", "centre", "frame")]
     + [(name, "f8") for name in ("near", "far", "perspective", "pixels", "reduction")]
@@ -63,11 +61,10 @@ def _shared_fields(placed: PlacedForest, options: Options) -> tuple[object, ...]
     by_size = not (least_opened or most_merged < most_at(COARSEST) or by_distance or look.hides_splats)
     leaf_size = scan.leaf_size(forest.level) if options.by_distance else 1.0
     return (
-        *(*forest.locations, locate(forest.roots), _NO_TABLE, min(look.degree, forest.degree), rule),
+        *(*forest.locations, locate(forest.roots), NO_TABLE, min(look.degree, forest.degree), rule),
         *(look.colour != AS_CAPTURED, look.colour, look.opacity, options.show_levels, forest.level),
         *(by_size, least_opened, most_merged, by_distance, leaf_size),
-        *(look.hides_splats, any(crop.keeps for crop in look.crops)),
-        *(locate(crops) if look.crops else _NO_TABLE, _NO_TABLE if mask is None else locate(mask)),
+        *removal_of(look, crops, mask),
     )
 
 
@@ -78,7 +75,7 @@ def _set_cameras(views: Array, matrices: Array, cameras: Array) -> int:
     for i in range(len(views)):
         views[count] = views[i]
         view = views[count]
-        view.near, view.far = max(camera.near, -_FARTHEST), min(camera.far, _FARTHEST)
+        view.near, view.far = max(camera.near, -FARTHEST), min(camera.far, FARTHEST)
         view.perspective, view.least_divisor = camera.perspective, camera.near if camera.perspective else 1.0
         set_rule(view, camera)
         count += _set_pose(view, matrices[i], camera)

@@ -52,13 +52,11 @@ class Worker:
 
     def share(self, name: str, shape: tuple[int, ...]) -> SharedArray:
         """Allocate an array for jobs to read or fill. Arrays of one name use the same memory."""
-        shared = SharedArray(self.folder / name, shape)
         try:
-            shared.allocate()
+            return SharedArray(self.folder / name, shape).allocate()
         except OSError as error:
             message = f"The temporary folder {self.folder.parent} cannot hold a frame of this size: {error.strerror}."
             raise WorkerError(message) from error
-        return shared
 
     def submit(self, job: Job[Answer], *, background: bool = False) -> Future[Answer]:
         """Queue a job. One in the background runs beside those in the foreground."""

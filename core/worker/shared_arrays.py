@@ -8,6 +8,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -26,14 +27,14 @@ class SharedArray:
     path: Path
     shape: tuple[int, ...]
 
-    def allocate(self) -> None:
+    def allocate(self) -> Self:
         """Make the file large enough. Real zeros are written, as a full disk under a sparse map ends the process.
 
         The file grows by appending, which Windows allows while it is mapped.
         """
         with suppress(OSError):
             if self.path.stat().st_size >= max(self._nbytes, 1):  # as for nearly every frame of a viewport
-                return
+                return self
         self.path.parent.mkdir(0o700, exist_ok=True)  # systems clear out old temporary files
         with self.path.open("ab", buffering=0) as file:
             before = file.tell()
@@ -44,6 +45,7 @@ class SharedArray:
                 with suppress(OSError):
                     file.truncate(before)  # the disk is not left full
                 raise
+        return self
 
     def release(self) -> None:
         """Give a large array's memory back. Nobody may hold a view of it, and it must be allocated again before use."""

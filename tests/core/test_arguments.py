@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import splatlod
-from splatlod import Camera, Options, Placement
+from splatlod import Camera, Distortion, Options, Placement
 from splatlod.edit.transform import transform
 from splatlod.look import Crop
 
@@ -90,6 +90,7 @@ def test_rotations_of_any_length_are_written_and_moved_as_they_are_drawn(tmp_pat
         ("near", lambda scan: splatlod.raycast(scan, (0, 0, 0), (0, 0, 1), near=2, far=1)),
         ("camera must", lambda scan: splatlod.render(scan, np.eye(4))),
         ("options must", lambda scan: splatlod.render(scan, front(), {"pixels": 1})),
+        ("options must", lambda scan: splatlod.render(scan, replace(front(), distortion=Distortion((0.1,))), None)),
         ("look must", lambda scan: Placement(scan, look="dark")),
         ("splats must", lambda scan: splatlod.build("a.ply")),
         ("splats must", lambda scan: splatlod.write(scan, "a.ply")),

@@ -7,9 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...camera import Camera
-from ...colour.lookup import to_light
 from ...look import Crop
-from ...offline.passes import unpremultiply
+from ...offline.passes import cover_in_light
 from ...offline.projections.planar import PlanarCamera
 from ...offline.surfaces import depths_of
 from ...options import Options
@@ -49,24 +48,21 @@ def draw(
         table[row] = _row(view.camera, (left, top), (width, height))
         report()
     first_rows = {kind: len(listed) * sets.index(shown) for kind, shown in seen.items()}
-    return layout.Atlas(
-        table, spheres, np.reshape([views.eye_of(view.camera) for view in flats], (-1, 3)), first_rows, bool(skies)
-    )
+    eyes = np.reshape([views.eye_of(view.camera) for view in flats], (-1, 3))
+    return layout.Atlas(table, spheres, eyes, first_rows, bool(skies))
 
 
 def _draw_view(lighting: Lighting, placements: dict[int, Placement], view: View, tile: Floats) -> None:
     shown = [_before(view, placement) for placement in placements.values()]
-    frame = render(
-        shown, view.camera, Options(exact=view.exact, reduction=view.reduction, layers=True, threads=lighting.threads)
-    )
+    options = Options(exact=view.exact, reduction=view.reduction, layers=True, threads=lighting.threads)
+    frame = render(shown, view.camera, options)
     assert frame.layers is not None
-    light = to_light(lighting.light.colour_table, unpremultiply(frame.rgba))
+    light = lighting.light_of(frame.rgba)
     if shown and lighting.light.changes_scans:
         points = math.prod(view.camera.size) // _PIXELS_PER_POINT + 1
         light *= lighting.gain(list(placements), PlanarCamera.of(view.camera), frame.layers, points)
-    # A scan was trained to blend in its encoding. In light, the little that a wall lets through would glare.
-    alpha = frame.rgba[..., 3].clip(0, 1)
-    cover = 1 - (1 - alpha) ** 2
+    alpha = frame.rgba[..., 3].clip(0, 1)  # a scan was trained to blend by this in its encoding
+    cover = cover_in_light(alpha)
     tile[0, ..., :3], tile[0, ..., 3] = light * (alpha**2.2 / np.maximum(cover, 1e-6))[..., None], cover
     tile[1] = np.nan_to_num(depths_of(frame.layers, lighting.threads), nan=layout.NO_DEPTH)[..., None]
 

@@ -13,15 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...camera import Camera
+from ...maths.points import box_of, corners_of, distances_to, moved, radii_of
 from ...splats import Array, Doubles
-from ..clusters import are_solid, box_of, boxes_of, cluster, corners_of, moved, radii_of, viewpoint_in
+from ..clusters import are_solid, boxes_of, cluster, viewpoint_in
 from ..surroundings import Instances, Mesh
 
 _MOST_CUBES, _MOST_MIRRORS = 12, 6
-_CANDIDATES, _MOST_FACES = (
-    200,
-    200_000,
-)  # the objects, largest in view first, and the faces that are searched for mirrors
+_CANDIDATES = 200  # objects that are searched for mirrors, the largest in view first
+_MOST_FACES = 200_000  # that are searched in each
 _MATTE_SIDE, _SHARP_SIDES = 64, (96, 1024)  # pixels, of a cube's face
 _OVERSAMPLING = 2  # a view's pixels across one of the frame's, as the engine's filter blurs it once more
 _CUBE_PIXELS, _FLAT_PIXELS = 1.5, 2.0  # times the frame's, for all cubes and for all other views
@@ -102,7 +101,7 @@ def flats(instances: Sequence[Instances], camera: Camera) -> list[View]:
 
 
 def eye_of(camera: Camera) -> Doubles:
-    return np.asarray(np.linalg.inv(camera.view)[:3, 3])
+    return camera.pose[:3, 3]
 
 
 def in_perspective(camera: Camera) -> Camera:
@@ -119,9 +118,7 @@ def _mirrors(instances: Sequence[Instances], eye: Doubles) -> Iterator[tuple[Dou
     """Yield each polished plane, with its normal towards the eye, and the corners of a box round it."""
     polished = [group for group in instances if any(material.mirrors for material in group.mesh.materials)]
     boxes = np.concatenate([np.empty((0, 2, 3)), *map(boxes_of, polished)])
-    sizes = radii_of(boxes) / (
-        np.linalg.norm(eye.clip(boxes[:, 0], boxes[:, 1]) - eye, axis=1) + radii_of(boxes) + 1e-30
-    )
+    sizes = radii_of(boxes) / (distances_to(boxes, eye) + radii_of(boxes) + 1e-30)
     listed, planes_of = [(group.mesh, matrix) for group in polished for matrix in group.matrices], cache(_planes)
     for mesh, matrix in (listed[number] for number in np.argsort(-sizes, kind="stable")[:_CANDIDATES]):
         for plane, box, has_back in planes_of(mesh):

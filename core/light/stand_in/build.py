@@ -11,9 +11,10 @@ import numpy as np
 from ...edit.sky import SAMPLES, Sky, find_sky
 from ...lod.scan import Scan
 from ...look import Look
+from ...maths.points import box_of, corners_of, distances_to, moved
 from ...runtime.memo import Memo
 from ...splats import Array, Doubles
-from ..clusters import box_of, cluster, corners_of, moved
+from ..clusters import cluster
 from . import cells, grid
 from .cut import cut
 from .surfels import SURFEL, surfels_of
@@ -56,8 +57,7 @@ def stand_in(scan: Scan, look: Look, matrices: Doubles, boxes: Doubles, share: f
 def _near(sky: Sky, boxes: Doubles, matrices: Doubles) -> Doubles:
     """Return a few boxes in stored coordinates, round the CG that is in or beside any placement of the scan."""
     stored = box_of(moved(corners_of(boxes), np.linalg.pinv(matrices)[:, None])).reshape(-1, 2, 3)
-    distances = np.linalg.norm(sky.centre.clip(stored[:, 0], stored[:, 1]) - sky.centre, axis=1)
-    return cluster(stored[distances < 2 * sky.reach], _MOST_BOXES)[0]
+    return cluster(stored[distances_to(stored, sky.centre) < 2 * sky.reach], _MOST_BOXES)[0]
 
 
 def _even_surfels(scan: Scan, look: Look, sky: Sky, most: float) -> tuple[float, Array]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...edit.grade import graded_colours
 from ...edit.sky import Sky
 from ...lod.deletion_mask import surviving
 from ...lod.forest import Forest
@@ -31,8 +32,7 @@ def cut(scan: Scan, look: Look, grid: Grid, sky: Sky) -> Array:
         parts[-1]["opacity"] = np.where(rows < len(forest.tables.nodes), merged, parts[-1]["opacity"])
     splats = np.concatenate(parts)
     splats["opacity"] *= look.opacity
-    grade = np.array(look.colour, np.float32)
-    splats["colour"] = (splats["colour"] @ grade[:, :3].T + grade[:, 3]).clip(0, 1)
+    splats["colour"] = graded_colours(splats["colour"], look)
     return splats
 
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...maths.points import radii_of
 from ...maths.vectors import Vector
 from ...runtime.jit import Array, inline, kernel
 from ...splats import Doubles
-from ..clusters import radii_of
 
 MOST_HALVINGS = 12
 _CELLS = 20  # a cell is halved within this many of its sides from an object's middle

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...maths.matrices import Triple
+from ...maths.points import moved
 from ...maths.vectors import dot, plus, scaled, triple, unit
 from ...runtime.jit import Record, inline
 from ...splats import Array, Doubles, Floats
-from ..clusters import moved
 from ..surroundings import Instances, Lamp
 from .sampling import RAYS, SAMPLES, SPHERE, SQUARE
 from .trace import FAR

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...maths import bvh
+from ...maths.points import box_of, corners_of, moved
 from ...runtime.simd import LANES
 from ...splats import Array, Doubles, Floats
-from ..clusters import box_of, corners_of, moved
 from ..surroundings import Mesh, Rays
 
 # `reach` is the most that a point's two coordinates on a face may sum to: 1 on a triangle, and 2 on a surfel.

@@ -108,9 +108,8 @@ def _scan_surface(
         return scaled(light, 1.0 - relight), _no_whiter(scaled(light, 1.0 * relight))
     # The CG shades this surface too, and most where the two are close.
     shading, passed = trace_opaque(scene.cg, stack, point.position, scattered(point.normal, sample), FAR, DIFFUSE)
-    ambient = product(
-        before, passed if shading.instance < 0 else scaled(material_at(scene.cg, shading).colour, _IN_SHADE)
-    )
+    left = passed if shading.instance < 0 else scaled(material_at(scene.cg, shading).colour, _IN_SHADE)
+    ambient = product(before, left)
     direct, share = _from_one_emitter(scene, stack, point, sample, wanted)
     return product(light, quotient(plus(ambient, direct, share), plus(before, direct, 1.0))), ZERO
 
@@ -129,9 +128,8 @@ def _from_one_emitter(scene: Scene, stack: Array, point: Point, sample: int, wan
     total = _sum_strengths(scene, point, sample, wanted, math.inf)[1]
     if not total:
         return ZERO, 0.0
-    emitter = scene.emitters[
-        _sum_strengths(scene, point, sample, wanted, total * (next_sample(sample) + 0.5) / SAMPLES)[0]
-    ]
+    until = total * (next_sample(sample) + 0.5) / SAMPLES
+    emitter = scene.emitters[_sum_strengths(scene, point, sample, wanted, until)[0]]
     light, colour = incoming(emitter, sample, point.position, point.normal), triple(emitter.colour)
     if not passes_scans(scene, stack, emitter, point, light):
         return ZERO, 0.0

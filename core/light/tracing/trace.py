@@ -83,9 +83,8 @@ def _passes(geometry: Geometry, hit: Hit) -> Triple:
     if material.mask >= 0:
         uvs, w = geometry.uvs[geometry.instances[hit.instance].first_uv + hit.face], 1 - hit.u - hit.v
         x, y = dot((w, hit.u, hit.v), uvs[:, 0]), dot((w, hit.u, hit.v), uvs[:, 1])
-        cover = geometry.masks[
-            material.mask, math.floor(y * MASK_SIDE) % MASK_SIDE, math.floor(x * MASK_SIDE) % MASK_SIDE
-        ]
+        row, column = math.floor(y * MASK_SIDE) % MASK_SIDE, math.floor(x * MASK_SIDE) % MASK_SIDE
+        cover = geometry.masks[material.mask, row, column]
     return plus(scaled(ONE, 1 - cover), material.passes, cover)
 
 
@@ -146,16 +145,13 @@ def _meet_faces(
     faces: Array, vector: int, instance: int, reach: float, origin: Triple, ray: Triple, near: float, hit: Hit
 ) -> Hit:
     """Return the first hit among a vector of faces, if it is before `hit`, by Möller and Trumbore's method."""
-    corner, along, across = (
-        _vectors(faces, 9 * vector),
-        _vectors(faces, 9 * vector + 3),
-        _vectors(faces, 9 * vector + 6),
-    )
+    row = 9 * vector
+    corner, along, across = _vectors(faces, row), _vectors(faces, row + 3), _vectors(faces, row + 6)
     offset = plus(origin, corner, -1.0)
     p, q = cross(ray, across), cross(offset, along)
-    volume = _lanes_dot(along, p)
+    volume = dot(along, p)
     scale = volume / (volume * volume + 1e-36)
-    u, v, distances = _lanes_dot(offset, p) * scale, _lanes_dot(ray, q) * scale, _lanes_dot(across, q) * scale
+    u, v, distances = dot(offset, p) * scale, dot(ray, q) * scale, dot(across, q) * scale
     inside = (minimum(u, v) >= -1e-6) & (maximum(u, v) <= 1.000001) & (u + v <= reach + 1e-6)
     bits = lane_bits(inside & (distances > near) & (distances < hit.distance))
     while bits:
@@ -168,11 +164,6 @@ def _meet_faces(
 @inline
 def _vectors(table: Array, row: int) -> Vector:
     return load(table, row * LANES), load(table, (row + 1) * LANES), load(table, (row + 2) * LANES)
-
-
-@inline
-def _lanes_dot(a: Vector, b: Vector) -> Array:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]  # type: ignore[return-value]
 
 
 @inline

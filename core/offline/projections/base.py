@@ -73,9 +73,8 @@ class Projection:
             slopes = np.stack([self.camera_rays(*(pixels + nudge).T)[1] - steps for nudge in np.eye(2) / 8], axis=1) * 8
             misses = (points - starts) / np.maximum(depths, 1e-9) - steps
             squares = slopes @ slopes.swapaxes(1, 2) + 1e-14 * np.eye(2)
-            pixels = pixels + np.linalg.solve(squares, slopes @ misses[..., None])[..., 0].clip(
-                -self.size[0], self.size[0]
-            )
+            moves = np.linalg.solve(squares, slopes @ misses[..., None])[..., 0]
+            pixels = pixels + moves.clip(-self.size[0], self.size[0])
         return pixels
 
     def zoomed(self, end: "Projection", part: float) -> Self:

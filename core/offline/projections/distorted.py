@@ -8,7 +8,7 @@ import numpy as np
 from ...camera import Camera
 from ...distortion import Distortion
 from ...runtime.threads import in_chunks
-from ...splats import Doubles, Mask
+from ...splats import Array, Doubles, Mask
 from .base import OVERSAMPLING, Face
 from .mappings import Mapping
 from .panorama import Panorama
@@ -49,6 +49,13 @@ def faces_of(camera: Camera) -> list[Face]:
     return [face._replace(camera=moved) for face, moved in zip(faces, placed, strict=True)]
 
 
+def through_lens(steps: Doubles) -> Array:
+    """Return the numbers of those (N, 3) rays that a lens forms a picture of. Raises ValueError if there is none."""
+    if not len(numbers := np.flatnonzero(np.isfinite(steps[:, 0]))):
+        raise ValueError("no ray through the lens reaches the frame. Are its distortion and principal point right?")
+    return numbers
+
+
 @lru_cache(2)
 def _faces(lens: Calibrated) -> list[Face]:
     """Return the faces of a camera at the origin.
@@ -57,9 +64,7 @@ def _faces(lens: Calibrated) -> list[Face]:
     """
     width, height = lens.size
     steps = lens.steps(np.arange(0.5, width) / width, 1 - np.arange(0.5, height)[:, None] / height).reshape(-1, 3)
-    pixels = np.flatnonzero(np.isfinite(steps[:, 0]))
-    if not len(pixels):
-        raise ValueError("no ray through the lens reaches the frame. Are its distortion and principal point right?")
+    pixels = through_lens(steps)
     rays = np.ascontiguousarray(steps.astype(np.float32).T.take(pixels, axis=1))
     if rays[2].min() <= 0 or (np.ptp(rays[:2] / rays[2], axis=1) * lens.focal).prod() > _MOST_STRETCH * width * height:
         return list(Panorama(np.eye(4), lens.size, lens).faces())

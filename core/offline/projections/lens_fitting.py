@@ -11,6 +11,7 @@ import numpy as np
 from ...camera import Camera
 from ...distortion import Distortion
 from ...splats import Doubles
+from .distorted import through_lens
 from .mappings import Fisheye, Polynomial
 from .panorama import Panorama
 
@@ -29,10 +30,8 @@ def fit_polynomial(camera: Camera, sensor_width: float) -> tuple[Polynomial, flo
     """Return Cycles' polynomial lens that is nearest to a camera's, and its error. It has only radial terms."""
     (width, height), (fx, fy), pixels = camera.size, camera.focal, _GRID * camera.size
     unit = sensor_width * fx / width  # the focal length on the sensor
-    pixels = pixels[np.isfinite((steps := camera.camera_rays(*pixels.T)[1])[:, 0])]
-    if not len(pixels):
-        raise ValueError("no ray through the lens reaches the frame. Are its distortion and principal point right?")
-    widest = np.nanmax(_angles(steps))
+    steps = camera.camera_rays(*pixels.T)[1]
+    pixels, widest = pixels[through_lens(steps)], np.nanmax(_angles(steps))
     angles, turns = (part.ravel() for part in np.meshgrid(widest * _NODES, np.arange(4) * math.pi / 2))
     rays = np.c_[np.sin(angles) * np.cos(turns), np.sin(angles) * np.sin(turns), np.cos(angles)]
     radii = np.hypot(*((replace(camera, view=np.eye(4)).to_pixels(rays) - camera.centre) / camera.focal).T)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...camera import Camera
+from ...maths.harmonics import spread_directions
 from ...splats import Doubles, Floats, Mask
 from .base import OVERSAMPLING, Face, Projection
 from .mappings import Equirectangular, Mapping, direction
@@ -113,8 +114,7 @@ def _patches(
 
 def _caps(directions: Floats) -> Iterator[tuple[Doubles, NDArray[np.intp], Floats]]:
     """Yield the axis, directions and weights of faces that fade into each other, on a Fibonacci lattice."""
-    numbers = np.arange(_FACES)
-    axes = direction(math.pi * (3 - 5**0.5) * numbers, np.arcsin((2 * numbers + 1) / _FACES - 1))
+    axes = spread_directions(_FACES)[:, (1, 2, 0)] * (1, -1, 1)  # with its poles up and down
     closest = np.zeros(len(directions), np.float32)
     for axis in axes:
         np.maximum(closest, directions @ axis.astype(np.float32), out=closest)

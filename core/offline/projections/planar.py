@@ -37,3 +37,10 @@ class PlanarCamera(Camera, Projection):
             return self
         x, y = (a + part * (b - a) for a, b in zip(self.focal, end.focal, strict=True))
         return replace(self, focal=(x, y))
+
+
+def pixel_matrix(camera: Camera) -> Doubles:
+    """Return the matrix from the world to (x, y, depth, 1), where in perspective x and y are times the depth."""
+    lens = np.diag([*camera.focal, 1.0, 1.0])
+    lens[:2, 3 if camera.orthographic else 2] = camera.centre
+    return np.asarray(lens @ camera.view)

@@ -20,10 +20,8 @@ class Glow:
         sums = rgba
         for axis in (0, 1):
             sums = np.add.reduceat(sums, np.arange(0, sums.shape[axis], _BLOCK), axis)
-        padded = np.pad(sums, ((1, 1), (1, 1), (0, 0)))
-        sums += 0.1 * np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (0, 1)).sum(
-            axis=(3, 4)
-        )  # for empty ones
+        around = np.lib.stride_tricks.sliding_window_view(np.pad(sums, ((1, 1), (1, 1), (0, 0))), (3, 3), (0, 1))
+        sums += 0.1 * around.sum(axis=(3, 4))  # so that an empty block has its neighbours' light
         self._blocks = to_light(table, sums[..., :3] / (sums[..., 3:] + 1e-30)).clip(_DIMMEST, _BRIGHTEST)
 
     def at(self, x: Doubles, y: Doubles) -> Floats:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...maths.neighbourhoods import pick_within
 from ...raster.cpu.deep_layers import ALPHA, DEPTH
 from ...runtime.jit import Array, kernel
 from ...runtime.threads import in_chunks
@@ -44,7 +45,7 @@ def lay(layers: Floats, camera: Projection, plan: SheetPlan, threads: int | None
     near, far = _at_vertices(ends[0], np.fmin), _at_vertices(ends[1], np.fmax)
     ranges = np.array([_at_vertices(near, np.fmin), _at_vertices(far, np.fmax)])[:, 1:-1, 1:-1].copy()
     if plan.has_parallax:
-        far = spread(far, np.fmax, math.ceil(_PARALLAX * len(across)))
+        far = pick_within(far, np.fmax, math.ceil(_PARALLAX * len(across)))
     middle = _middle_depths(layers, step, threads)
     depths = np.dstack([near, np.fmin(np.fmax(middle, near), far), far]).clip(max=plan.furthest)
     is_deep = meets_cg(camera, plan, step, ranges, threads)
@@ -71,13 +72,6 @@ def _at_vertices(cells: Floats, pick: np.ufunc) -> Floats:
     """Pick among the four cells round each vertex."""
     cells = np.pad(cells, 1, "edge")
     return np.asarray(pick(pick(cells[1:, 1:], cells[1:, :-1]), pick(cells[:-1, 1:], cells[:-1, :-1])))
-
-
-def spread(values: Array, pick: np.ufunc, reach: int) -> Array:
-    """Pick among the values within reach of each."""
-    for _ in range(2 * reach):
-        values = _at_vertices(values, pick)
-    return values[reach:-reach, reach:-reach]
 
 
 @kernel

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from ...camera import Camera
+from ...maths.points import moved
 from ...runtime.jit import Array, inline, kernel
 from ...runtime.threads import in_chunks
 from ...splats import Floats, Mask
@@ -36,12 +37,8 @@ def sheet_sets(
     for number in range(max(len(plan.masks), 1)):
         after = before + (masks[..., number] / total if plan.masks else np.float32(1))
         opacities, used = np.zeros((*before.shape, 4), np.uint8), np.zeros((len(shares), *grid.cells.shape), bool)
-        in_chunks(
-            partial(_find_opacities, alphas, before, after, grid, plan.has_parallax, opacities, used),
-            len(before),
-            32,
-            threads,
-        )
+        find = partial(_find_opacities, alphas, before, after, grid, plan.has_parallax, opacities, used)
+        in_chunks(find, len(before), 32, threads)
         before = after
         if used.any():
             rows, columns = (np.flatnonzero(used.any(axis=(0, axis)))[[0, -1]] + (0, 1) for axis in (2, 1))
@@ -72,8 +69,7 @@ def _mesh(
     rows, columns = np.divmod(used, len(across))
     x, y, depths = across[columns], down[rows], np.pad(depths, 1, "edge")[rows, columns, None]
     starts, steps = camera.camera_rays(x, y)
-    to_world = np.linalg.inv(camera.view)
-    vertices = (starts + steps * depths) @ to_world[:3, :3].T + to_world[:3, 3]
+    vertices = moved(starts + steps * depths, np.linalg.inv(camera.view))
     places = np.column_stack([(x - corner[0]) / size[0], (y - corner[1]) / size[1], np.ones(len(x))])
     places *= 1 if getattr(camera, "orthographic", False) else depths
     return Sheet(

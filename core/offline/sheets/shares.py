@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from ...maths.matrices import Triple
+from ...maths.neighbourhoods import pick_within
 from ...maths.vectors import plus, put, scaled, triple
 from ...raster.cpu.deep_layers import ALPHA, DEPTH
 from ...runtime.jit import Array, inline, kernel
@@ -14,7 +15,7 @@ from ...splats import Floats
 from ..deep_image import DeepImage
 from ..projections.base import Projection
 from .glow import Glow
-from .grid import Grid, lay, spread
+from .grid import Grid, lay
 from .meshes import sheet_sets
 from .plan import SheetPlan, SheetSet
 
@@ -34,7 +35,7 @@ class SharedOut:
 
     def pack(self, images: Sequence[Floats]) -> None:
         """Fill an image for each sheet with its straight colour and its share."""
-        grid = self._grid._replace(cells=spread(self._grid.cells, np.logical_or, 1))
+        grid = self._grid._replace(cells=pick_within(self._grid.cells, np.logical_or, 1))
         in_chunks(partial(_pack_rows, self._shares, grid, tuple(images)), len(images[0]), 32, self._threads)
 
     def sheet_sets(self, glow: Glow | None) -> list[SheetSet]:
@@ -70,7 +71,10 @@ def _closest(grid: Grid, y: int, x: int, depth: float) -> int:
 
 @kernel
 def _pack_rows(shares: Array, grid: Grid, images: tuple[Array, ...], start: int, stop: int) -> None:
-    """The engine's filter shows a sheet in pixels that have little of it, so those borrow their neighbours' colour."""
+    """Fill some rows of the sheets' images.
+
+    The engine's filter shows a sheet in pixels that have little of it, so those borrow their neighbours' colour.
+    """
     for y in range(start, stop):
         for x in range(shares.shape[2]):
             for sheet in range(len(images)):

@@ -9,11 +9,12 @@ import math
 import numpy as np
 
 from ...lod.layout import SPLAT, unpack_geometry
+from ...maths.vectors import cross, dot
 from ...runtime import simd
 from ...runtime.jit import Array, Record, inline, step
 from ...runtime.simd import LANES, Lanes, absolute, load, minimum, prefetch, scatter, sqrt, store, table_at
 from ..select.crop_culling import drop_removed
-from ..view import Lanes3, divisor, dot3, to_camera
+from ..view import Lanes3, divisor, to_camera
 from ..work_lists import BATCH, ROW
 from .early_termination import Area, pack_box, shows, tile_area
 from .falloff import PEAK, SLOPE
@@ -69,8 +70,8 @@ def _to_screen(view: Record, rows: Array, at: int, screen: Array) -> None:
     u = _screen_row(view, 0, x, factor, unit * scale)
     v = _screen_row(view, 1, y, factor, unit * scale)
     # As a sum of squares, the determinant of a long thin splat does not cancel away.
-    normal = u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
-    for plane, values in enumerate((x, y, depth, opacity, dot3(u, u), dot3(u, v), dot3(v, v), dot3(normal, normal))):
+    normal = cross(u, v)
+    for plane, values in enumerate((x, y, depth, opacity, dot(u, u), dot(u, v), dot(v, v), dot(normal, normal))):
         store(screen[plane], at, values)
 
 

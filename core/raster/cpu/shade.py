@@ -5,7 +5,7 @@ import numpy as np
 from ...lod.layout import HARMONIC_BIAS, NODE, SPLAT, level_of, unpack_colour, unpack_harmonic_step, unpack_harmonics
 from ...runtime.jit import Array, Record, inline, step
 from ...runtime.simd import Lanes, gather, maximum, scatter, spread, sqrt, table_at
-from ..view import Lanes3, affine, from_eye
+from ..view import Lanes3, affine, ray_at
 from ..work_lists import ROW
 from .sprite import PAINT_COLOUR
 
@@ -46,9 +46,7 @@ def tint_by_level(view: Record, rows: Array, count: int, sprites: Array, keys: A
 def _direction(view: Record, rows: Array, at: int) -> Lanes3:
     """Return the unit direction in which the camera sees each splat, in stored coordinates."""
     x, y, z, _ = gather(table_at(view.splats, SPLAT), rows, at, 0)
-    x, y, z = from_eye(view, x, y, z)
-    perspective, ray = view.perspective, view.ray_direction
-    x, y, z = x * perspective + ray[0], y * perspective + ray[1], z * perspective + ray[2]
+    x, y, z = ray_at(view, x, y, z)
     unit = 1.0 / sqrt(x * x + y * y + z * z + 1e-30)
     return x * unit, y * unit, z * unit
 

@@ -5,10 +5,11 @@ al., 2024), but exact in perspective.
 """
 
 from ...lod.layout import SPLAT, unpack_geometry
+from ...maths.vectors import dot, scaled
 from ...runtime import simd
 from ...runtime.jit import Array, Record, inline
 from ...runtime.simd import Lanes, absolute, gather, maximum, scatter, spread, sqrt, table_at, where
-from ..view import Lanes3, dot3, from_eye, to_camera
+from ..view import Lanes3, ray_at, to_camera
 
 # A sprite's row has its normal in the world, times its opacity, and then its plane: the factors of a pixel's x, y and
 # 1, which give the inverse of depth in perspective and otherwise depth; the least and most depth; and the placement.
@@ -23,22 +24,20 @@ def find_planes(view: Record, rows: Array, at: int, opacity: Lanes, camera: Arra
     """Write the rows of a vector of sprites. `camera` is that of `Surfaces`."""
     centre, factor, unit, _ = unpack_geometry(table_at(view.splats, SPLAT), rows, at)
     m, inverse, perspective = view.matrix, inverse_shape(factor), view.perspective
-    x, y, z = from_eye(view, centre[0], centre[1], centre[2])
-    ray = view.ray_direction
-    across = _unit(_solved(inverse, (x * perspective + ray[0], y * perspective + ray[1], z * perspective + ray[2])))
+    across = _unit(_solved(inverse, ray_at(view, centre[0], centre[1], centre[2])))
 
     # A second product is nearer to the shortest axis, and still faces the camera where no axis is shortest.
     plane, normal = _to_camera(view, across), _to_camera(view, _solved(inverse, across))
     x, y, depth = to_camera(view, centre)
-    offset = dot3(plane, (x, y, depth))
+    offset = dot(plane, (x, y, depth))
     divisor = where(spread(perspective) > 0.0, offset, plane[2])
-    normal = _unit((dot3(camera[0], normal), dot3(camera[1], normal), dot3(camera[2], normal)))
+    normal = _unit((dot(camera[0], normal), dot(camera[1], normal), dot(camera[2], normal)))
     weight = where(divisor > 0.0, 0.0 - opacity, opacity)
     scatter(out, keys, at, 0, (normal[0] * weight, normal[1] * weight, normal[2] * weight, weight))
 
     l00, l10, l11, l20, l21, l22 = factor
     along = m[2, 0] * l00 + m[2, 1] * l10 + m[2, 2] * l20, m[2, 1] * l11 + m[2, 2] * l21, m[2, 2] * l22
-    reach = sqrt(dot3(along, along)) * unit * REACH
+    reach = sqrt(dot(along, along)) * unit * REACH
     scale = 1.0 / where(absolute(divisor) > 1e-25, divisor, 1e-25)
     slope, level = scale * (2 * perspective - 1), where(spread(perspective) > 0.0, plane[2], offset) * scale
     scatter(out, keys, at, TANGENT_PLANE, (plane[0] * slope, plane[1] * slope, level, level))
@@ -88,10 +87,9 @@ def _solved(inverse: Lanes, v: Lanes3) -> Lanes3:
 def _to_camera(view: Record, normal: Lanes3) -> Lanes3:
     """Return a multiple of a normal in the space of the view's matrix, perhaps a negative one."""
     m = view.cofactors
-    return dot3(m[0], normal), dot3(m[1], normal), dot3(m[2], normal)
+    return dot(m[0], normal), dot(m[1], normal), dot(m[2], normal)
 
 
 @inline
 def _unit(v: Lanes3) -> Lanes3:
-    scale = 1.0 / sqrt(dot3(v, v) + 1e-37)
-    return v[0] * scale, v[1] * scale, v[2] * scale
+    return scaled(v, 1.0 / sqrt(dot(v, v) + 1e-37))

@@ -73,8 +73,7 @@ class MakeStandIns(Job[StandIns]):
         surfels, shared = self._surfels(lighting), []
 
         def allocate(shape: tuple[int, ...]) -> Floats:
-            shared.append(SharedArray(self.memory, shape))
-            shared[0].allocate()
+            shared.append(SharedArray(self.memory, shape).allocate())
             return shared[0].array
 
         drawn = atlas.draw(lighting, self.camera, allocate, lambda: report(DOING)) if self.camera else None
@@ -88,9 +87,8 @@ class MakeStandIns(Job[StandIns]):
                 steps = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
                 corners = made.surfels["corner"][:, None] + steps @ made.surfels["edges"]
                 light = lighting.surfel_light(made)
-            listed.append(
-                Surfels(name, corners, light, members, 2 * float(np.abs(made.surfels["corner"]).max(initial=0)))
-            )
+            radius = 2 * float(np.abs(made.surfels["corner"]).max(initial=0))
+            listed.append(Surfels(name, corners, light, members, radius))
         return listed
 
 

@@ -36,7 +36,7 @@ class Pick(Job[Picked | None]):
         placements, _ = scans.place(self.placements, report)
         numbers = {id(placed.matrix): number for number, placed in enumerate(self.placements)}  # some may be unreadable
         for offset in _TRIES:
-            origin, step = _ray(self.camera, np.add(self.pixel, offset))
+            origin, step = self.camera.pixel_rays(np.add(self.pixel, offset))
             length = float(np.linalg.norm(step))
             near = self.camera.near * length
             hits = splatlod.raycast(placements, origin, step, near, self.camera.far * length, wait=False)  # as it shows
@@ -47,11 +47,3 @@ class Pick(Job[Picked | None]):
                 number = numbers[id(placements[hits.placements[hit]].matrix)]
                 return Picked(number, origin + hits.peaks[hit] / length * step)
         return None
-
-
-def _ray(camera: Camera, pixel: Doubles) -> tuple[Doubles, Doubles]:
-    """Return where a pixel's ray starts, and its step for a unit of depth."""
-    x, y = (pixel - camera.centre) / camera.focal
-    ends = ((x, y, 0, 1), (0, 0, 1, 0)) if camera.orthographic else ((0, 0, 0, 1), (x, y, 1, 0))
-    origin, step = np.linalg.solve(camera.view, np.transpose(ends))[:3].T
-    return origin, step

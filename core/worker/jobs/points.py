@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...edit.grade import graded_colours
 from ...look import Look
 from ...splats import Floats
 from ..loaded_scans import LoadedScans
@@ -34,7 +35,7 @@ class Sample(Job[tuple[Floats, Floats]]):
         for forest in forests:
             rows = np.arange(len(forest.tables.nodes), len(forest.tables.splats), stride)
             parts.append(unpack(forest, rows[surviving(forest, placement.look, rows)]))
-        splats, grade = np.concatenate(parts), np.array(self.look.colour, np.float32)
+        splats = np.concatenate(parts)
         if len(splats):
             splats = splats[splats["opacity"] >= min(_FAINT, float(np.median(splats["opacity"])))]
-        return splats["centre"].copy(), (splats["colour"] @ grade[:, :3].T + grade[:, 3]).clip(0, 1)
+        return splats["centre"].copy(), graded_colours(splats["colour"], self.look)

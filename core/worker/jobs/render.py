@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,10 @@ from ..protocol import Placed, Report
 from ..shared_arrays import SharedArray
 from .base import Job
 from .light import Lit
+
+if TYPE_CHECKING:
+    from ...offline.sheets.glow import Glow
+    from ...offline.sheets.shares import SharedOut
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,19 @@ class Picture:
         lighting = self.lit.lighting(scans, report, self.options.threads)
         return deep, gain_of_shot(lighting, self.lit.shown, self.shot, deep.layers)
 
+    def share_out(self, deep: DeepImage, plan: SheetPlan) -> "SharedOut":
+        """Share the layers of what `render` has returned out among the sheets."""
+        from ...offline.sheets.shares import SharedOut
+
+        return SharedOut(deep, self.shot.middle.camera, plan, self.options.threads)
+
+
+def _glow(deep: DeepImage, table: ColourTable | None) -> "Glow | None":
+    """Return the light of a picture's sheets, from its colours as captured. Without a table they give off none."""
+    from ...offline.sheets.glow import Glow
+
+    return Glow(deep.rgba, table) if table else None
+
 
 @dataclass(frozen=True)
 class RenderShot(Job[list[SheetSet]]):
@@ -59,31 +77,32 @@ class RenderShot(Job[list[SheetSet]]):
     makes_sheets: bool
 
     def run(self, scans: LoadedScans, report: Report) -> list[SheetSet]:
-        from ...offline import deep_packing, passes, surface_passes
-        from ...offline.sheets.glow import Glow
-        from ...offline.sheets.shares import SharedOut
-
-        shot, threads = self.picture.shot, self.picture.options.threads
         deep, gain = self.picture.render(scans, report, layers=bool({*self.names} - {*layout.FLAT}))
+        glow = _glow(deep, self.colour_table if layout.GLOW in self.names else None)
         with self.border.filling(self.out.array) as frames:
             images = dict(zip(self.names, frames, strict=True))
-            if layout.GAIN in images:
-                images[layout.GAIN][..., :3] = 1 if gain is None else gain
-            if layout.SURFACE in images:
-                surface_passes.pack(deep, shot, self.passes, images, threads)
-            if layout.COLOUR in images:
-                passes.pack(deep, images)
-            if glow := Glow(deep.rgba, self.colour_table) if layout.GLOW in images else None:
-                images[layout.GLOW][..., :3] = glow.at(
-                    np.arange(0.5, shot.size[0]), np.arange(0.5, shot.size[1])[:, None]
-                )
-            deep_packing.encode(deep, self.colour_table, threads)
-            deep_packing.pack(deep, self.empty_depth, images, threads)
+            self._pack(deep, gain, glow, images)
             if not self.plan:
                 return []
-            shared = SharedOut(deep, shot.middle.camera, self.plan, threads)
+            shared = self.picture.share_out(deep, self.plan)
             shared.pack([images[name] for name in layout.SHEETS])
         return shared.sheet_sets(glow) if self.makes_sheets else []
+
+    def _pack(self, deep: DeepImage, gain: Floats | None, glow: "Glow | None", images: dict[str, Floats]) -> None:
+        """Fill all the images but the sheets'. The picture is left in the colour table's encoding."""
+        from ...offline import deep_packing, passes, surface_passes
+
+        shot, threads = self.picture.shot, self.picture.options.threads
+        if layout.GAIN in images:
+            images[layout.GAIN][..., :3] = 1 if gain is None else gain
+        if layout.SURFACE in images:
+            surface_passes.pack(deep, shot, self.passes, images, threads)
+        if layout.COLOUR in images:
+            passes.pack(deep, images)
+        if glow:
+            images[layout.GLOW][..., :3] = glow.at(np.arange(0.5, shot.size[0]), np.arange(0.5, shot.size[1])[:, None])
+        deep_packing.encode(deep, self.colour_table, threads)
+        deep_packing.pack(deep, self.empty_depth, images, threads)
 
 
 @dataclass(frozen=True)
@@ -95,14 +114,8 @@ class MakeSheets(Job[list[SheetSet]]):
     glows_by: ColourTable | None
 
     def run(self, scans: LoadedScans, report: Report) -> list[SheetSet]:
-        from ...offline.sheets.glow import Glow
-        from ...offline.sheets.shares import SharedOut
-
         deep, _ = self.picture.render(scans, report, layers=True)
-        glow = Glow(deep.rgba, self.glows_by) if self.glows_by else None
-        return SharedOut(deep, self.picture.shot.middle.camera, self.plan, self.picture.options.threads).sheet_sets(
-            glow
-        )
+        return self.picture.share_out(deep, self.plan).sheet_sets(_glow(deep, self.glows_by))
 
 
 @dataclass(frozen=True)
@@ -121,8 +134,7 @@ class RenderEnvironment(Job[None]):
         rgba = passes.flatten(deep)
         light, coverage = self.out.array[:, ::-1]
         light[..., :3] = to_light(self.colour_table, passes.unpremultiply(rgba)) * (1 if gain is None else gain)
-        # A world is mixed in linear light, where the few per cent that a scanned wall lets through would glare.
-        coverage[..., :3] = 1 - np.square(1 - rgba[..., 3:])
+        coverage[..., :3] = passes.cover_in_light(rgba[..., 3:])
         self.out.array[..., 3] = 1
 
 

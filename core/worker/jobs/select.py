@@ -145,10 +145,8 @@ class Connected(InSphere):
         from ...edit.groups import finest_side
 
         up = self.placed.matrix[2, :3] / (np.linalg.norm(self.placed.matrix[2, :3]) or 1)
-        radii, solid_in = (
-            self.radius * 2.0 ** np.arange(_DOUBLINGS if self.grows else 1),
-            cache(partial(self._solid_in, shown)),
-        )
+        radii = self.radius * 2.0 ** np.arange(_DOUBLINGS if self.grows else 1)
+        solid_in = cache(partial(self._solid_in, shown))
         for gap, radius in product(_GAPS, radii):
             report("Finding what is connected")
             if len(splats := solid_in(radius)) < (_FEWEST if self.grows else 1):

@@ -72,9 +72,7 @@ class Order(Job[Ordered | str]):
         return Ordered(*figures, order, view_texels(cut), resident.version, size, splats, resident.used - lines)
 
     def _texture(self, name: str, shape: tuple[int, ...]) -> SharedArray:
-        shared = SharedArray(Path(f"{self.memory}-{name}"), shape)
-        shared.allocate()
-        return shared
+        return SharedArray(Path(f"{self.memory}-{name}"), shape).allocate()
 
 
 def _widened(camera: Camera, margin: int) -> Camera:
