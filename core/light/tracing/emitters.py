@@ -106,18 +106,19 @@ def of_lamp(lamp: Lamp) -> Array:
 
 def fewer(emitters: Array) -> Array:
     """Return the strongest emitters as they are, and the rest merged with their like, as each costs many rays."""
-    strengths = np.where(emitters["kind"] == DISTANT, np.inf, emitters["colour"].sum(axis=1))
-    ordered = emitters[np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths)]]
+    shining = emitters[emitters["colour"].any(axis=1)]
+    strengths = np.where(shining["kind"] == DISTANT, np.inf, shining["colour"].sum(axis=1))
+    ordered = shining[np.argsort(-strengths, kind="stable")]
     alike = defaultdict(list)
     for emitter in ordered[_MOST_APART:]:
-        hue = np.round(4 * emitter["colour"] / emitter["colour"].max())
+        hue = np.round(4 * emitter["colour"] / abs(emitter["colour"]).max())  # a lamp's power may be negative
         alike[*emitter[["kind", "adds_light", "casts_shadows"]].item(), round(emitter["edge"], 1), *hue].append(emitter)
     return np.array([*ordered[:_MOST_APART], *(_merged(np.array(listed)) for listed in alike.values())], EMITTER)
 
 
 def _merged(emitters: Array) -> Array:
     """Return one EMITTER whose points are drawn from several, by their strengths."""
-    merged, picks = np.array(emitters[0]), _pick(emitters["colour"].sum(axis=1), SQUARE[:, 0])
+    merged, picks = np.array(emitters[0]), _pick(abs(emitters["colour"]).sum(axis=1), SQUARE[:, 0])
     for name in ("places", "axes"):
         merged[name] = emitters[name][picks, np.arange(SAMPLES)]
     merged["colour"], merged["rays"] = emitters["colour"].sum(axis=0), RAYS

@@ -90,6 +90,14 @@ def test_hundreds_of_lamps_are_merged_and_give_the_same_light():
     assert 0.51 * (gain_of(lit)[ON_FLOOR, 0] - 1) == pytest.approx(added, rel=0.1)
 
 
+@pytest.mark.parametrize("powers", [[2, 0, -1], [2] * 16 + [-1], [2] * 20 + [-1, -3]], ids=len)
+def test_a_lamp_of_negative_power_is_kept_among_others(powers):
+    listed = np.array([emitters.of_lamp(Lamp("POINT", at(0), (power,) * 3)) for power in powers], emitters.EMITTER)
+    reds = emitters.fewer(listed)["colour"][:, 0] * (2 * np.pi) ** 2
+    assert reds[reds < 0].sum() == pytest.approx(sum(power for power in powers if power < 0))
+    assert reds.sum() == pytest.approx(sum(powers))
+
+
 def test_cg_that_lies_flat_in_a_floor_does_not_darken_what_shows_of_it():
     assert gain_of(lighting(wall(), square(at((0, 0, 0.04), 0.5)), lamps=[SUN]))[35:45, 50:70].min() > 0.99
 
