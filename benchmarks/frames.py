@@ -60,7 +60,7 @@ def stage_shares(scan: Scan, views: Sequence[Camera]) -> dict[str, float]:
     """Watch one thread draw. Outside the tiles it holds the GIL and cannot be sampled, so that share is timed."""
     one_thread, samples, in_tiles, stop = Options(threads=1), Counter[int](), [], threading.Event()
     draw_all(scan, views, one_thread)
-    stage, draw_tiles = tiles._per_thread.space.tiles["stage"], vars(tiles)["draw_tiles"]
+    stage, draw_tiles = tiles._per_thread.memory[0].tiles["stage"], vars(tiles)["draw_tiles"]
 
     def watch() -> None:
         while not stop.wait(0.0002):

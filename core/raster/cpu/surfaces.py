@@ -40,14 +40,17 @@ class Surfaces(NamedTuple):
     settled: Array = np.empty(0)  # the median depths and placements of numbers that were used again, as on a canvas
     lines: Array = np.empty(0)  # (ROWS, _WORDS, LARGEST_TILE), on their way to the frame
 
-    def with_room(self, capacity: int) -> "Surfaces":
-        """Return the images as kernels take them, with room for a workspace of so many sprites."""
-        sprites = capacity + 1, TANGENT_PLANE + PLANE_WORDS  # a vector may hang over the last
-        shapes = sprites, (_REMEMBERED + 1, PLANE_WORDS), (STRIPS, 2 * PLANE), (ROWS, _WORDS, LARGEST_TILE)
-        sprite_rows, blended, settled, lines = (np.empty(shape, np.float32) for shape in shapes)
-        blended[0] = 0
+    def with_room(self, room: list[Array]) -> "Surfaces":
+        """Return the images as kernels take them, with what `make_room` has given."""
         normals = self.normals.reshape(len(self.normals), 3 * self.normals.shape[1])
-        return self._replace(normals=normals, sprites=sprite_rows, blended=blended, settled=settled, lines=lines)
+        return Surfaces(self.median_depth, normals, self.placements, self.camera, *room)
+
+
+def make_room(capacity: int) -> list[Array]:
+    """Allocate the last four arrays of `Surfaces`, for a workspace of so many sprites."""
+    sprites = capacity + 1, TANGENT_PLANE + PLANE_WORDS  # a vector may hang over the last
+    shapes = sprites, (_REMEMBERED + 1, PLANE_WORDS), (STRIPS, 2 * PLANE), (ROWS, _WORDS, LARGEST_TILE)
+    return [np.zeros(shape, np.float32) for shape in shapes]
 
 
 def make_surfaces(camera: Camera, options: Options) -> Surfaces | None:

@@ -16,7 +16,7 @@ from .early_termination import close_finished, open_all
 from .project import project
 from .rasterise import rasterise
 from .sort import BEYOND, depth_of, take_nearer
-from .surfaces import Surfaces, clear_surfaces, write_no_surfaces, write_surfaces
+from .surfaces import Surfaces, clear_surfaces, make_room, write_no_surfaces, write_surfaces
 from .tile_pixels import Images, clear_canvas, take_limit, write_canvas, write_nothing
 from .traverse import FULL, find_clusters, list_splats, next_view, queue_roots
 from .workspace import CANVAS, IDLE, PROJECT, RASTERISE, SORT, TRAVERSE, Workspace, make_workspace
@@ -55,14 +55,19 @@ def draw(
 
     def take_tiles() -> None:
         # Taken, not borrowed: a workspace that an error left half used must not be used again.
-        space, retry = vars(_per_thread).pop("space", None) or make_workspace(_CAPACITY), DONE
-        while (retry := draw_tiles(drawing, space, retry, surfaces and surfaces.with_room(len(space.keys)))) != DONE:
-            space = make_workspace(4 * len(space.keys))
+        (space, room), retry = vars(_per_thread).pop("memory", None) or _make_memory(_CAPACITY), DONE
+        while (retry := draw_tiles(drawing, space, retry, surfaces and surfaces.with_room(room))) != DONE:
+            space, room = _make_memory(4 * len(space.keys))
         if len(space.keys) <= _LARGEST_KEPT:
-            _per_thread.space = space
+            _per_thread.memory = space, room
 
     together(take_tiles, threads)
     return int(counters[1])
+
+
+def _make_memory(capacity: int) -> tuple[Workspace, list[Array]]:
+    """Allocate a thread's workspace and its room for surfaces. Both are kept, as fresh memory is slow to touch."""
+    return make_workspace(capacity), make_room(capacity)
 
 
 @lru_cache(8)
