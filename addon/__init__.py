@@ -14,7 +14,7 @@ from . import bounds, hooks, prefetch, session
 from .data import display_settings, edit_settings, packing, native_splats, preferences, render_settings, scans
 from .data import modifiers, shown_scans, sites
 from .operators import clean, convert_native, crop, erase, export_scan, guards, import_scan, level_and_scale, mouse
-from .operators import convert_mesh, export_cameras, import_cameras, mesh_hints
+from .operators import bake_texture, convert_mesh, export_cameras, import_cameras, mesh_hints
 from .operators import crop_handles, parts, reveal, select, weight_paint, weights
 from .operators import proxy, reload, scan_passes, self_test, sequence, viewport_render, worker_control
 from .render import cancel, failure, handlers, local_camera, script_calls
@@ -32,7 +32,7 @@ def register() -> None:
     add(change_log, session, prefetch, bounds, callbacks, cancel, failure, handlers, local_camera, script_calls)
     add(import_scan, export_scan, reload, worker_control, self_test, guards, mouse, viewport_render)
     add(import_cameras, export_cameras)
-    add(clean, crop, erase, level_and_scale, proxy, convert_mesh, mesh_hints, sequence, scan_passes)
+    add(clean, crop, erase, level_and_scale, proxy, convert_mesh, bake_texture, mesh_hints, sequence, scan_passes)
     add(select, parts, crop_handles, weights, weight_paint, reveal)
     if native_splats.exist():
         add(convert_native)

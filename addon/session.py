@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache
@@ -15,6 +16,7 @@ from .data import dll_folders, preferences, scan_files, scans, temp_folder
 from .windows import redraw
 
 T = TypeVar("T")
+Steps = Iterator[Future[Any]]  # a long task, which yields each job that it waits for
 POLL_SECONDS = 0.004
 
 paused = False  # the user has stopped the viewports from loading scans

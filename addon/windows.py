@@ -1,7 +1,8 @@
-"""Redraw Blender's windows, and show errors in them."""
+"""Find and redraw Blender's windows, and show errors in them."""
 
 import textwrap
 from collections.abc import Iterator
+from typing import Any
 
 import bpy
 
@@ -12,6 +13,11 @@ def areas(kind: str) -> Iterator[bpy.types.Area]:
     """Yield the editors of this type in every window."""
     for window in bpy.context.window_manager.windows:
         yield from (area for area in window.screen.areas if area.type == kind)
+
+
+def in_first() -> Any:
+    """Return a context manager in which operators run in the first window. A timer has no window of its own."""
+    return bpy.context.temp_override(window=bpy.context.window_manager.windows[0])
 
 
 def redraw(kind: str = "VIEW_3D") -> None:

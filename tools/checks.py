@@ -72,7 +72,7 @@ def _test_in_parts(blenders: list[Path]) -> None:
     run_all([*in_blender, library, Command("bounds", (*pytest, bounds))])
 
 
-def _mypy(python: Path, systems: Sequence[str] = (sys.platform,)) -> None:
+def _mypy(python: Path, systems: Sequence[str]) -> None:
     # mypy names a package after its folder, so it is shown core/ under the name that it is installed by.
     library = BUILD / "typed" / "splatlod"
     shutil.rmtree(library, ignore_errors=True)

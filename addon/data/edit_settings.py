@@ -164,11 +164,11 @@ class SPLATLOD_PG_edits(_Grade, bpy.types.PropertyGroup):
         props.IntProperty, "Last File", "The sequence ends at the file with this number", min=0, **FIXED
     )
     number_step: setting(
-        props.IntProperty, "Step", "Each file's number is so much more than the last", default=1, min=1, **FIXED
+        props.IntProperty, "Step", "The files' numbers go up in steps of this size", default=1, min=1, **FIXED
     )
     start_frame: setting(props.IntProperty, "Start Frame", "This frame shows the first file", default=1, **FIXED)
     offset: setting(props.IntProperty, "Offset", "Show the file that comes this many later")
-    loop: setting(props.BoolProperty, "Loop", "Start again after the last file, and do not hold it", **FIXED)
+    loop: setting(props.BoolProperty, "Loop", "Start again after the last file, instead of stopping", **FIXED)
 
 
 def of(mesh: bpy.types.Mesh) -> Any:

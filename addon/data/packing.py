@@ -120,10 +120,8 @@ def _pack_whole(file: bpy.types.Image) -> None:
     for mesh in [mesh for mesh in scans.meshes() if file in _files_of(mesh)]:
         for erasure in [erasure for erasure in edit_settings.of(mesh).erasures if erasure.fingerprint == before]:
             if not edit_settings.sequence_numbers(edit_settings.of(mesh)) or erasure.number == number_in(path):
-                scan_files.extract(file)
-                erasure.fingerprint = fingerprint(
-                    scan_files.readable_path(file)
-                )  # the bytes differ, but not the splats
+                scan_files.extract(file)  # whose bytes differ, but not its splats
+                erasure.fingerprint = fingerprint(scan_files.readable_path(file))
 
 
 def _files_of(mesh: bpy.types.Mesh) -> list[bpy.types.Image]:

@@ -30,9 +30,8 @@ class SPLATLOD_AP_machine(bpy.types.AddonPreferences):
         precision=0,
     )
     threads: IntProperty(
-        name="Threads", description="How many threads draw scans. 0 uses every core", min=0, soft_max=64
+        name="Threads", description="This many threads draw scans. At 0 every core is used", min=0, soft_max=64
     )
-
     device: EnumProperty(
         name="Device",
         description="Choose what draws scans in the viewport",

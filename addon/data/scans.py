@@ -115,9 +115,13 @@ def is_local(block: bpy.types.ID) -> bool:
 
 
 def link_beside(scan: bpy.types.Object, new: bpy.types.Object) -> None:
-    """Put a new object in a scan's collection, or in the scene's if that one is linked."""
-    local = filter(is_local, scan.users_collection)
-    next(local, bpy.context.scene.collection).objects.link(new)
+    """Put a new object in a scan's collection, or in the scene's if that one is linked.
+
+    One of this scene comes first: the scan may also be in another scene's, or in that of the rigid bodies.
+    """
+    top = bpy.context.scene.collection
+    in_scene, local = {top, *top.children_recursive}, filter(is_local, scan.users_collection)
+    max(local, key=in_scene.__contains__, default=top).objects.link(new)
 
 
 def source_of(mesh: bpy.types.Mesh) -> Source:

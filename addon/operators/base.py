@@ -13,6 +13,8 @@ from ..data import scans
 
 Result = set[Any]
 UNSAVED: set[Any] = {"HIDDEN", "SKIP_SAVE"}
+UNDO: set[Any] = {"UNDO"}
+ADJUSTABLE: set[Any] = {"REGISTER", "UNDO"}  # its settings can be changed afterwards, in the redo panel
 
 followed: WeakSet[Future[Any]] = WeakSet()  # the jobs that the user has asked for
 
@@ -108,6 +110,12 @@ def leave_editing(context: bpy.types.Context) -> None:
     """Go to Object Mode."""
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def hide(obj: bpy.types.Object) -> None:
+    """Hide an object in viewports and in renders."""
+    obj.hide_render = True
+    obj.hide_set(True)
 
 
 def add_selected(context: bpy.types.Context, added: list[bpy.types.Object]) -> None:

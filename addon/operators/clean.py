@@ -13,7 +13,7 @@ from splatlod.worker import Job, Placed, Source
 
 from ..data import edit_settings
 from ..sync import edits
-from .base import Result
+from .base import ADJUSTABLE, Result
 from .scan_base import ScanOperator, SearchOperator, active_scan
 
 
@@ -36,7 +36,7 @@ class OBJECT_OT_gaussian_splat_remove_floaters(SearchOperator):
 
     bl_idname = "object.gaussian_splat_remove_floaters"
     bl_label = "Remove Floaters"
-    bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
+    bl_options = ADJUSTABLE
 
     gap: FloatProperty(
         name="Gap", description="A larger gap takes only what floats further from the rest", default=1, min=0.1, max=100

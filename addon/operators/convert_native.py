@@ -13,8 +13,8 @@ from splatlod.worker import Export, Exported, Gather, Placed
 from ..data import native_splats
 from ..sync.instances import root_of
 from ..sync.placements import placed_instances, point_cloud_placements
-from .base import UNSAVED, Result, WorkerOperator, absolute
-from .scan_base import UNDO, SearchOperator, active_scan, add_child, shows_itself
+from .base import ADJUSTABLE, UNDO, UNSAVED, Result, WorkerOperator, absolute, hide
+from .scan_base import SearchOperator, active_scan, add_child, shows_itself
 
 
 class OBJECT_OT_gaussian_splat_to_points(SearchOperator):
@@ -22,7 +22,7 @@ class OBJECT_OT_gaussian_splat_to_points(SearchOperator):
 
     bl_idname = "object.gaussian_splat_to_points"
     bl_label = "Convert to Point Cloud"
-    bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
+    bl_options = ADJUSTABLE
 
     count: IntProperty(
         name="Splats", description="Merge splats until no more than this many are left", default=1_000_000, min=1
@@ -46,9 +46,9 @@ class OBJECT_OT_gaussian_splat_to_points(SearchOperator):
         points.matrix_parent_inverse.identity()
         if self.for_reflections:
             points.visible_camera = False
+            points.hide_set(True)
         else:
-            scan.hide_render = True
-        (points if self.for_reflections else scan).hide_set(True)
+            hide(scan)
         self.tell(f"Made {points.name}, of {len(found):,} splats", [])
 
 
@@ -89,6 +89,6 @@ class OBJECT_OT_gaussian_splat_from_points(WorkerOperator):
         points: bpy.types.Object | None = context.scene.objects.get(self._name)
         if points:
             scan = context.view_layer.objects.active
-            scan.matrix_world, points.hide_render = points.matrix_world @ scan.matrix_basis, True
-            points.hide_set(True)
+            scan.matrix_world = points.matrix_world @ scan.matrix_basis
+            hide(points)
         return {"FINISHED"}

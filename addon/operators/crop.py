@@ -6,8 +6,8 @@ from bpy.props import EnumProperty, IntProperty
 from numpy.typing import ArrayLike
 from splatlod.splats import Doubles, Floats
 
-from ..data import edit_settings, modifiers
-from ..data.copies import rest_matrix
+from ..data import edit_settings
+from ..sync.edits import resting_to_world
 from .base import Result
 from .parts import SelectionSearch, take_selection
 from .scan_base import ScanOperator, active_scan, add_child, edits_of, select_only
@@ -44,8 +44,7 @@ class OBJECT_OT_gaussian_splat_add_crop(SelectionSearch):
         return {"FINISHED"}
 
     def use(self, context: bpy.types.Context, scan: bpy.types.Object, points: Floats) -> None:
-        rests = modifiers.may_bend(scan)  # and so its crops are where its splats rest
-        matrix = np.array(self._world) @ rest_matrix(scan.data) if rests else self._placed.matrix
+        matrix = resting_to_world(scan.evaluated_get(context.evaluated_depsgraph_get()))
         middle, half = _box_round(points @ matrix[:3, :3].T + matrix[:3, 3])
         self._add(context, scan, middle, ROUND_SELECTION * half)
         take_selection(scan.data)

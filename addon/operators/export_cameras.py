@@ -33,9 +33,9 @@ MODES = [
     ("ANIMATION", "Animation", "Write the scene's camera at each frame, under the name that the frame is rendered to"),
 ]
 SPACES = [
-    ("FILE", "The Scan's File", "The cameras suit the file that the scan was imported from"),
-    ("-Y", "Exported PLY, SOG or SPLAT", "The cameras suit a scan that you export from this scene, with -Y up"),
-    ("+Y", "Exported SPZ or GLB", "The cameras suit a scan that you export from this scene, with +Y up"),
+    ("FILE", "The Scan's File", "The cameras line up with the file that the scan was imported from"),
+    ("-Y", "Exported PLY, SOG or SPLAT", "The cameras line up with a scan that you export from here, with -Y up"),
+    ("+Y", "Exported SPZ or GLB", "The cameras line up with a scan that you export from here, with +Y up"),
     ("+Z", "The Scene", "The cameras are in Blender's own coordinates"),
 ]
 
@@ -48,9 +48,9 @@ class EXPORT_SCENE_OT_gaussian_splat_cameras(BaseOperator, ExportHelper):
     filename_ext = ""  # `check` gives the chosen format's name
 
     filter_glob: StringProperty(default="*.json;*.txt", options=UNSAVED)
-    format: EnumProperty(name="Format", items=FORMATS)
-    mode: EnumProperty(name="Export", items=MODES)
-    space: EnumProperty(name="Coordinates", items=SPACES)
+    format: EnumProperty(name="Format", description="Choose the program that is to read the cameras", items=FORMATS)
+    mode: EnumProperty(name="Export", description="Choose which cameras are written", items=MODES)
+    space: EnumProperty(name="Coordinates", description="Choose what the cameras are to line up with", items=SPACES)
     use_selection: BoolProperty(name="Selected Only", description="Export only the cameras that are selected")
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
@@ -78,9 +78,11 @@ class EXPORT_SCENE_OT_gaussian_splat_cameras(BaseOperator, ExportHelper):
             write_cameras(named, path, self.format if self.properties.is_property_set("format") else None)
         except (OSError, ValueError) as error:
             return self.refuse(f"No cameras were exported: {sentence(error)}")
-        notes = [f"OpenCV's nearest fisheye is up to {self._error:.1f} pixels from theirs."] * (self._error > LOOSEST)
+        notes = []
+        if self._error > LOOSEST:
+            notes.append(f"The file cannot hold their fisheye lens exactly: it is up to {self._error:.1f} pixels off.")
         if self.space == "FILE" and not self._scan:
-            notes.append("The scene has no scan, so they are in its own coordinates.")
+            notes.append("The scene has no scan, so they are in Blender's own coordinates.")
         self.tell(f"Exported {counted(len(named))}", notes)
         return {"FINISHED"}
 

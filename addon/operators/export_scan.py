@@ -1,14 +1,16 @@
 """File > Export > Gaussian Splat."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper
+from splatlod import Camera
 from splatlod.formats.registry import STREAMED, ending_of, writers
 from splatlod.runtime.file_stamps import stamp
 from splatlod.site import Site
-from splatlod.worker import Export, Exported, Fit
+from splatlod.worker import ALL_DEGREES, Export, Exported, Fit
 
 from ..data import native_splats, scan_files, scans, sites
 from ..sync import cameras, edits
@@ -21,9 +23,9 @@ ENDINGS = [
     for ending, kind in writers().items()
 ]
 GOALS = [
-    ("COUNT", "Count", "Keep a number of splats"),
-    ("ERROR", "Error", "Keep as few splats as an error allows. This fits two or three times"),
-    ("SIZE", "File Size", "Keep as many splats as a file of some size holds"),
+    ("COUNT", "Count", "Keep the number of splats that you give"),
+    ("ERROR", "Error", "Keep as few splats as the error that you give allows. This takes two or three times as long"),
+    ("SIZE", "File Size", "Keep as many splats as a file of the size that you give can hold"),
 ]
 
 
@@ -54,25 +56,25 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
         "closer than merging alone. It also improves the coarser levels of a streamed SOG",
         options={"SKIP_SAVE"},
     )
-    goal: EnumProperty(name="Goal", items=GOALS, options={"SKIP_SAVE"})
+    goal: EnumProperty(name="Goal", description="Choose what decides how many splats are kept", items=GOALS, options={"SKIP_SAVE"})
     max_error: FloatProperty(
         name="Error",
-        description="How far the colours may be from the whole scan's, on average, where black to white is 255",
+        description="On average, colours may be this far off, where black to white is 255. About 2 is hard to see",
         default=4.0,
         min=0.01,
         soft_max=20.0,
     )
-    max_size: FloatProperty(name="Megabytes", description="The largest that the file may be", default=5.0, min=0.001)
+    max_size: FloatProperty(name="Megabytes", description="The file may be no larger than this", default=5.0, min=0.001)
     degree: IntProperty(
         name="Harmonics",
-        description="How much of the colours' change with the direction of view to keep. 0 keeps none, and is smallest",
-        default=4,
+        description="Keep the harmonics, which change colour with the view, up to this degree. Fewer take less space",
+        default=ALL_DEGREES,
         min=0,
-        max=4,
+        max=ALL_DEGREES,
         options={"SKIP_SAVE"},
     )
     use_cameras: BoolProperty(
-        name="Scene's Cameras", description="Take most care over what the scene's cameras see", options={"SKIP_SAVE"}
+        name="Scene's Cameras", description="Keep the most detail in what the scene's cameras see", options={"SKIP_SAVE"}
     )
     use_selection: BoolProperty(
         name="Selected Only", description="Export only the selected scans, and the instances that selected objects make"
@@ -127,17 +129,18 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
                 return self.refuse(f'The scan "{mesh.name}" is read from {self._path.name}. Export under another name.')
         leave_editing(context)  # a mesh in Edit Mode hides where its sample points have been moved
         scan_files.doubt_copies()
-        shown = [copy for _, copy in placed_instances(context.evaluated_depsgraph_get(), self._wanted)]
+        depsgraph = context.evaluated_depsgraph_get()
+        shown = [copy for _, copy in placed_instances(depsgraph, self._wanted)]
         placements = tuple(copy.placed for copy in shown)
         try:
             site = _site_of({copy.scan for copy in shown}) if self.use_site else None
-            clouds = point_cloud_placements(context.evaluated_depsgraph_get(), self._wanted)
+            clouds = point_cloud_placements(depsgraph, self._wanted)
+            fit = self._fit(depsgraph) if self.use_fit else None
         except ValueError as error:
             return self.refuse(str(error))
         if not (placements or clouds):
             wanted = "selected" if self.use_selection else "visible"
             return self.refuse(f"There is nothing to export: no scan is {wanted}.")
-        fit = self._fit(context) if self.use_fit else None
         most = None if fit and self.goal != "COUNT" else self.reduce_to or None
         return self.start(context, Export(placements, self._path, self.spz_version, most, clouds, site, fit))
 
@@ -146,17 +149,26 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
         self.tell(f"Exported {exported.count:,} splats to {self._path.name}{left}", exported.notes)
         return {"FINISHED"}
 
-    def _fit(self, context: bpy.types.Context) -> Fit:
-        depsgraph, size = context.evaluated_depsgraph_get(), cameras.frame_size(context.scene.render)
-        objects = [obj for obj in context.scene.objects if obj.type == "CAMERA" and self.use_cameras]
-        views = tuple(cameras.planar(depsgraph, obj.evaluated_get(depsgraph), size) for obj in objects)
+    def _fit(self, depsgraph: bpy.types.Depsgraph) -> Fit:
         error = self.max_error if self.goal == "ERROR" else None
-        return Fit(error, round(self.max_size * 1e6) if self.goal == "SIZE" else None, self.degree, views)
+        size = round(self.max_size * 1e6) if self.goal == "SIZE" else None
+        return Fit(error, size, self.degree, tuple(_scene_cameras(depsgraph)) if self.use_cameras else ())
 
     def _wanted(self, instance: Instance) -> bool:
         """Say whether an instance is to be exported."""
         obj = root_of(instance)
         return obj.visible_get() and (obj.select_get() or not self.use_selection)
+
+
+def _scene_cameras(depsgraph: bpy.types.Depsgraph) -> Iterator[Camera]:
+    """Yield the scene's cameras, but not those that are disabled or excluded: Blender does not work out their place."""
+    size = cameras.frame_size(depsgraph.scene.render)
+    for obj in (obj.evaluated_get(depsgraph) for obj in depsgraph.scene.objects if obj.type == "CAMERA"):
+        try:
+            if obj.is_evaluated:
+                yield cameras.planar(depsgraph, obj, size)
+        except ValueError as error:
+            raise ValueError(f'Nothing was exported, as the camera "{obj.name}" cannot be used: {error}.') from error
 
 
 def _site_of(meshes: set[bpy.types.Mesh]) -> Site | None:

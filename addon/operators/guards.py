@@ -5,10 +5,9 @@ from typing import Any
 
 import bpy
 
-from .. import hooks
+from .. import hooks, windows
 from ..data import edit_settings, scans
 from ..data.properties import values_of
-from ..windows import show_error
 
 EDIT = "To edit its splats, use the sidebar's Splats tab. To bend it in Edit Mode, first give it a shape key."
 JOIN = (
@@ -82,7 +81,7 @@ def _leave_mode_here(objects: bpy.types.LayerObjects) -> None:
     mode = objects.active.mode
     bpy.ops.object.mode_set(mode="OBJECT")
     if objects.active in edited:
-        show_error("The scan stays in Object Mode", EDIT)
+        windows.show_error("The scan stays in Object Mode", EDIT)
         return
     for scan in edited:  # it was only selected along with what the user wants to edit
         scan.select_set(False)
@@ -90,9 +89,10 @@ def _leave_mode_here(objects: bpy.types.LayerObjects) -> None:
 
 
 def _undo_join() -> None:
-    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
+    with windows.in_first():
         undone = bpy.ops.ed.undo.poll() and bpy.ops.ed.undo()  # type: ignore[call-arg]
-        show_error("The objects were not joined" if undone else "Joining has dropped a scan, and undo is off", JOIN)
+        title = "The objects were not joined" if undone else "Joining has dropped a scan, and undo is off"
+        windows.show_error(title, JOIN)
 
 
 def register(undo: hooks.UndoStack) -> None:

@@ -17,7 +17,7 @@ from ..data import imported_cameras, imported_lenses, scan_files, scans
 from ..data.imported_cameras import Solved
 from ..data.imported_lenses import LOOSEST
 from ..sync.cameras import in_cycles
-from .base import UNSAVED, BaseOperator, Result, absolute, add_selected
+from .base import ADJUSTABLE, UNSAVED, BaseOperator, Result, absolute, add_selected
 from .camera_base import counted, scan_for_cameras, sentence, stored_to_object
 
 MOST_OBJECTS = 10_000
@@ -32,11 +32,11 @@ class IMPORT_SCENE_OT_gaussian_splat_cameras(BaseOperator, ImportHelper):
 
     bl_idname = "import_scene.gaussian_splat_cameras"
     bl_label = "Import Cameras"
-    bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
+    bl_options = ADJUSTABLE
 
     filepath: StringProperty(subtype="FILE_PATH", options=UNSAVED)
     filter_glob: StringProperty(default="*.json;*.bin;*.txt", options=UNSAVED)
-    mode: EnumProperty(name="Import As", items=MODES)
+    mode: EnumProperty(name="Import As", description="Choose what the file's cameras become", items=MODES)
     use_distortion: BoolProperty(
         name="Lens Distortion",
         description="Make panoramic cameras that distort as the real lens did. Only Cycles renders the distortion",
@@ -57,12 +57,12 @@ class IMPORT_SCENE_OT_gaussian_splat_cameras(BaseOperator, ImportHelper):
     )
     turn_over: BoolProperty(
         name="Turn Over",
-        description="Turn the cameras half way round X, as converting a scan from PLY to SPZ or GLB turns it",
+        description="Turn the cameras upside down. Use this if the scan was converted from PLY to SPZ or GLB",
         options={"SKIP_SAVE"},
     )
     fov: FloatProperty(
         name="Field of View",
-        description="Use this vertical angle, in degrees, for a file that has no lens. At 0 such a file is refused",
+        description="If the file does not describe the lens, give its vertical angle here, in degrees",
         min=0,
         max=179,
         options={"SKIP_SAVE"},
@@ -125,13 +125,13 @@ class IMPORT_SCENE_OT_gaussian_splat_cameras(BaseOperator, ImportHelper):
         if is_panoramic and not in_cycles(scene):
             notes.append("Render with Cycles, as the other engines leave out their distortion.")
         if error > LOOSEST and is_panoramic:
-            notes.append(f"Blender's nearest lens is up to {error:.1f} pixels from theirs.")
+            notes.append(f"Blender cannot match their lens exactly: it is up to {error:.1f} pixels off.")
         elif error > LOOSEST:
-            notes.append(f"Their lens distorts by up to {error:.1f} pixels. To have that, turn on Lens Distortion.")
+            notes.append(f"Their lens distorts by up to {error:.1f} pixels. To match it, turn on Lens Distortion.")
         if others := sum(not imported_lenses.suits(scene.render, solved.camera) for solved in cameras):
             notes.append(f"To render through {others:,} of them, change the scene's Resolution or Aspect to theirs.")
         if self.use_photographs and (missing := sum(not solved.photograph for solved in cameras)):
-            notes.append(f"{missing:,} of their photographs were not found. Give their Folder.")
+            notes.append(f"The photographs were not found for {missing:,} of them. Import again, and set Folder.")
         return notes
 
 

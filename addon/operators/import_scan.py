@@ -15,7 +15,7 @@ from splatlod.worker import Open, WorkerError
 
 from .. import session
 from ..data import imported_objects, scan_files, scans
-from .base import UNSAVED, Result, WorkerOperator, absolute, add_selected
+from .base import ADJUSTABLE, UNSAVED, Result, WorkerOperator, absolute, add_selected
 from .show_scans import show_scans
 
 FROM_FILE, GUESS = "FILE", "GUESS"
@@ -31,7 +31,7 @@ class IMPORT_SCENE_OT_gaussian_splat(WorkerOperator, ImportHelper):
 
     bl_idname = "import_scene.gaussian_splat"
     bl_label = "Import Gaussian Splat"
-    bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
+    bl_options = ADJUSTABLE
 
     filepath: StringProperty(subtype="FILE_PATH", options=UNSAVED)
     directory: StringProperty(subtype="DIR_PATH", options=UNSAVED)
@@ -86,17 +86,15 @@ class IMPORT_SCENE_OT_gaussian_splat(WorkerOperator, ImportHelper):
                 opened = session.worker().wait(future)
             except (SplatFileError, WorkerError) as error:
                 problems.append(str(error))
-            else:
-                up = opened.guessed_up() if self.up == GUESS else opened.up if self.up == FROM_FILE else self.up
-                if self.up == GUESS and up != opened.up:
-                    remarks.append(f"{short_name(path)} was turned, as it seems to have {up} up")
-                objects, placing = imported_objects.new_objects(
-                    path, opened, up, self.scale, self.degree, context.scene
-                )
-                added += objects
-                shapes |= {obj: opened.shapes[scans.source_of(obj.data).mesh] for obj in objects if obj.data}
-                count += opened.count
-                notes += opened.notes + placing
+                continue
+            up = opened.guessed_up() if self.up == GUESS else opened.up if self.up == FROM_FILE else self.up
+            if self.up == GUESS and up != opened.up:
+                remarks.append(f"{short_name(path)} was turned, as it seems to have {up} up")
+            objects, placing = imported_objects.new_objects(path, opened, up, self.scale, self.degree, context.scene)
+            added += objects
+            shapes |= {obj: opened.shapes[scans.source_of(obj.data).mesh] for obj in objects if obj.data}
+            count += opened.count
+            notes += opened.notes + placing
         if added:
             add_selected(context, added)
             if self.show:

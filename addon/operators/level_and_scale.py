@@ -11,7 +11,7 @@ from splatlod.worker import Job, Picked, Placed
 
 from .. import session, windows
 from ..viewport import callbacks
-from .base import UNSAVED, Result
+from .base import UNDO, UNSAVED, Result
 from .scan_base import ScanOperator, SearchOperator, active_scan
 
 PROMPTS = "Click the first of two points whose distance you know", "Click the second point"
@@ -46,7 +46,7 @@ class OBJECT_OT_gaussian_splat_true_scale(ScanOperator):
     )
     distance: FloatProperty(
         name="True Distance",
-        description="The real distance between the two points",
+        description="The two points are really this far apart",
         subtype="DISTANCE",
         default=1,
         min=1e-6,
@@ -142,7 +142,7 @@ class OBJECT_OT_gaussian_splat_turn_over(bpy.types.Operator):
 
     bl_idname = "object.gaussian_splat_turn_over"
     bl_label = "Turn Over"
-    bl_options = {"UNDO"}  # noqa: RUF012
+    bl_options = UNDO
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from .. import hooks
+from .. import hooks, windows
 from ..data import scans
 
 WHERE = "Object > Convert > Mesh from Gaussian Splat"
@@ -56,7 +56,7 @@ class ConvertWatcher:
 
 
 def _offer_mesh() -> None:
-    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
+    with windows.in_first():
         convert = bpy.ops.object.gaussian_splat_to_mesh  # type: ignore[attr-defined]
         if convert.poll():
             convert("INVOKE_DEFAULT", True)

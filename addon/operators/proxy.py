@@ -8,7 +8,7 @@ from splatlod.worker.jobs.mesh import FindSeenSurface, FindSurface, Surface
 from ..data import edit_settings
 from ..sync.meshes import new_mesh
 from ..viewport import callbacks
-from .base import Result
+from .base import ADJUSTABLE, Result
 from .scan_base import SearchOperator, active_scan, add_child, copies_of
 
 ACROSS_VIEW = 256  # faces
@@ -33,10 +33,10 @@ class OBJECT_OT_gaussian_splat_proxy(_MakeProxy):
 
     bl_idname = "object.gaussian_splat_proxy"
     bl_label = "Make Proxy Mesh"
-    bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
+    bl_options = ADJUSTABLE
 
     resolution: IntProperty(
-        name="Resolution", description="The mesh has so many faces along its longest side", default=96, min=8, max=512
+        name="Resolution", description="The mesh has this many faces along its longest side", default=96, min=8, max=512
     )
     catches_shadows: BoolProperty(
         name="Shadow Catcher",

@@ -17,7 +17,7 @@ def _tree() -> bpy.types.NodeTree:
     factor = tree.input(
         "Factor",
         "Float",
-        "At 0 nothing shows, and at 1 all does",
+        "At 0 the scan is hidden, and at 1 all of it shows",
         subtype="FACTOR",
         default_value=0.5,
         min_value=0,
@@ -26,7 +26,7 @@ def _tree() -> bpy.types.NodeTree:
     edge = tree.input(
         "Edge",
         "Float",
-        "The edge is this share of the scan wide",
+        "The glowing edge is this wide, as a share of the scan's size",
         subtype="FACTOR",
         default_value=0.15,
         min_value=0.01,
@@ -42,9 +42,7 @@ def _tree() -> bpy.types.NodeTree:
     tint = tree.add("ShaderNodeMixRGB", shown, glow, (1, 1, 1, 1))[0]
     geometry = tree.geometry
     for name, kind, value in ("opacity", "FLOAT", shown), ("size", "FLOAT", shown), ("tint", "FLOAT_COLOR", tint):
-        geometry = tree.add("GeometryNodeStoreNamedAttribute", geometry, None, f"splat_{name}", value, data_type=kind)[
-            0
-        ]
+        [geometry] = tree.add("GeometryNodeStoreNamedAttribute", geometry, None, f"splat_{name}", value, data_type=kind)
     return tree.finish(geometry)
 
 

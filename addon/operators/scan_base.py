@@ -8,9 +8,7 @@ from splatlod.worker import Job, Placed
 from ..data import edit_settings, scans
 from ..sync.instances import Filter
 from ..sync.placements import scan_placements
-from .base import BaseOperator, Result, WorkerOperator
-
-UNDO: set[Any] = {"UNDO"}
+from .base import UNDO, BaseOperator, Result, WorkerOperator
 
 
 class ScanOperator(BaseOperator):
@@ -20,7 +18,10 @@ class ScanOperator(BaseOperator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return bool(context.mode == "OBJECT" and (scan := active_scan(context)) and scan.data.is_editable)
+        if (scan := active_scan(context)) and not scan.data.is_editable:
+            cls.poll_message_set("The scan is linked. Make a library override of its object and its mesh first")
+            return False
+        return bool(scan and context.mode == "OBJECT")
 
 
 def active_scan(context: bpy.types.Context) -> Any:
@@ -32,7 +33,7 @@ def active_scan(context: bpy.types.Context) -> Any:
     return next((obj for obj in shown if any(crop.object == active for crop in edit_settings.of(obj.data).crops)), None)
 
 
-def find_scan(context: bpy.types.Context, uid: int) -> bpy.types.Object | None:
+def find_object(context: bpy.types.Context, uid: int) -> bpy.types.Object | None:
     """Return the object with a `session_uid`, unless it has gone while the worker was busy."""
     return next((obj for obj in context.scene.objects if obj.session_uid == uid), None)
 
@@ -69,7 +70,7 @@ class SearchOperator(ScanOperator, WorkerOperator):
         return self.start(context, self.job(self._placed))
 
     def finish(self, context: bpy.types.Context, found: Any) -> Result:
-        if not (scan := find_scan(context, self._scan)):
+        if not (scan := find_object(context, self._scan)):
             return self.refuse("The scan is no longer there.")
         return self.act(context, scan, found) or {"FINISHED"}
 

@@ -4,7 +4,7 @@ import bpy
 
 from ..data import scans
 from ..data.passes import COLOUR, PLANES, mask_name
-from .base import Result
+from .base import UNDO, Result
 
 
 class SCENE_OT_gaussian_splat_add_passes(bpy.types.Operator):
@@ -12,7 +12,7 @@ class SCENE_OT_gaussian_splat_add_passes(bpy.types.Operator):
 
     bl_idname = "scene.gaussian_splat_add_passes"
     bl_label = "Add Scan Passes"
-    bl_options = {"UNDO"}  # noqa: RUF012
+    bl_options = UNDO
 
     def execute(self, context: bpy.types.Context) -> Result:
         aovs = context.view_layer.aovs

@@ -12,7 +12,7 @@ from splatlod.edit.regions import Step
 from splatlod.worker import Job, Picked, Placed
 
 from ..data import edit_settings
-from .base import UNSAVED, Result
+from .base import ADJUSTABLE, UNSAVED, Result
 from .parts import SelectionOperator
 from .scan_base import ScanOperator, SearchOperator, edits_of
 from .strokes import DragOperator, StrokeOperator
@@ -25,7 +25,7 @@ MODES = [
 ]
 KINDS = [
     ("SPHERE", "Sphere", "Select all the splats in a sphere"),
-    ("CONNECTED", "Connected", "Select the splats that hang together with a point, down to what they stand on"),
+    ("CONNECTED", "Connected", "Select the splats that are joined to a point, but not what they stand on"),
     ("COLOUR", "Colour", "Select the splats that have the colour of a point"),
 ]
 ACTIONS = [
@@ -98,14 +98,14 @@ class OBJECT_OT_gaussian_splat_select_near(SearchOperator):
 
     bl_idname = "object.gaussian_splat_select_near"
     bl_label = "Select Splats"
-    bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
+    bl_options = ADJUSTABLE
 
     kind: EnumProperty(name="Kind", items=KINDS)
     mode: EnumProperty(name="Mode", items=MODES, options={"SKIP_SAVE"})
     location: FloatVectorProperty(name="Location", description="The point lies here in the world", subtype="XYZ")
     is_limited: BoolProperty(name="Only in Radius", description="Look no further than the radius", default=True)
     radius: FloatProperty(
-        name="Radius", description="The radius of the sphere", subtype="DISTANCE", default=0.1, min=1e-6
+        name="Radius", description="The sphere reaches this far from the point", subtype="DISTANCE", default=0.1, min=1e-6
     )
     tolerance: FloatProperty(
         name="Tolerance", description="Colours may differ by this much", subtype="FACTOR", default=0.12, min=0, max=1
@@ -137,7 +137,7 @@ class OBJECT_OT_gaussian_splat_select_near(SearchOperator):
 
     def act(self, context: bpy.types.Context, scan: bpy.types.Object, found: str) -> Result | None:
         if not found:
-            return self.refuse("Nothing stands free at that point. Drag a sphere round what you want.")
+            return self.refuse("No separate object was found at that point. Drag a sphere round what you want.")
         select(scan, self.mode, [found])
         return None
 
@@ -166,7 +166,7 @@ class OBJECT_OT_gaussian_splat_select_more(SelectionOperator, SearchOperator):
 
     bl_idname = "object.gaussian_splat_select_more"
     bl_label = "Grow Selection"
-    bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
+    bl_options = ADJUSTABLE
 
     share: FloatProperty(
         name="Amount",

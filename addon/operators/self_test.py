@@ -13,6 +13,7 @@ from typing import Any
 
 import bpy
 import gpu
+import numpy as np
 import splatlod
 from splatlod.worker import Cancelled, Job, WorkerError
 
@@ -56,9 +57,7 @@ class WM_OT_gaussian_splat_self_test(WorkerOperator):
         if any(isinstance(future.exception(), Cancelled) for future in futures):
             return {"CANCELLED"}
         outcomes = {name: _outcome(check) for name, check in self._checks.items()}
-        lines = [f"{'ok' if ok else 'FAILED'}: {name}{said and '. '}{said}" for name, (ok, said) in outcomes.items()]
-        report = "\n".join([*_machine(), "", *lines, *_recent_errors()]).replace(str(Path.home()), "~")
-        print(report)
+        print(report := _report(outcomes))
         context.window_manager.clipboard = report
         failed = [f"{name}: {said.splitlines()[0]}" for name, (ok, said) in outcomes.items() if not ok]
         summary = f"{len(failed)} of {len(outcomes)} checks failed" if failed else f"All {len(outcomes)} checks passed"
@@ -78,6 +77,12 @@ def _outcome(check: Callable[[], str | None]) -> tuple[bool, str]:
         return False, describe(error)
 
 
+def _report(outcomes: dict[str, tuple[bool, str]]) -> str:
+    """Return the text that is copied. It leaves out the home folder, which has the user's name."""
+    lines = [f"{'ok' if ok else 'FAILED'}: {name}{said and '. '}{said}" for name, (ok, said) in outcomes.items()]
+    return "\n".join([*_machine(), "", *lines, *_recent_errors()]).replace(str(Path.home()), "~")
+
+
 def _check_cache() -> str:
     folder = preferences.scan_cache().folder
     folder.mkdir(parents=True, exist_ok=True)
@@ -86,10 +91,8 @@ def _check_cache() -> str:
 
 
 def _machine() -> Iterator[str]:
-    import numpy
-
     yield f"Splat LOD {splatlod.__version__}"
-    yield f"Blender {bpy.app.version_string}, Python {sys.version.split()[0]}, NumPy {numpy.__version__}"
+    yield f"Blender {bpy.app.version_string}, Python {sys.version.split()[0]}, NumPy {np.__version__}"
     yield f"{platform.platform()}, {platform.machine()}, {os.cpu_count()} cores"
     if not bpy.app.background:
         card = gpu.platform

@@ -9,6 +9,7 @@ from splatlod.framing import VIEW_POINTS, Sight, distance_to_fit, middle, sight_
 from splatlod.splats import Doubles, Floats, sample
 
 from .. import windows
+from .base import hide
 
 _SENSOR = 36  # mm: half the width of the film that a viewport's focal length is for
 _CLEAR = 0.9  # of a viewport's sides. The header and the toolbar lie over the rest
@@ -34,8 +35,7 @@ def show_scans(context: bpy.types.Context, shapes: dict[bpy.types.Object, Floats
         return []
     if np.mean(abs(points).max(axis=1) <= 1) < _COVERED and all(abs(eye).max() > _CLOSE for eye in eyes):
         return []
-    cube.hide_set(True)
-    cube.hide_render = True
+    hide(cube)
     return ["The startup cube was in the way, and is now hidden"]
 
 

@@ -16,7 +16,7 @@ from splatlod.worker import Placed, WorkerError
 from .. import hooks, session
 from ..viewport import callbacks, clipping, shading
 from .base import Result, WorkerOperator
-from .scan_base import ScanOperator, active_scan, copies_of, find_scan
+from .scan_base import ScanOperator, active_scan, copies_of, find_object
 
 SHAPES = [("BOX", "Box", "Drag a box"), ("LASSO", "Lasso", "Draw an outline"), ("BRUSH", "Brush", "Paint over splats")]
 STEP = 3  # pixels between the points of a stroke
@@ -78,7 +78,7 @@ class StrokeOperator(DragOperator):
     """Finds the region of the active scan under a stroke: what is seen there, or with X-ray every depth."""
 
     shape: EnumProperty(name="Shape", items=SHAPES)
-    radius: IntProperty(name="Radius", description="The size of the brush", subtype="PIXEL", default=25, min=1, max=500)
+    radius: IntProperty(name="Radius", description="The brush reaches this many pixels from the mouse", subtype="PIXEL", default=25, min=1, max=500)
 
     colour: Colour
     takes_every_depth = False
@@ -89,7 +89,7 @@ class StrokeOperator(DragOperator):
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         if context.region_data and clipping.planes_of(context):
-            return self.refuse("A stroke would take what the clipping region hides too. Clear that with Alt + B.")
+            return self.refuse("First clear the clipping region with Alt + B, or the stroke would reach hidden splats.")
         return super().invoke(context, event)
 
     def draw_drag(self) -> None:
@@ -120,7 +120,7 @@ class StrokeOperator(DragOperator):
             found = [(copy, future.result()) for copy, future in zip(self._copies, futures, strict=True)]
         except WorkerError as error:
             return self.refuse(str(error))
-        return self.use(scan, found) if (scan := find_scan(context, self._scan)) else {"CANCELLED"}
+        return self.use(scan, found) if (scan := find_object(context, self._scan)) else {"CANCELLED"}
 
     def _outline(self) -> list[Point]:
         """Return the stroke's points, or the corners of its box."""

@@ -12,11 +12,10 @@ import bpy
 import numpy as np
 from splatlod.edit.lattice import quads_of
 
-from .. import hooks
+from .. import hooks, windows
 from ..data import scans
 from ..data.node_trees import GeometryTree
 from ..data.sample_points import STORED_POSITION
-from ..windows import show_error
 
 NAME = "Hide Painted Faces"
 SCATTERED = (
@@ -36,7 +35,7 @@ def _watch(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
 
 
 def _mend() -> None:
-    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
+    with windows.in_first():
         for scan in filter(_is_amiss, list(bpy.data.objects)):
             if scan.mode != "WEIGHT_PAINT":
                 _remove_faces(scan)
@@ -45,7 +44,7 @@ def _mend() -> None:
                 if _add_faces(scan):
                     bpy.ops.object.mode_set(mode="WEIGHT_PAINT")
                 else:
-                    show_error("This scan cannot be painted yet", SCATTERED)
+                    windows.show_error("This scan cannot be painted yet", SCATTERED)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from mathutils.kdtree import KDTree
 
-from .. import hooks
+from .. import hooks, windows
 from ..data import scans
 from .base import Result
 from .scan_base import ScanOperator, active_scan
@@ -77,7 +77,7 @@ def _watch(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
 
 
 def _complete() -> None:
-    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
+    with windows.in_first():
         last: Any = bpy.context.window_manager.operators[-1:]
         if last and getattr(last[0], "type", None) == "ARMATURE_AUTO" and (unweighted := _unweighted(bpy.context)):
             for scan in unweighted:

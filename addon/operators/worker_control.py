@@ -1,7 +1,5 @@
 """Stop what the worker is doing, let it go on, and empty its cache."""
 
-from typing import Any
-
 import bpy
 
 from .. import session, windows
@@ -47,6 +45,6 @@ class WM_OT_gaussian_splat_clear_cache(bpy.types.Operator):
     bl_idname = "wm.gaussian_splat_clear_cache"
     bl_label = "Clear Scan Cache"
 
-    def execute(self, context: bpy.types.Context) -> set[Any]:
+    def execute(self, context: bpy.types.Context) -> Result:
         scan_cache().clear()
         return {"FINISHED"}

@@ -53,7 +53,7 @@ class Renders:
         self._stack: list[Render] = []  # the sequencer renders each scene strip inside its own render
         self._finished: CompositorSetup | None = None  # a window's last render through the user's own nodes
 
-    def register(self, undo: ExitStack) -> None:
+    def register(self, undo: hooks.UndoStack) -> None:
         handlers = ExitStack()
         undo.callback(self._close_after_render, handlers)
         hooks.add_handler(handlers, self._start, "render_init")
@@ -238,5 +238,5 @@ def _composites(area: bpy.types.Area) -> bool:
     return isinstance(space, bpy.types.SpaceNodeEditor) and space.tree_type == "CompositorNodeTree"
 
 
-def register(undo: ExitStack) -> None:
+def register(undo: hooks.UndoStack) -> None:
     Renders().register(undo)

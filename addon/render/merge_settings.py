@@ -57,6 +57,7 @@ class MergeSettings:
         spoils_sheets = _spoils_sheets(layer) or (catches and not shades)  # they would hide a catcher
         has_see_through = has_fog or any(materials.may_tint(material, in_cycles) for material in contents.materials)
         may_stay_opaque = not (in_cycles or is_workbench or scene.render.film_transparent)
+        denoises = in_cycles and scene.cycles.use_denoising and layer.cycles.use_denoising
         blurred = scene.render.use_motion_blur or any(map(_may_defocus, contents.objects))
         return cls(
             engine=scene.render.engine,
@@ -74,10 +75,7 @@ class MergeSettings:
             has_cryptomatte=has_cryptomatte,
             has_see_through=has_see_through,
             keeps_film=may_stay_opaque and has_see_through and not any(map(_spoils_sheets, scene.view_layers)),
-            denoises=in_cycles
-            and scene.cycles.use_denoising
-            and layer.cycles.use_denoising
-            and (has_see_through or any(map(materials.is_see_through, contents.materials))),
+            denoises=denoises and (has_see_through or any(map(materials.is_see_through, contents.materials))),
             traces_screen=scene.eevee.use_raytracing,
         )
 

@@ -11,7 +11,7 @@ from . import nodes
 
 def are_rendered(edit: bpy.types.Scene) -> bool:
     """Say whether a render of this scene shows its sequencer, in place of its own objects."""
-    strips = _strips(edit.sequence_editor) if edit.render.use_sequencer else ()
+    strips = strips_of(edit.sequence_editor) if edit.render.use_sequencer else ()
     return any(strip.type != "SOUND" and not _is_muted(strip, edit.sequence_editor) for strip in strips)
 
 
@@ -31,7 +31,7 @@ def _scene_strips(stack: Any, frame: int, highest: float = math.inf) -> Iterator
 
     Blender renders down the channels as far as the strips are opaque, and then up through the others.
     """
-    live = [strip for strip in _strips(stack) if strip.frame_final_start <= frame < strip.frame_final_end]
+    live = [strip for strip in strips_of(stack) if strip.frame_final_start <= frame < strip.frame_final_end]
     live = [strip for strip in live if strip.channel <= highest]
     inputs = {source for strip in live for source in _inputs(strip) if source.channel < strip.channel}
     live = [strip for strip in live if not (strip in inputs or _is_muted(strip, stack))]
@@ -57,7 +57,8 @@ def _rendered_for(strip: Any, frame: int) -> Iterator[tuple[Any, int | None]]:
         yield from ((inner, None if strip.type == "SPEED" else own) for inner, own in _rendered_for(source, frame))
 
 
-def _strips(stack: Any) -> Any:
+def strips_of(stack: Any) -> Any:
+    """Return the strips of an editor or a meta strip."""
     return (stack.strips if nodes.BLENDER_5 else stack.sequences) if stack else ()
 
 

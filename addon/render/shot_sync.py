@@ -4,34 +4,25 @@ A handler cannot change the time. For motion blur and the Vector pass the engine
 noted.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import replace
-from functools import partial
-from itertools import chain
-from typing import Any
 
 import bpy
 import numpy as np
-from splatlod.look import Bend
 from splatlod.offline.projections.base import Projection
 from splatlod.offline.sheets.plan import SheetPlan
 from splatlod.offline.shot import Moment, Shot, SurfacePasses
-from splatlod.splats import Doubles
-from splatlod.worker import Placed
 
 from ..data import passes, render_settings
-from ..sync import cameras, cg_boxes, stereo, visibility
-from ..sync.instances import Instance, keyed, owners, root_of
-from ..sync.placements import placed_instances
+from ..sync import cameras, cg_boxes, stereo
+from ..sync.instances import owners
 from . import temporary_data
 from .merge_settings import MergeSettings, Order
-from .sheet_objects import Owner
+from .shot_contents import Pose, ShotContents, pose_of, scans_and_holdouts
 
 MOST_OF_SHUTTER = 0.75  # an engine may pass the frame itself midway, but has then been through no more than half
 MIST_POWERS = {"QUADRATIC": 2.0, "LINEAR": 1.0, "INVERSE_QUADRATIC": 0.5}
 FURTHEST = 0.98  # of Clip End, for a sheet
-
-Pose = tuple[Doubles, Bend | None]  # a matrix to the world, and any bend before it
 
 
 class ShotSync:
@@ -53,54 +44,23 @@ class ShotSync:
         scene, self._size, self._time = depsgraph.scene_eval, size, depsgraph.scene.frame_float
         # A marker may change the scene's camera while the shutter is open.
         self._cameras = {view: stereo.camera_of(scene.original, camera, view) for view in ("", *views)}
+        self._lenses = {view: cameras.lens(scene, self._cameras[view].evaluated_get(depsgraph)) for view in views}
         self.clip_end = cameras.clip_end(camera.evaluated_get(depsgraph))
-        found = _Found(depsgraph)
-        self._poses, self.placements = found.poses, tuple(found.placements)
+        found = ShotContents(depsgraph)
+        self._poses, self.placements, self.owners = found.poses, tuple(found.placements), list(found.owners.values())
         self._is_bent = any(placed.look.bend for placed in self.placements)
         self._shutter_time = cameras.shutter_time(depsgraph) if self.placements else 0.0
         has_vectors = bool(self.placements) and "Vector" in settings.surface_passes
         self._span = self._shutter_time or 2.0 * has_vectors  # the time that the engine has yet to visit
         self._moments = {self._time: self._read_moment(depsgraph, {})}
-
-        masks = [found.masks.get(name, set()) for name in settings.scan_passes if name.startswith(passes.MASK)]
-        self._passes = SurfacePasses(tuple(found.indices) or (0,), mist=_mist(depsgraph))
-        if has_vectors or passes.INDEX in settings.surface_passes:
-            numbers, digits = range(len(self.placements)), range((len(self.placements) - 1).bit_length())
-            self._passes = replace(self._passes, digits=range(len(masks), len(masks) + len(digits)))
-            masks += [{number for number in numbers if number >> digit & 1} for digit in digits]
-        is_apart = len(found.owners) > 1 and (settings.has_cryptomatte or self._shutter_time)
-        groups, self.owners = list(found.members.values()) if is_apart else [], list(found.owners.values())
-        curve = cameras.shutter_curve(scene) if self._shutter_time else Shot.shutter
-        self._still = Shot(
-            (self._moments[self._time][""],),
-            curve,
-            samples=render_settings.of(scene).blur_samples,
-            holdouts=tuple(found.holdouts),
-            held_out=frozenset(found.held_out),
-            masks=tuple(map(frozenset, masks)),
-            rolling=cameras.rolling_shutter(scene),
-        )
-        self._lenses = {view: cameras.lens(scene, self._cameras[view].evaluated_get(depsgraph)) for view in views}
+        masks, digits = _masks(found, settings)
+        self._passes = SurfacePasses(tuple(found.indices) or (0,), mist=_mist(depsgraph), digits=digits)
+        self._still = self._still_shot(scene, found, masks)
+        self.sharp = self._sharp_shots(views if scene.render.views_format == "MULTIVIEW" else [""], found, settings)
         self.shots = {view: self._shot(view, [self._time], is_draft=bool(self._shutter_time)) for view in views}
-        apart = views if scene.render.views_format == "MULTIVIEW" else [""]
-        with_groups = self._still.masks + tuple(map(frozenset, groups))
-        self.sharp = [
-            replace(self._still, moments=(self._moments[self._time][view],), masks=with_groups) for view in apart
-        ]
-        self.is_sharp, self.plan = views == [""] and not self.shots[""].lens, None
+        self.is_sharp = views == [""] and not self.shots[""].lens
         self.shots |= {"": self.sharp[0]} if self.is_sharp else {}
-        if settings.order is Order.SHEETS:
-            is_moved, lens = bool(self._shutter_time or views != [""]), self._lenses[views[0]]
-            boxes, strays = cg_boxes.read(depsgraph, temporary_data.is_users)
-            self.plan = SheetPlan(
-                boxes,
-                FURTHEST * self.clip_end,
-                covers_all=strays or is_moved or settings.needs_sheets_everywhere,
-                may_tint=settings.has_see_through,
-                lens=lens,
-                has_parallax=is_moved or bool(lens),
-                masks=range(len(masks), len(with_groups)),
-            )
+        self.plan = self._sheet_plan(depsgraph, views, settings) if settings.order is Order.SHEETS else None
 
     def passes(self, view: str) -> SurfacePasses:
         """Return what Blender's own passes of a view depend on."""
@@ -112,8 +72,8 @@ class ShotSync:
         if not self._span:
             return False
         if (time := depsgraph.scene.frame_float) != self._time:
-            found = _scans_and_holdouts(depsgraph)
-            moved = {key: _pose(one, placed) for key, one, placed in found if self._moves(depsgraph, *owners(one))}
+            found = scans_and_holdouts(depsgraph)
+            moved = {key: pose_of(one, placed) for key, one, placed in found if self._moves(depsgraph, *owners(one))}
             self._moments[time] = self._read_moment(depsgraph, moved)
             return False
         if 0 < max(self._moments) - min(self._moments) < MOST_OF_SHUTTER * self._span:
@@ -123,6 +83,37 @@ class ShotSync:
         times = sorted(self._moments) if self._shutter_time and not is_still else [self._time]
         self.shots = {view: self._shot(view, times) for view in self.shots}
         return not is_still or bool(self._shutter_time and any(self._lenses.values()))
+
+    def _still_shot(self, scene: bpy.types.Scene, found: ShotContents, masks: list[set[int]]) -> Shot:
+        """Return the shot that the others are made from, which has one moment and no lens."""
+        return Shot(
+            (self._moments[self._time][""],),
+            cameras.shutter_curve(scene) if self._shutter_time else Shot.shutter,
+            samples=render_settings.of(scene).blur_samples,
+            holdouts=tuple(found.holdouts),
+            held_out=frozenset(found.held_out),
+            masks=tuple(map(frozenset, masks)),
+            rolling=cameras.rolling_shutter(scene),
+        )
+
+    def _sharp_shots(self, views: list[str], found: ShotContents, settings: MergeSettings) -> list[Shot]:
+        """Return the still shots of some views, with one more mask for each owner if they need sheets of their own."""
+        is_apart = len(found.owners) > 1 and (settings.has_cryptomatte or self._shutter_time)
+        masks = self._still.masks + tuple(map(frozenset, found.members.values() if is_apart else ()))
+        return [replace(self._still, moments=(self._moments[self._time][view],), masks=masks) for view in views]
+
+    def _sheet_plan(self, depsgraph: bpy.types.Depsgraph, views: list[str], settings: MergeSettings) -> SheetPlan:
+        is_moved, lens = bool(self._shutter_time or views != [""]), self._lenses[views[0]]
+        boxes, strays = cg_boxes.read(depsgraph, temporary_data.is_users)
+        return SheetPlan(
+            boxes,
+            FURTHEST * self.clip_end,
+            covers_all=strays or is_moved or settings.needs_sheets_everywhere,
+            may_tint=settings.has_see_through,
+            lens=lens,
+            has_parallax=is_moved or bool(lens),
+            masks=range(len(self._still.masks), len(self.sharp[0].masks)),
+        )
 
     def _shot(self, view: str, times: list[float], *, is_draft: bool = False) -> Shot:
         moments = tuple(self._moments[time][view] for time in times)
@@ -150,52 +141,14 @@ class ShotSync:
         return moments
 
 
-class _Found:
-    """The scans and the holdout meshes that a depsgraph's camera sees. A placement is named by its index."""
-
-    def __init__(self, depsgraph: bpy.types.Depsgraph) -> None:
-        self.poses: dict[Hashable, Pose] = {}
-        self.placements: list[Placed] = []
-        self.indices: list[int] = []
-        self.held_out: set[int] = set()
-        self.masks: dict[str, set[int]] = {}  # by the name that its pass would have
-        self.owners: dict[Hashable, Owner] = {}
-        self.members: dict[Hashable, set[int]] = {}  # of each owner
-        self.holdouts: list[Any] = []
-        layer, triangles = depsgraph.view_layer, {}  # which the instances of a mesh share
-        for key, instance, placed in _scans_and_holdouts(depsgraph):
-            self.poses[key] = _pose(instance, placed)
-            if placed:
-                self._add_scan(depsgraph, instance, placed)
-            else:
-                mesh = instance.object.data.as_pointer(), visibility.is_held_out(instance, layer)
-                if mesh not in triangles:
-                    triangles[mesh] = visibility.holdout_triangles(instance, layer)
-                self.holdouts.append(triangles[mesh])
-
-    def _add_scan(self, depsgraph: bpy.types.Depsgraph, instance: Instance, placed: Placed) -> None:
-        number, root = len(self.placements), root_of(instance)
-        self.placements.append(placed)
-        self.indices.append(instance.object.pass_index)
-        if visibility.is_held_out(instance, depsgraph.view_layer):
-            self.held_out.add(number)
-        for name in map(passes.mask_name, owners(instance)):
-            self.masks.setdefault(name, set()).add(number)
-        if (key := (instance.object.name, root)) not in self.owners:
-            place = owners(instance)[-1].matrix_world.copy(), cameras.has_motion_blur(depsgraph, *owners(instance))
-            self.owners[key] = Owner(instance.object.name, (root.name, root.library and root.library.filepath), *place)
-        self.members.setdefault(key, set()).add(number)
-
-
-def _scans_and_holdouts(depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[Hashable, Instance, Placed | None]]:
-    """Yield the scans and then the holdout meshes, each with a key that it keeps from one moment to the next."""
-    shown = placed_instances(depsgraph, partial(visibility.is_camera_visible, layer=depsgraph.view_layer))
-    scans = ((instance, copy.placed) for instance, copy in shown)
-    return keyed(chain(scans, ((mesh, None) for mesh in visibility.holdout_meshes(depsgraph))))
-
-
-def _pose(instance: Instance, placed: Placed | None) -> Pose:
-    return (placed.matrix, placed.look.bend) if placed else (np.array(instance.matrix_world), None)
+def _masks(found: ShotContents, settings: MergeSettings) -> tuple[list[set[int]], range]:
+    """Return the placements in each mask, and which of the masks are the binary digits of a placement's number."""
+    masks = [found.masks.get(name, set()) for name in settings.scan_passes if name.startswith(passes.MASK)]
+    count = len(found.placements)
+    needs_numbers = passes.INDEX in settings.surface_passes or (count and "Vector" in settings.surface_passes)
+    digits = range((count - 1).bit_length() if needs_numbers else 0)
+    by_digit = [{number for number in range(count) if number >> digit & 1} for digit in digits]
+    return masks + by_digit, range(len(masks), len(masks) + len(digits))
 
 
 def _mist(depsgraph: bpy.types.Depsgraph) -> tuple[float, float, float]:

@@ -69,10 +69,15 @@ def _crop(setting: Any, mesh: bpy.types.Mesh, depsgraph: bpy.types.Depsgraph) ->
     crop = Crop.placed("sphere" if empty.empty_display_type == "SPHERE" else "box", matrix, setting.mode == "KEEP")
     if not scans.is_same(parent and parent.original.data, mesh):
         return crop, True
-    first = copies.copies_in(parent)[0]
-    rests = first.bend or modifiers.may_bend(parent.original)
-    inside = copies.rest_matrix(parent.original.data) if rests else first.matrix
-    return to_stored(crop, np.array(parent.matrix_world) @ inside), False
+    return to_stored(crop, resting_to_world(parent)), False
+
+
+def resting_to_world(evaluated: bpy.types.Object) -> Doubles:
+    """Return the matrix from a scan's stored coordinates to where its first copy rests in the world, unbent."""
+    first = copies.copies_in(evaluated)[0]
+    bends = first.bend or modifiers.may_bend(evaluated.original)
+    inside = copies.rest_matrix(evaluated.original.data) if bends else first.matrix
+    return np.asarray(np.array(evaluated.matrix_world) @ inside)
 
 
 def to_stored(crop: Crop, to_world: Doubles) -> Crop:

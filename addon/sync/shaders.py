@@ -80,10 +80,9 @@ class _Sum:
 
     def _principled(self, source: Source) -> Doubles:
         colour, clear = (self._value(source.input(name), TEXTURED) for name in ("Base Color", "Transmission Weight"))
-        has_coat = self._value(source.input("Coat Weight"), 1.0).any() and self._is_smooth(
-            source.input("Coat Roughness")
-        )
-        self.mirrors |= has_coat or self._is_smooth(source.input("Roughness"))
+        has_coat = self._value(source.input("Coat Weight"), 1.0).any()
+        has_smooth_coat = has_coat and self._is_smooth(source.input("Coat Roughness"))
+        self.mirrors |= has_smooth_coat or self._is_smooth(source.input("Roughness"))
         self.refracts |= bool(clear.any())
         emission = self._glow(source.input("Emission Color"), source.input("Emission Strength"))
         return np.array([colour * (1 - clear), emission, GLASS * np.sqrt(colour.clip(0)) * clear])

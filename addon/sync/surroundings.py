@@ -61,13 +61,8 @@ def _mesh(obj: Any, materials: tuple[Material, ...]) -> Mesh:
     uvs = meshes.read_uvs(data) if any(material.mask is not None for material in materials) else None
     positions, triangles = meshes.read_triangles(data, [True])
     obj.to_mesh_clear()
-    return Mesh(
-        np.nan_to_num(positions if len(triangles) else positions[:0], posinf=0, neginf=0),
-        triangles,
-        slots,
-        materials,
-        uvs,
-    )
+    positions = np.nan_to_num(positions if len(triangles) else positions[:0], posinf=0, neginf=0)
+    return Mesh(positions, triangles, slots, materials, uvs)
 
 
 def _lamp(instance: Instance, shaders: ShaderReader) -> Lamp:

@@ -8,7 +8,7 @@ from splatlod.formats.registry import extensions, writers
 from .. import hooks
 from ..data import native_splats, scans
 from ..data.edit_settings import HIDDEN
-from ..operators.convert_mesh import OBJECT_OT_gaussian_splat_bake_texture
+from ..operators.bake_texture import OBJECT_OT_gaussian_splat_bake_texture
 from ..operators.convert_native import OBJECT_OT_gaussian_splat_from_points, OBJECT_OT_gaussian_splat_to_points
 from ..operators.scan_base import active_scan
 from . import sections, tools
@@ -50,7 +50,7 @@ def _draw_convert(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
 def _draw_to_mesh(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
     if active_scan(context):
         menu.layout.operator_context = "INVOKE_DEFAULT"
-        menu.layout.operator("object.gaussian_splat_to_mesh", text="Mesh from Gaussian Splat", icon="OUTLINER_OB_MESH")
+        menu.layout.operator("object.gaussian_splat_to_mesh", icon="OUTLINER_OB_MESH")
 
 
 def _draw_bake(menu: bpy.types.Menu, context: bpy.types.Context) -> None:

@@ -6,7 +6,7 @@ from splatlod.worker import Drawn
 from ..data import display_settings, render_settings, scans, sites
 from ..viewport import callbacks
 from . import status_bar
-from .widgets import PropertiesPanel, draw_values, draw_warning, with_split_properties
+from .widgets import PropertiesPanel, draw_settings, draw_values, draw_warning
 
 
 class SPLATLOD_PT_scene(PropertiesPanel):
@@ -18,7 +18,8 @@ class SPLATLOD_PT_scene(PropertiesPanel):
         return bool(scans.meshes())
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, settings = with_split_properties(self.layout), display_settings.of(context.scene)
+        layout, settings = self.layout, display_settings.of(context.scene)
+        layout.use_property_split, layout.use_property_decorate = True, False
         row = layout.row(heading="Budget")
         row.prop(settings, "use_budget", text="")
         number = row.row()
@@ -51,15 +52,8 @@ class SPLATLOD_PT_render(PropertiesPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         settings = render_settings.of(context.scene)
-        for name in (
-            "use_reflections",
-            "use_light",
-            "use_shadows",
-            "use_view_transform",
-            "blur_samples",
-            "panorama_width",
-        ):
-            self.layout.prop(settings, name)
+        draw_settings(self.layout, settings, "use_reflections", "use_light", "use_shadows", "use_view_transform")
+        draw_settings(self.layout, settings, "blur_samples", "panorama_width")
         self.layout.label(text="Panorama Origin:")
         self.layout.prop(settings, "panorama_origin", text="")
         self.layout.operator("scene.gaussian_splat_add_passes")
@@ -72,8 +66,7 @@ class SPLATLOD_PT_scene_advanced(PropertiesPanel):
     bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: bpy.types.Context) -> None:
-        for name in "by_distance", "show_levels":
-            self.layout.prop(display_settings.of(context.scene), name)
+        draw_settings(self.layout, display_settings.of(context.scene), "by_distance", "show_levels")
 
 
 class SPLATLOD_PT_lamp(PropertiesPanel):

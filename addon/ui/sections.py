@@ -10,7 +10,7 @@ from ..data.edit_settings import ERASED, HIDDEN, SEPARATED
 from ..operators import crop, select
 from ..sync import edits
 from . import tools
-from .widgets import draw_values, draw_warning
+from .widgets import draw_settings, draw_values, draw_warning
 
 GRADE = "exposure", "tint", "saturation", "opacity"
 
@@ -51,7 +51,7 @@ def draw_select(layout: Any, scan: Any, context: bpy.types.Context) -> None:
             row = box.row()
             row.label(text=f"Recolour {index + 1}")
             row.operator("object.gaussian_splat_remove_recolour", text="", icon="X", emboss=False).index = index
-            _draw_settings(box, recolour, *GRADE)
+            draw_settings(box, recolour, *GRADE)
 
 
 def draw_clean(layout: Any, scan: Any, context: bpy.types.Context) -> None:
@@ -66,7 +66,7 @@ def draw_clean(layout: Any, scan: Any, context: bpy.types.Context) -> None:
     _draw_restore(layout, scan, ERASED, "Restore All")
     limits = layout.column()
     limits.use_property_split = False
-    _draw_settings(limits, settings, "least_opacity", "use_largest_size")
+    draw_settings(limits, settings, "least_opacity", "use_largest_size")
     size = limits.row()
     size.active = settings.use_largest_size
     size.prop(settings, "largest_size")
@@ -98,7 +98,7 @@ def draw_crop(layout: Any, scan: Any, context: bpy.types.Context) -> None:
 
 
 def draw_grade(layout: Any, scan: Any, context: bpy.types.Context) -> None:
-    _draw_settings(layout, edit_settings.of(scan.data), *GRADE, "relight")
+    draw_settings(layout, edit_settings.of(scan.data), *GRADE, "relight")
 
 
 def draw_animate(layout: Any, scan: Any, context: bpy.types.Context) -> None:
@@ -109,7 +109,7 @@ def draw_animate(layout: Any, scan: Any, context: bpy.types.Context) -> None:
         layout.prop(settings, "use_sequence", text="Play")
         column = layout.column()
         column.active = settings.use_sequence
-        _draw_settings(column, settings, "first_number", "last_number", "number_step", "start_frame", "offset", "loop")
+        draw_settings(column, settings, "first_number", "last_number", "number_step", "start_frame", "offset", "loop")
 
 
 def draw_make(layout: Any, scan: Any, context: bpy.types.Context) -> None:
@@ -129,13 +129,8 @@ def draw_advanced(layout: Any, scan: Any, context: bpy.types.Context) -> None:
     degrees, levels = layout.column(align=True), layout.column(align=True)
     degrees.prop(scans.settings_of(scan.data), "degree", text="Degree Loaded")
     degrees.prop(edit_settings.of(scan.data), "degree")
-    _draw_settings(levels, display_settings.of(scan), "finest_level", "coarsest_level")
+    draw_settings(levels, display_settings.of(scan), "finest_level", "coarsest_level")
     _draw_restore(layout, scan, SEPARATED, "Restore Separated")
-
-
-def _draw_settings(layout: Any, settings: Any, *names: str) -> None:
-    for name in names:
-        layout.prop(settings, name)
 
 
 def _draw_tools(layout: Any, shown: list[tools.Tool]) -> None:

@@ -10,10 +10,9 @@ class PropertiesPanel(bpy.types.Panel):
     bl_region_type = "WINDOW"
 
 
-def with_split_properties(layout: bpy.types.UILayout) -> bpy.types.UILayout:
-    """Lay labels out left of their fields, with no keyframe dots, and return the layout."""
-    layout.use_property_split, layout.use_property_decorate = True, False
-    return layout
+def draw_settings(layout: bpy.types.UILayout, settings: object, *names: str) -> None:
+    for name in names:
+        layout.prop(settings, name)
 
 
 def draw_warning(layout: bpy.types.UILayout, *lines: str) -> None:

@@ -20,6 +20,7 @@ from ..render import colour_management, overrides, temporary_data
 from ..render.light import world_light
 from ..render.light.scene_light import SceneLight
 from ..render.scene_objects import takes_nodes
+from ..session import Steps
 from ..sync.change_log import changes
 from ..sync.instances import Instance, owners, root_of
 from .occluders.face_opacity import Shading
@@ -27,7 +28,6 @@ from .view import View
 
 POLL_SECONDS = 0.1
 PREVIEW = "use_scene_world", "use_scene_lights"
-Steps = Iterator[Future[Any]]  # each a job to wait for
 
 
 class Viewport(NamedTuple):
@@ -146,11 +146,8 @@ class ViewportLighting:
 
     def _update(self, basis: Basis, viewports: list[Viewport]) -> Steps:
         """Trace the gain of each view, and then make the stand-ins. What has not changed is left."""
-        scene, layer, views = (
-            viewports[0].window.scene,
-            viewports[0].window.view_layer,
-            [found.view for found in viewports],
-        )
+        scene, layer = viewports[0].window.scene, viewports[0].window.view_layer
+        views = [viewport.view for viewport in viewports]
         if not self._light:
             self._light = SceneLight(basis.engine, basis.view_transform, _display(basis))
             world_light.switch_off_scan_light(scene)
@@ -161,14 +158,11 @@ class ViewportLighting:
         viewpoint = views[0].state.viewpoint
         is_polished = any(instances.mesh.is_polished for instances in read.lit.light.surroundings.instances)
         wanted = read.name, _settings(layer), light.world.key, basis.engine == "CYCLES" and is_polished and viewpoint
-        jobs = (
-            light.jobs(layer.depsgraph, read.lit, viewpoint.camera(), preferences.threads())
-            if wanted != self._shown
-            else []
-        )
+        is_stale = wanted != self._shown
+        jobs = light.jobs(layer.depsgraph, read.lit, viewpoint.camera(), preferences.threads()) if is_stale else []
         for view in views:
             yield from _trace(view, read.lit, read.name)
-        if wanted != self._shown:
+        if is_stale:
             answers = []
             for job in jobs:
                 answers.append((yield from _run(job)))
@@ -194,11 +188,8 @@ def _settings(layer: Any) -> object:
     settings = render_settings.of(scene)
     switches = settings.use_reflections, settings.use_light, settings.use_shadows, settings.panorama_width
     origin = settings.panorama_origin and settings.panorama_origin.matrix_world.translation[:]
-    return (
-        switches,
-        origin,
-        [data and data.session_uid for data in (scene.world, layer.world_override, layer.material_override)],
-    )
+    chosen = scene.world, layer.world_override, layer.material_override
+    return switches, origin, [data and data.session_uid for data in chosen]
 
 
 def _basis_of(lit: list[Viewport], viewports: list[Viewport]) -> Basis:

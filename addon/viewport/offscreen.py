@@ -1,8 +1,6 @@
 """Make a viewport render: Blender draws each frame off screen, and then the scans are added."""
 
 import tempfile
-from collections.abc import Iterator
-from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +13,8 @@ from mathutils import Matrix
 from splatlod.worker import WorkerError
 
 from .. import windows
+from ..render.scene_strips import strips_of
+from ..session import Steps
 from ..sync import cameras
 from . import frame_requests, points, present, shaders, shading
 from .frame_requests import ViewState
@@ -23,7 +23,6 @@ from .scene_sync import SceneSync
 from .viewpoint import Viewpoint, camera_of, clip_end_of
 
 NAME = "Viewport Render"
-Steps = Iterator[Future[Any]]  # each a job to wait for
 
 
 class ViewportRender:
@@ -48,7 +47,7 @@ class ViewportRender:
     def animation(self) -> Steps:
         """Render the frame range to the scene's output."""
         scene, names = self._scene, []
-        first, last = (scene.frame_start, scene.frame_end)
+        first, last = scene.frame_start, scene.frame_end
         if scene.use_preview_range:
             first, last = scene.frame_preview_start, scene.frame_preview_end
         with ExitStack() as undo:
@@ -122,8 +121,7 @@ def _write_output(scene: bpy.types.Scene, folder: Path, names: list[str], first:
     """
     copy: Any = scene.copy()
     try:
-        editor = copy.sequence_editor_create()
-        strips = editor.strips if hasattr(editor, "strips") else editor.sequences
+        strips = strips_of(copy.sequence_editor_create())
         for other in [strip for strip in strips if strip.type != "SOUND"]:
             strips.remove(other)
         strip = strips.new_image(NAME, str(folder / names[0]), max((s.channel for s in strips), default=0) + 1, first)

@@ -101,9 +101,9 @@ class PointDisplay:
         hits = [MISS]
         step = len(placements) * COUNT // MOST + 1  # or a scatter of copies would hold up a click for seconds
         for number, (placed, drawn) in enumerate(zip(placements, self._shown(placements), strict=True)):
-            if isinstance(drawn, PointBatch) and len(
-                points := _near(pixel, drawn.positions[::step], placed.matrix, viewpoint)
-            ):
+            if not isinstance(drawn, PointBatch):
+                continue
+            if len(points := _near(pixel, drawn.positions[::step], placed.matrix, viewpoint)):
                 depths = -(points @ np.array(viewpoint.view)[2])
                 hits.append(Hit(float(depths.min()), Picked(number, points[depths.argmin(), :3])))
         return min(hits, key=lambda hit: hit.depth)

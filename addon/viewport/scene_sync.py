@@ -7,10 +7,10 @@ from typing import Any
 import bpy
 from splatlod.worker import Placed
 
-from ..data import edit_settings as edit_settings
-from ..render.temporary_data import NAME
+from ..data import edit_settings
+from ..render.temporary_data import is_users
 from ..sync.change_log import changes
-from ..sync.instances import meshes_of, root_of
+from ..sync.instances import meshes_of, owners, root_of
 from ..sync.placements import placed_among
 from . import clipping, shading
 from .occluders.face_opacity import Shading
@@ -111,7 +111,7 @@ class SceneSync:
         for instance, (placed, scan) in placed_among(instances, depsgraph, lambda one: root_of(one) in selected):
             if edit_settings.of(scan).use_sequence:
                 self._played = depsgraph.scene.frame_current
-            displays = {obj.display_type for obj in (instance.object, instance.parent) if obj}
+            displays = {obj.display_type for obj in owners(instance)}
             if "BOUNDS" not in displays:
                 uid = root_of(instance).session_uid
                 (points if "WIRE" in displays else splats).append((clipping.clipped(placed, self.planes), uid))
@@ -131,7 +131,7 @@ def _shown_objects(layer: Any, space: Any) -> list[bpy.types.Object]:
         if space.show_object_viewport_mesh:
             shown += [obj for obj in objects if not space.local_view or obj.local_view_get(space)]
     if layer.id_data.background_set:
-        evaluated = (obj for obj in layer.depsgraph.objects if not obj.name.startswith(NAME))
+        evaluated = (obj for obj in layer.depsgraph.objects if is_users(obj))
         shown += [obj.original for obj in evaluated if obj.is_from_set and obj.visible_in_viewport_get(space)]
     return shown
 

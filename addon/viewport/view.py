@@ -10,8 +10,7 @@ import bpy
 from splatlod.worker import Cancelled, Drawn, Pick, Picked, WorkerError
 
 from .. import session
-from ..data import preferences
-from ..data import render_settings as render_settings
+from ..data import preferences, render_settings
 from ..sync.change_log import changes
 from . import frame_requests, points, present, shaders, shading
 from .device_choice import DeviceChoice
@@ -62,7 +61,7 @@ class View:
         self._pending: FrameRequest | None = None
         self._shown: ShownFrame | None = None
         self._failed = self._is_x_ray = False
-        self._problems: tuple[str, ...] = ()
+        self._problems: tuple[str, ...] = ()  # why any scans are not drawn
         self._lost_points: tuple[str, ...] = ()  # likewise for scans that are displayed as points
         self._device = DeviceChoice(slot)
 

@@ -16,7 +16,7 @@ from .blending import Shares, weighted_sum
 from .packed_images import PackedImages
 
 TRACE_OF_CG = 0.05  # of a pixel. With less, it fades to the scans' exact picture
-BORROWED = 0.05  # the weight of the world round a pixel, for where no sample saw it
+NEARBY = 0.05  # the weight of the world round a pixel, for where no sample saw it
 TRACE = 0.01  # of a pixel
 ENOUGH = 0.25  # of a pixel, to tell the world by
 REACH, FAR = 3, 40  # pixels. EEVEE dithers, and so may need to look far
@@ -54,9 +54,8 @@ def share(scan: PackedImages, settings: MergeSettings, inputs: dict[str, Value])
         world = inputs["Environment"] * gap
     else:  # EEVEE knows where holdout meshes have cut the pass
         weight = filled * scan.plane(layout.TRANSMITTANCE) if settings.in_cycles else gap
-        world = (
-            _whole_world(inputs["Environment"], seen.open, (REACH,) if settings.in_cycles else (REACH, FAR)) * weight
-        )
+        reaches = (REACH,) if settings.in_cycles else (REACH, FAR)
+        world = _whole_world(inputs["Environment"], seen.open, reaches) * weight
     # Where the scans show, so does all that they let through. What of that is not the world is CG behind them.
     behind = (shown * passed / alpha - filled * passed).at_least(0).at_most(cg)
     own, tint = inputs["Image"], seen.tint
@@ -132,7 +131,7 @@ def _whole_world(environment: Value, part: Value, reaches: tuple[int, ...]) -> V
     """Return the world's light, from a pass that has only a part of it. Where that is too little, look round."""
     known = environment.with_alpha(part)
     for reach in reaches:
-        around, lacking = known.blurred(reach), (1 - part * (1 / ENOUGH)).clamped() * BORROWED
+        around, lacking = known.blurred(reach), (1 - part * (1 / ENOUGH)).clamped() * NEARBY
         environment, part = environment.plus(around, lacking), part.plus(around.channels()[3], lacking)
     return environment / part
 

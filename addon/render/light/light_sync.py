@@ -47,11 +47,7 @@ def read(
         if placements and instance.show_self and is_users(instance.object) and shown(instance)
     )
     around = Surroundings(*surroundings.read(others, shaders, shaders.engine == "CYCLES"), BLACK)
-    table, receives_shadows = (
-        colour_table(view),
-        render_settings.of(depsgraph.scene).use_shadows,
-    )
-    light = Light(tuple(roles), around, table, receives_shadows)
+    light = Light(tuple(roles), around, colour_table(view), render_settings.of(depsgraph.scene).use_shadows)
     if light.changes_scans:
         light = replace(light, surroundings=replace(around, world=world()))
     return Lit(tuple(placements), light, tuple(seen)), keys

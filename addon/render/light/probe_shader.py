@@ -76,10 +76,8 @@ def fill_dome_material(material: Any, probes: Probes, suns: Sequence[tuple[Doubl
     hides = seen.alpha
     for direction, radius in suns:
         hides *= ray.direction.measured("DISTANCE", tuple(direction)).above(radius + 1e-3)
-    diffuse, sharp = (
-        _over(tree, sky._replace(light=sky.light.at_most(BRIGHTEST)), (1, 1, 1, 1)),
-        _over(tree, seen, 1 - hides),
-    )
+    diffuse = _over(tree, sky._replace(light=sky.light.at_most(BRIGHTEST)), (1, 1, 1, 1))
+    sharp = _over(tree, seen, 1 - hides)
     nodes.add(tree, "ShaderNodeOutputMaterial", value(tree, "ShaderNodeMixShader", ray.is_sharp, diffuse, sharp))
 
 
@@ -117,9 +115,9 @@ class _Ray:
             return cube or (self.sky(), self._first_row * 0.0)
         off_line, number = _least([self._from(eye).measured("DISTANCE", self.direction) for eye in self._atlas.flats])
         row = self._first_row + number + layout.FACES * (1 + len(self._atlas.cubes))
-        offset = self.end - self._texel(row, layout.EYE)[0]
-        place, shown = self._project(row, offset)
-        trust = self._trust(self._texel(row, layout.EYE)[0], shown, FLAT_MISS) * self._is_inside(row, place)
+        eye = self._texel(row, layout.EYE)[0]
+        place, shown = self._project(row, self.end - eye)
+        trust = self._trust(eye, shown, FLAT_MISS) * self._is_inside(row, place)
         flat = self._seen(place)
         if not cube:
             return flat, trust

@@ -88,7 +88,7 @@ class _Capture:
     """Gathers the instances of one object of the view layer into an Occluder."""
 
     def __init__(self, root: bpy.types.Object, shading: Shading | None, interactive: bool) -> None:
-        self._holder, self._shading, self._hurried = root, shading, interactive
+        self._root, self._shading, self._interactive = root, shading, interactive
         self._sources = {UNSEEN} if may_instance(root) else set()
         self._heavy: set[int] = set()
         self._has_scans, self._is_whole = False, True
@@ -106,7 +106,7 @@ class _Capture:
 
     def _examine(self, obj: bpy.types.Object, uid: int, matrices: list[Matrix]) -> None:
         """Note what a mesh depends on, and take its triangles, when its first instance is met."""
-        root = self._holder.original.session_uid
+        root = self._root.original.session_uid
         if self._sources:
             materials = (slot.material for slot in obj.material_slots)
             self._sources |= {uid, *(material.original.session_uid for material in materials if material)} - {root}
@@ -118,14 +118,14 @@ class _Capture:
         by_slot, reshaped = face_opacities(obj, self._shading), max(map(changes.reshaped_at, (uid, root)))
         for faces in dict.fromkeys(by_slot):
             slots = tuple(faces == other for other in by_slot)
-            found = triangle_cache.of(obj, slots, reshaped, interactive=self._hurried)
+            found = triangle_cache.of(obj, slots, reshaped, interactive=self._interactive)
             self._is_whole &= found is not None
             if found and len(found.corners):
                 self._parts.append((MeshInstances(found, faces, obj.show_in_front, b""), matrices))
 
     def occluder(self) -> Occluder:
         parts = tuple(part._replace(matrices=_packed(matrices)) for part, matrices in self._parts)
-        matrix, sources = self._holder.matrix_world.copy(), frozenset(self._sources)
+        matrix, sources = self._root.matrix_world.copy(), frozenset(self._sources)
         instances = sum(map(len, self._matrices.values())) if sources else 0
         heavy = frozenset(self._heavy)
         return Occluder(parts, matrix, sources, instances, heavy, self._has_scans, self._is_whole, changes.revision)

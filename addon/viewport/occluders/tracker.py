@@ -75,7 +75,7 @@ class OccluderTracker:
             self._static.absorb(self._dynamic)
 
     def stale(self, updated: Set[int], *, interactive: bool) -> Set[int]:
-        """Return the objects that `update` must be params, now that these have changed."""
+        """Return the objects that `update` must be given, now that these have changed."""
         instancers = {uid for uid in self._instancers if not self._occluders[uid].sources.isdisjoint(updated)}
         return updated | instancers | (set() if interactive else self.unfinished)
 

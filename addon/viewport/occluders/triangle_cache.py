@@ -52,7 +52,7 @@ def is_heavy(obj: bpy.types.Object) -> bool:
 
 
 def _take(obj: bpy.types.Object, slots: Slots) -> Triangles:
-    mesh: Any = obj.to_mesh()  # `owner.data` is empty in edit mode
+    mesh: Any = obj.to_mesh()  # `obj.data` is empty in Edit Mode
     _sizes[obj.original.session_uid] = len(mesh.loops)
     positions, corners = read_triangles(mesh, slots, skip_hidden=obj.mode == "EDIT")
     obj.to_mesh_clear()
