@@ -123,6 +123,11 @@ def save(blender, folder):
     return folder / "shot.blend"
 
 
+def reopen(blender, folder):
+    path = str(save(blender, folder))
+    blender.run(lambda: bpy.ops.wm.open_mainfile(filepath=path))
+
+
 def frames(folder):
     return [np.asarray(Image.open(path), float) for path in sorted(folder.glob("frame*"))]
 

@@ -12,17 +12,15 @@ from splatlod.formats.gltf.container import split_glb
 from tests import manual
 from tests.addon import stage
 from tests.addon.exports import act
-from tests.addon.pictures import UPRIGHT, expected
+from tests.addon.pictures import expected, reopen
 from tests.addon.stage import assign
+from tests.addon.textures import MESH, TEXTURED, assert_textured, colours_of
 from tests.addon.window import until
 from tests.core import meshes
-from tests.core.scenes import SH_DC
 from tools import ROOT
 
 if TYPE_CHECKING:
     import bpy
-
-MESH = "ball é mesh"
 
 
 def read_active():
@@ -34,11 +32,6 @@ def read_active():
     vertices = corners if colours.domain == "CORNER" else obj.data.vertices
     points = [(obj.matrix_world @ vertex.co)[:] for vertex in vertices]
     return points, [face.vertices[:] for face in obj.data.polygons], [item.color_srgb[:3] for item in colours.data]
-
-
-def colours_of(directions):
-    """Those of the ball, given directions from its middle in the world."""
-    return 0.5 + SH_DC * 0.7 * meshes.unit(directions) @ UPRIGHT[:3, :3]
 
 
 def test_a_mesh_takes_a_scans_place_with_its_crop_and_colours_and_can_be_printed(blender, ball, tmp_path):
@@ -60,20 +53,9 @@ def test_a_mesh_takes_a_scans_place_with_its_crop_and_colours_and_can_be_printed
 
 def test_a_texture_is_unwrapped_baked_and_kept_in_the_file(blender, ball, tmp_path):
     blender.import_scan(str(ball))
-    options = {"faces": 500, "resolution": 32, "use_texture": True, "size": 128}
-    assert blender.run(lambda given: bpy.ops.object.gaussian_splat_to_mesh(**given), options) == {"FINISHED"}
-    blender.run(lambda path: bpy.ops.wm.save_as_mainfile(filepath=path), str(tmp_path / "a.blend"))
-    blender.run(lambda path: bpy.ops.wm.open_mainfile(filepath=path), str(tmp_path / "a.blend"))
-
-    def read_texture():
-        mesh = bpy.context.object.data
-        [link] = mesh.materials[0].node_tree.nodes["Principled BSDF"].inputs["Base Color"].links
-        points = [mesh.vertices[loop.vertex_index].co[:] for loop in mesh.loops]
-        return points, [item.vector[:] for item in mesh.uv_layers[0].uv], link.from_node.image.pixels[:]
-
-    points, uvs, pixels = map(np.array, blender.run(read_texture))
-    across, up = (128 * uvs).astype(int).T
-    assert abs(pixels.reshape(128, 128, 4)[up, across, :3] - colours_of(points)).max() < 0.03
+    assert blender.run(lambda: bpy.ops.object.gaussian_splat_to_mesh(**TEXTURED)) == {"FINISHED"}
+    reopen(blender, tmp_path)
+    assert_textured(blender)
     assert not blender.run(lambda: bpy.data.objects["ball é"].visible_get())
 
 

@@ -12,7 +12,7 @@ import splatlod
 
 from tests.addon import stage
 from tests.addon.exports import act, exported
-from tests.addon.pictures import colour_in, save, shoot
+from tests.addon.pictures import colour_in, reopen, shoot
 from tests.addon.stage import assign
 from tests.core.formats.samples import GltfFile
 from tests.core.scenes import joined, make
@@ -39,10 +39,6 @@ def write(path, splats):
             archive.extractall(path.parent)
     return str(path)
 
-
-def reopen(blender, folder):
-    path = str(save(blender, folder))
-    blender.run(lambda: bpy.ops.wm.open_mainfile(filepath=path))
 
 
 @pytest.mark.parametrize("from_disk", [True, False])

@@ -3,10 +3,6 @@
 import os
 import shutil
 import signal
-import sys
-import threading
-import time
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -15,6 +11,7 @@ import pytest
 import splatlod
 
 from tests.addon import sets, stage
+from tests.addon.mishaps import kill_worker_while, on_linux, small_disk
 from tests.addon.pictures import EYE, FOV, TARGET, error, expected, frames, save, shoot, written
 from tests.addon.stage import assign
 from tests.addon.window import drop, halted, until
@@ -28,7 +25,7 @@ if TYPE_CHECKING:
     from addon.render import cancel
 
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and limits")
+pytestmark = on_linux
 
 
 def slow_down():
@@ -53,27 +50,8 @@ def leave_no_room():
     resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
 
 
-def kill_both_while_blurring():
-    def kill():
-        while not session.progress().startswith("Blur"):
-            time.sleep(0.01)
-        for pid in session._worker.pid, os.getpid():
-            os.kill(pid, signal.SIGKILL)
-
-    threading.Thread(target=kill, daemon=True).start()
-
-
-@contextmanager
-def small_disk(pid):
-    """The process can write no more than the start of a file."""
-    import resource
-
-    before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(pid, resource.RLIMIT_FSIZE, (4096, before[1]))
-    try:
-        yield
-    finally:
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
+def kill_both():
+    kill_worker_while("Blur", blender_too=True)
 
 
 def drawing_blur(blender):
@@ -90,7 +68,7 @@ def test_a_killed_job_leaves_no_frame_and_the_next_clears_up_after_it(installed,
     blender.run(slow_down)
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setitem(installed.environment, "TMPDIR", str(temporary))
-    job = installed.run(save(blender, tmp_path), kill_both_while_blurring, "-o", tmp_path / "frame", "-f", 1)
+    job = installed.run(save(blender, tmp_path), kill_both, "-o", tmp_path / "frame", "-f", 1)
     assert (job.returncode, frames(tmp_path)) == (-signal.SIGKILL, [])
     assert list(temporary.glob("*splatlod*"))
     assert installed.run(quick, "-o", tmp_path / "frame", "-f", 1).returncode == 0

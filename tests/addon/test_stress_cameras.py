@@ -1,10 +1,5 @@
-"""Imported cameras outlast undo, reopening and linking, and a fitted export that fails loses nothing."""
+"""Imported cameras outlast undo, reopening and linking."""
 
-import os
-import signal
-import sys
-import threading
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,24 +7,18 @@ import pytest
 import splatlod
 
 from tests.addon import stage
-from tests.addon.pictures import save
+from tests.addon.pictures import reopen, save
 from tests.addon.stage import assign
-from tests.addon.test_camera_files import POINTS, add_scan, dataset, export_cameras, import_cameras, move_scan, orbit
-from tests.addon.test_nothing_lost import reopen
-from tests.addon.test_stress import small_disk
-from tests.core.scenes import cloud
+from tests.addon.datasets import POINTS, add_scan, dataset, export_cameras, import_cameras, move_scan, orbit
 
 if TYPE_CHECKING:
     import bpy
 
-    from addon import session
 
 CAMERAS = orbit(["1.png", "2.png", "3.png"])
 FRAME = "resolution_x", "resolution_y", "pixel_aspect_x", "pixel_aspect_y"
-FIT = {"use_fit": True, "reduce_to": 200}
 
 in_each_mode = pytest.mark.parametrize("mode", ["CAMERAS", "ANIMATION"])
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and limits")
 
 
 def scan_with_cameras(blender, folder, mode):
@@ -93,36 +82,3 @@ def test_imported_cameras_are_reopened_and_linked(blender, tmp_path, mode):
     assert_whole(blender, elsewhere, mode)
 
 
-def kill_worker_while_fitting():
-    def kill():
-        while not session.progress().startswith("Fitting"):
-            time.sleep(0.001)
-        os.kill(session._worker.pid, signal.SIGKILL)
-
-    threading.Thread(target=kill, daemon=True).start()
-
-
-@pytest.fixture
-def target(blender, tmp_path):
-    """An old file, alone in its folder, and a scan to export over it."""
-    add_scan(blender, tmp_path, cloud(0, 500))
-    (path := tmp_path / "out/scan.ply").parent.mkdir()
-    path.write_text("old")
-    return path
-
-
-@on_linux
-def test_a_fit_that_is_killed_keeps_the_old_file(blender, target):
-    blender.run(kill_worker_while_fitting)
-    [message] = blender.export(str(target), **FIT)
-    assert "Traceback" not in message
-    assert (list(target.parent.iterdir()), target.read_bytes()) == ([target], b"old")
-    assert blender.export(str(target))[0].startswith("Exported 500 splats")
-
-
-@on_linux
-@pytest.mark.parametrize("goal", [FIT, {"use_fit": True, "goal": "SIZE", "max_size": 0.01}], ids=["count", "size"])
-def test_a_fit_to_a_full_disk_keeps_the_old_file(blender, target, goal):
-    with small_disk(blender.worker_pid()):
-        assert "File too large. Nothing was exported" in blender.export(str(target), **goal)[0]
-    assert (list(target.parent.iterdir()), target.read_bytes()) == ([target], b"old")
