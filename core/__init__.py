@@ -5,12 +5,10 @@ from typing import TYPE_CHECKING
 
 from .runtime.submodules import submodule
 
-__all__ = ["Bounds", "Camera", "Frame", "Hits", "Look", "Options", "Placement", "Scan", "SplatFileError", "Splats"]
-__all__ += ["bounds", "build", "guess_up", "load", "raycast", "read", "render", "write"]
-__all__ += ["Distortion", "read_cameras", "write_cameras"]
-__all__ += ["Cache", "Ranges", "cast_rays", "render_many"]
-__all__ += ["Mesh", "make_mesh"]
-__all__ += ["Fitted", "fit"]
+__all__ = ["Bounds", "Cache", "Camera", "Distortion", "Fitted", "Frame", "Hits", "Look", "Mesh", "Options"]
+__all__ += ["Placement", "Ranges", "Scan", "SplatFileError", "Splats"]
+__all__ += ["bounds", "build", "cast_rays", "fit", "guess_up", "load", "make_mesh", "raycast", "read", "read_cameras"]
+__all__ += ["render", "render_many", "write", "write_cameras"]
 
 # Each name is imported on first use, so that Blender's own process never loads Numba, and the command can set NumPy up.
 if TYPE_CHECKING:

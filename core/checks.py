@@ -45,6 +45,11 @@ def check_flag(value: object, name: str) -> None:
         raise ValueError(f"{name} must be True or False, not {value!r}")
 
 
+def check_degree(degree: object) -> None:
+    if degree not in range(len(_HARMONICS)):
+        raise ValueError(f"degree must be 0 to 4, not {degree!r}")
+
+
 def check_splats(splats: Splats) -> None:
     """Refuse splats whose arrays have the wrong shapes, or still hold a trainer's raw parameters."""
     check_type(splats, Splats, "splats")

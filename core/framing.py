@@ -1,14 +1,15 @@
 """Find the main part of a scan, and a camera that shows it."""
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
 from .camera import Camera
 from .checks import check_type
+from .coordinates import Point
 from .edit.sky import below_sky
-from .splats import Array, Doubles, Floats, sample, upright
+from .splats import Array, Axis, Doubles, Floats, sample, upright
 
 if TYPE_CHECKING:  # Blender's process imports this module, and must not load Numba
     from .lod.scan import Scan
@@ -25,6 +26,21 @@ _ROOM_DEPTH = 0.6  # of its height, which must be clear ahead
 _TOWERING = 4  # times the height of most of a scan: buildings round a yard, seen only from within
 _COVERED = 0.5  # of a room's floor, which has a ceiling over it
 _DIRECTIONS = 16
+
+
+class Sampled(Protocol):
+    """A scan, or anything else that says as a scan does where its splats are."""
+
+    up: Axis
+    origin: Point
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def largest_deviation(self) -> float: ...
+
+    def sample(self, count: int) -> Floats: ...
 
 
 class Sight(NamedTuple):
@@ -64,12 +80,19 @@ def frame_scan(scan: "Scan", size: tuple[int, int], fov_y: float = 0.7, turn: fl
     to_stored = upright(scan.up)[:3, :3].T
     back = to_stored @ (math.sin(turn) * math.cos(tilt), -math.cos(turn) * math.cos(tilt), math.sin(tilt))
     up = to_stored[:, 2]
-    aim = Camera.look_at(back, (0, 0, 0), up, fov_y, size)
-    seen = (points - target) @ aim.view[:3, :3].T
-    padding = 3 * scan.largest_deviation if scan.count < 100 else 0  # a scan of a few splats is as big as they are
-    distance = distance_to_fit(seen, np.divide(aim.centre, aim.focal), padding)
+    distance = distance_to_see(points - target, Camera.look_at(back, (0, 0, 0), up, fov_y, size), padding_of(scan))
     distance = max(distance, 1e-9 * abs(target).max())  # or the eye is rounded to the target
     return Camera.look_at(target + distance * back, target, up, fov_y, size, near=distance / 1000)
+
+
+def padding_of(scan: Sampled) -> float:
+    """Return the room to leave round the centres of a scan's splats. A scan of a few is as big as they are."""
+    return 3 * scan.largest_deviation if scan.count < 100 else 0
+
+
+def distance_to_see(offsets: Doubles, aim: Camera, padding: float) -> float:
+    """Return how far back from zero a camera that is turned as `aim` is sees all the points (N, 3)."""
+    return distance_to_fit(offsets @ aim.view[:3, :3].T, np.divide(aim.centre, aim.focal), padding)
 
 
 def distance_to_fit(seen: Doubles, tangents: Doubles, padding: float = 0) -> float:

@@ -7,7 +7,7 @@ from typing import Literal, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import affine, check_flag
+from .checks import affine, check_degree, check_flag
 from .coordinates import Point
 from .splats import Floats, Mask
 
@@ -131,8 +131,7 @@ class Look:
             raise ValueError("colour must be three rows of four finite numbers")
         if not 0 <= self.opacity < math.inf:
             raise ValueError(f"opacity must be a number from 0 up, not {self.opacity!r}")
-        if self.degree not in range(5):
-            raise ValueError(f"degree must be 0 to 4, not {self.degree!r}")
+        check_degree(self.degree)
 
     def measured_from(self, origin: Point) -> Self:
         """Return the look for positions that are measured from an origin. Erasures and a bend are so already."""

@@ -104,6 +104,11 @@ class Splats:
         return round(float(np.sqrt(self.sh.shape[1]))) - 1
 
 
+def for_kernels(*arrays: Array) -> tuple[Floats, ...]:
+    """Return arrays as the one kind that kernels are compiled for. Those that are so already are not copied."""
+    return tuple(np.require(array, np.float32, ("C", "A", "W")) for array in arrays)
+
+
 def row_bytes(degree: int) -> int:
     """Return the memory that one splat takes."""
     return 4 * (11 + 3 * (degree + 1) ** 2)

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterator
 from itertools import count
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 
 from .camera import Camera
-from .coordinates import Point
-from .framing import VIEW_POINTS, distance_to_fit, middle, sight_within, without_floaters
-from .splats import Array, Axis, Doubles, Floats, Splats, sample, upright
+from .framing import VIEW_POINTS, Sampled, distance_to_see, middle, padding_of, sight_within, without_floaters
+from .splats import Array, Doubles, Splats, sample, upright
 
 Kind = Literal["object", "room", "site"]  # a yard among tall buildings is a room too
 Size = tuple[int, int]
@@ -24,21 +23,6 @@ _DIRECTIONS = 32  # that are tried from each target
 _PLASTIC = 1.324717957244746  # its powers spread any number of points evenly over a square
 
 
-class Sampled(Protocol):
-    """A scan, or anything else that says as a scan does where its splats are."""
-
-    up: Axis
-    origin: Point
-
-    @property
-    def count(self) -> int: ...
-
-    @property
-    def largest_deviation(self) -> float: ...
-
-    def sample(self, count: int) -> Floats: ...
-
-
 class Viewpoints:
     """The places from which one scan is seen. Each method yields cameras without end, in stored coordinates.
 
@@ -48,10 +32,12 @@ class Viewpoints:
     def __init__(self, scan: Sampled) -> None:
         if isinstance(scan, Splats):
             raise ValueError("Viewpoints takes a Scan. Pass splatlod.build(splats)")
+        if not scan.count:
+            raise ValueError("the scan has no splats to look at")
         self._to_stored, self._origin = upright(scan.up)[:3, :3].T, np.array(scan.origin)
         points = without_floaters(scan.sample(_GRID_POINTS)) @ self._to_stored
         self._points, self._middle = sample(points, VIEW_POINTS), middle(points)
-        self.padding = 3 * scan.largest_deviation if scan.count < 100 else 0  # a few splats reach past their centres
+        self.padding = padding_of(scan)
         self._radius = float(np.linalg.norm(self._points - self._middle, axis=1).max()) + self.padding or 1.0
         self._share_in_view = min(_IN_VIEW / scan.count, 0.5)
         reach = np.median([self._reach(point) for point in sample(self._points, 33)])
@@ -72,8 +58,7 @@ class Viewpoints:
             height = 1 - 2 * rise**1.3 if self.kind == "object" else 1 - 0.8 * rise
             back = _direction(turn, height)
             aim = Camera.look_at(back, (0, 0, 0), (0, 0, 1), _FAR_FOV, size)
-            seen = (self._points - self._middle) @ aim.view[:3, :3].T
-            distance = distance_to_fit(seen, np.divide(aim.centre, aim.focal), self.padding)
+            distance = distance_to_see(self._points - self._middle, aim, self.padding)
             yield self._camera(self._middle, back * distance, _FAR_FOV, size)
 
     def nearby(self, size: Size, seed: int = 0, depth: float = math.inf) -> Iterator[Camera]:

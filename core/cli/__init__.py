@@ -8,6 +8,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from .notes import print_notes
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or with the process's own, and return its exit status."""
@@ -29,10 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         args.run(args)
     except (SplatFileError, ValueError, OSError) as error:
-        print(f"splatlod: {error}", file=sys.stderr)
+        print_notes(error)
         return 1
     except MemoryError:
-        print("splatlod: there is not enough memory for this scan. Work on it in parts.", file=sys.stderr)
+        print_notes("there is not enough memory for this scan. Work on it in parts.")
         return 1
     return 0
 

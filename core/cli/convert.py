@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -26,6 +25,7 @@ from ..maths.transforms import transform
 from ..splats import Doubles, upright
 from .arguments import TWO_POINTS, add_command, axis, check_not_source, numbers, point
 from .crops import add_crops, crops_of
+from .notes import print_notes
 from .progress import progress_bar
 
 _GUESS = "guess"
@@ -48,6 +48,12 @@ def register(commands: Any) -> None:
     add("--degree", type=int, choices=range(5), default=4, help="the highest degree of harmonics to keep")
     add("--spz-version", type=int, choices=(3, 4), default=3, help="3 (the default) opens in more programs")
     add("--keep-axes", action="store_true", help="do not turn the scan to the up axis of the target's format")
+    _add_edits(parser)
+    _add_fitting(parser)
+    parser.set_defaults(run=run)
+
+
+def _add_edits(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("edits", "Made in this order. Places and sizes are the source's.").add_argument
     add("--least-opacity", type=float, default=0.0, metavar="A", help="leave out fainter splats")
     add("--largest-size", type=float, default=math.inf, metavar="R", help="leave out splats of a greater radius")
@@ -62,6 +68,9 @@ def register(commands: Any) -> None:
     add("--level", action="store_true", help="find the ground, and stand the scan on it at height zero")
     add("--true-scale", **numbers(*TWO_POINTS, "D"), help="scale it to put two points D apart")
     add("--reduce", type=int, metavar="N", help="merge splats until there are no more than this")
+
+
+def _add_fitting(parser: argparse.ArgumentParser) -> None:
     about = "Adjust the splats until they look like the whole scan. This takes minutes, and is far closer than merging."
     add = parser.add_argument_group("fitting", about).add_argument
     add("--fit", action="store_true", help="fit what --reduce and --degree leave, and a streamed SOG's levels")
@@ -70,7 +79,6 @@ def register(commands: Any) -> None:
     )
     add("--max-size", type=float, metavar="MB", help="fit as many splats as a file of this size holds")
     add("--cameras", type=Path, metavar="PATH", help="fit most closely what they see: a COLMAP folder, or a JSON file")
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -85,8 +93,7 @@ def run(args: argparse.Namespace) -> None:
     args.target.parent.mkdir(parents=True, exist_ok=True)
     with progress_bar("Writing") as progress:
         saved = save(edited, args.target, args.spz_version, args.keep_axes, args.fit, progress)
-    for note in dropped_notes(args.source, saved.dropped) + saved.notes:
-        print(f"splatlod: {note}", file=sys.stderr)
+    print_notes(*dropped_notes(args.source, saved.dropped), *saved.notes)
     degree = min(source.like().degree, args.degree, target_format.max_degree)
     print(f"Wrote {args.target}: {saved.splats:,} splats, degree {degree}")
 

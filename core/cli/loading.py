@@ -1,12 +1,12 @@
 """Load a scan for a command that draws it."""
 
-import sys
 from pathlib import Path
 
 from ..formats.common.errors import dropped_notes
 from ..lod.loading import load
 from ..lod.scan import Scan
 from ..warmup import warm_up
+from .notes import print_notes
 from .progress import progress_bar
 
 
@@ -16,6 +16,5 @@ def loaded(path: Path, surfaces: bool) -> Scan:
         warm_up(lambda done, total: progress(done / total), surfaces)
     with progress_bar("Loading") as progress:
         scan = load(path, progress=progress)
-    for note in dropped_notes(path, scan.dropped):
-        print(f"splatlod: {note}", file=sys.stderr)
+    print_notes(*dropped_notes(path, scan.dropped))
     return scan

@@ -1,13 +1,13 @@
 """`splatlod mesh`: write a coloured mesh of a scan."""
 
 import argparse
-import sys
 from pathlib import Path
 from typing import Any
 
 from ..look import Look
 from .arguments import add_command, axis, check_not_source
 from .crops import add_crops, crops_of
+from .notes import print_notes
 from .progress import progress_bar
 
 
@@ -49,6 +49,5 @@ def run(args: argparse.Namespace) -> None:
             scene, args.faces, closed=args.closed, resolution=args.resolution, up=args.up, progress=progress
         )
     mesh.save(args.target)
-    for note in face_notes(mesh, args.faces):
-        print(f"splatlod: {note}", file=sys.stderr)
+    print_notes(*face_notes(mesh, args.faces))
     print(f"Wrote {args.target}: {len(mesh.triangles):,} faces")

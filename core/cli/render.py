@@ -25,6 +25,12 @@ def register(commands: Any) -> None:
     add("--background", type=colour, default="black", help="a name, #rrggbb or 'none' (default: black)")
     add("--rule", choices=get_args(Rule), help="default: as the scan was trained")
     add("--pixels", type=float, default=Options.pixels, help="merge what is smaller, or 0 for none (default: 2.5)")
+    _add_cameras(parser)
+    _add_passes(parser)
+    parser.set_defaults(run=run)
+
+
+def _add_cameras(parser: argparse.ArgumentParser) -> None:
     cameras = parser.add_argument_group("cameras", "Points are in the file's coordinates.")
     view, add = cameras.add_mutually_exclusive_group().add_argument, cameras.add_argument
     view("--cameras", type=Path, metavar="PATH", help="a COLMAP folder, or a JSON file of Nerfstudio, 3DGS or your own")
@@ -36,13 +42,15 @@ def register(commands: Any) -> None:
     add("--size", type=size, metavar="WxH", help="for cameras that state none (default: 1920x1080)")
     add("--seed", type=int, default=0, help="another number gives other --views")
     add("--poses", type=Path, metavar="PATH", help="write them as transforms.json, cameras.json or a COLMAP folder")
+
+
+def _add_passes(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("passes", "Each is written beside its image.").add_argument
     add("--depth", action="store_true", help="the mean depth (with --cameras, the default pass)")
     add("--median-depth", action="store_true", help="the depth at which a pixel turns half opaque")
     add("--normals", action="store_true", help="in the file's coordinates")
     add("--masks", action="store_true", help="1 where the scan is at least half opaque, and elsewhere 0")
     add("--depth-scale", type=float, metavar="S", help="write PNGs and not EXRs, with depth times S in 16 bits")
-    parser.set_defaults(run=run)
 
 
 def size(text: str) -> tuple[int, int]:

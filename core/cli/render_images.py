@@ -2,26 +2,23 @@
 
 import argparse
 import math
-import sys
 import warnings
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from .. import Camera, Frame, Options, Scan, read_cameras, render_many, write_cameras
+from ..formats.cameras.read import FOV, SIZE, aimed
 from ..formats.cameras.write import format_of
 from ..framing import frame_scan, main_part, middle
-from ..runtime.threads import CORES, map_ahead
+from ..runtime.threads import map_ahead
 from ..viewpoints import Viewpoints
-from .arguments import AXES
+from .arguments import AXES, check_not_source
 from .loading import loaded
-
-_FOV = 40  # degrees
-_SIZE = 1920, 1080
+from .notes import print_notes
 
 
 def render_images(args: argparse.Namespace) -> None:
@@ -37,20 +34,18 @@ def render_images(args: argparse.Namespace) -> None:
     cameras = _cameras(args, scan)
     paths = [output / f"{name}.{args.format or 'png'}" for name in cameras] if is_many else [output]
     if args.poses:
-        write_cameras(
-            dict(zip((_named_in(args.poses, path) for path in paths), cameras.values(), strict=True)), args.poses
-        )
+        names = (_named_in(args.poses, path) for path in paths)
+        write_cameras(dict(zip(names, cameras.values(), strict=True)), args.poses)
 
     def save(view: tuple[Frame, Path]) -> None:
         view[0].save(view[1], args.background, args.depth_scale)
 
     with warnings.catch_warnings(record=True) as notes:
         warnings.simplefilter("default", UserWarning)
-        saved = map_ahead(save, zip(render_many(scan, cameras, options), paths, strict=True), min(CORES, 8))
+        saved = map_ahead(save, zip(render_many(scan, cameras, options), paths, strict=True))
         for _ in tqdm(saved, total=len(paths), unit="view", disable=None if is_many else True):
             pass
-    for note in notes:
-        print(f"splatlod: {note.message}", file=sys.stderr)
+    print_notes(*(note.message for note in notes))
     print(f"Wrote {len(paths):,} views to {output}" if len(paths) > 1 else f"Wrote {output}")
 
 
@@ -72,24 +67,22 @@ def _check(args: argparse.Namespace, is_many: bool, output: Path) -> None:
         raise ValueError(f"{output.name} is not of the --format {args.format}")
     for path in filter(None, (args.scan, args.cameras)):
         path.stat()
+    if args.poses:
+        format_of(args.poses)
+        check_not_source(args.poses, args.cameras or args.scan)
     blank = Frame(np.zeros((1, 1, 4), np.float32), np.full((1, 1), np.inf, np.float32), None, 0, None, 0)
     blank.encode(Path(f"view.{args.format or 'png'}") if is_many else output, args.background, args.depth_scale)
 
 
 def _cameras(args: argparse.Namespace, scan: Scan) -> dict[str, Camera]:
     """Return the cameras that the options describe, by the names of their images."""
-    size, fov = args.size or _SIZE, _FOV if args.fov is None else args.fov
+    size, fov = args.size or SIZE, FOV if args.fov is None else args.fov
     if args.views:
         chosen = islice(Viewpoints(scan).cameras(size, args.seed), args.views)
         return {f"{number:04}": camera for number, camera in enumerate(chosen, 1)}
     if not (args.cameras or args.eye):
         return {"": frame_scan(scan, size, math.radians(fov))}
-    target, up = args.target or middle(main_part(scan)), args.up or scan.up
-
-    def aim(eye: ArrayLike, size: tuple[int, int], target: Any = target, up: Any = up, fov: float = fov) -> Camera:
-        """Return a camera at `eye`, with the command's target, up and field of view unless others are given."""
-        return Camera.look_at(eye, target, up, math.radians(fov), size)
-
+    aim = partial(aimed, target=args.target or middle(main_part(scan)), up=args.up or scan.up)
     if args.cameras:
         return read_cameras(args.cameras, scan=args.scan, size=args.size, fov=args.fov, aim=aim)
-    return {"": aim(args.eye, size)}
+    return {"": aim(args.eye, size, fov)}

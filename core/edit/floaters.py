@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..maths.matrices import Triple
+from ..maths.vectors import cross
 from ..runtime.jit import Array, inline, kernel
 from ..runtime.progress import Progress, no_progress
-from ..splats import Mask, Splats, sample
+from ..splats import Mask, Splats, for_kernels, sample
 from . import regions
 from .cleaning import sizes_of
 from .grid import BITS, cell_keys
@@ -67,8 +67,7 @@ def _in_small_groups(parents: Array, most: float) -> Mask:
 
 def _join_to_holders(splats: Splats, holders: Array, specks: Array, test: _HoldTest) -> None:
     """Join each speck to the splats that hold its centre. Each holder is looked for on a grid of its own size."""
-    arrays = splats.positions, splats.scales, splats.rotations
-    shapes = tuple(np.require(array, np.float32, ("C", "A", "W")) for array in arrays)
+    shapes = for_kernels(splats.positions, splats.scales, splats.rotations)
     reaches = _REACH * np.maximum.reduce(list(splats.scales.T))[holders].astype(float) + test.margin
     levels = np.ceil(np.log2(reaches / test.margin)).clip(1, BITS).astype(int)
     for level in np.flatnonzero(np.bincount(levels)):
@@ -98,14 +97,9 @@ def _holds(shapes: tuple[Array, ...], holder: int, speck: int, test: _HoldTest) 
     centre, scales, wxyz, point = positions[holder], all_scales[holder], rotations[holder], positions[speck]
     offset = point[0] - centre[0], point[1] - centre[1], point[2] - centre[2]
     axis, squared = (wxyz[1], wxyz[2], wxyz[3]), 0.0
-    once = _cross(offset, axis)
-    twice = _cross(once, axis)
+    once = cross(offset, axis)
+    twice = cross(once, axis)
     for k in range(3):
         along = offset[k] + 2 * (wxyz[0] * once[k] + twice[k])  # turned back to the holder's own axes
         squared += (along / (_REACH * scales[k] + test.margin)) ** 2
     return squared <= 1
-
-
-@inline
-def _cross(a: Triple, b: Triple) -> Triple:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

@@ -14,7 +14,7 @@ from ..lod.moments import PART
 from ..lod.partition import partition
 from ..runtime.progress import Progress, no_progress
 from ..runtime.threads import in_chunks
-from ..splats import Floats, Splats, typical_size
+from ..splats import Floats, Splats, for_kernels, typical_size
 from . import reduce_kernels as kernels
 
 _BLOCK = 16384  # splats
@@ -33,8 +33,7 @@ class Reduction:
     """
 
     def __init__(self, splats: Splats, shown: Floats | None = None) -> None:
-        arrays = [np.require(array, np.float32, ("C", "A", "W")) for array in splats.arrays]
-        positions, scales, rotations, opacities, sh = arrays
+        positions, scales, rotations, opacities, sh = for_kernels(*splats.arrays)
         opacities, sh = opacities.reshape(-1, 1), sh.reshape(len(sh), -1)
         self._splats, self._count = splats, len(splats)
         self._unit = max(_FILTER * typical_size(splats), 1e-20)

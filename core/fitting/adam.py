@@ -9,17 +9,7 @@ from ..raster.view import Lanes3
 from ..runtime.jit import Array, inline, kernel
 from ..runtime.simd import LANES, Lanes, absolute, clamp, lane_bits, load, maximum, minimum, sqrt, store, where
 from ..splats import SH_DC
-from .parameters import (
-    HARMONICS,
-    OPACITY,
-    POSITION,
-    ROTATION,
-    SCALE,
-    SHOWN,
-    axes_of,
-    load3,
-    store3,
-)
+from .parameters import HARMONICS, OPACITY, POSITION, ROTATION, SCALE, SHOWN, axes_of, load3, store3
 
 # How far the first steps move each parameter.
 _POSITION_RATE, _SCALE_RATE = 0.0175, 0.014  # of the splat's size along each axis

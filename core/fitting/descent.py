@@ -11,7 +11,7 @@ import numpy as np
 
 from ..camera import Camera
 from ..runtime.progress import Progress
-from ..runtime.threads import CORES, map_ahead
+from ..runtime.threads import map_ahead
 from ..splats import Array, Splats, typical_size
 from .adam import Step, adam
 from .frame import Renderer, as_target, frustum, grid_of
@@ -42,7 +42,7 @@ def descend(start: Splats, original: Original, progress: Progress) -> Splats:
     count = _VIEWS + _MORE_VIEWS * len(original.splats) // IN_VIEW
     samples = _SAMPLES * len(start) * min(IN_VIEW / len(original.splats), 1)
     frames = islice(zip(original.cameras(), cycle(_SHRINKS)), count)
-    views = map_ahead(partial(_view, original, samples), frames, min(CORES, 8))
+    views = map_ahead(partial(_view, original, samples), frames)
     unit = np.float32(max(_FILTER * typical_size(start), 1e-20))
     for number, (view, use) in enumerate(_uses(views)):
         progress(done := number / (_USES * count))

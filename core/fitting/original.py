@@ -29,6 +29,8 @@ _STRIDE = 4  # pixels between the samples of those
 _TEST_VIEWS, _COVERED = 8, 0.05  # the error is taken over so many views, where the scan's alpha is above this
 _FOR_SHOWN, _FOR_FITTING, _FOR_ERRORS = range(3)  # seeds
 
+_Test = tuple[Camera, Mask, Floats]  # a view, the pixels that the scan covers in it, and their colours
+
 
 class Original:
     """A scan, with the user's cameras if there are any. The splats that are compared with it share its origin."""
@@ -72,13 +74,18 @@ class Original:
         return 255 * total / max(count, 1)
 
     @cached_property
-    def _tests(self) -> list[tuple[Camera, Mask, Floats]]:
-        """The views that measure the error, each with the pixels that the scan covers, and their colours."""
-        cameras = self._shuffled(_FOR_ERRORS) if self._given else self._chosen(_FOR_ERRORS, math.inf)
+    def _tests(self) -> list[_Test]:
+        """The views that measure the error: the user's, unless those miss the scan."""
+        given = islice(self._shuffled(_FOR_ERRORS), min(len(self._given), _TEST_VIEWS))
+        return self._tests_from(given) or self._tests_from(islice(self._chosen(_FOR_ERRORS, math.inf), _TEST_VIEWS))
+
+    def _tests_from(self, cameras: Iterator[Camera]) -> list[_Test]:
+        """Return a test for each camera that sees the scan."""
         tests = []
-        for camera in islice(cameras, min(len(self._given) or _TEST_VIEWS, _TEST_VIEWS)):
+        for camera in cameras:
             rgba = _exact(self._scan, camera)
-            tests.append((camera, covered := rgba[..., 3] > _COVERED, rgba[covered, :3].clip(0, 1)))
+            if (covered := rgba[..., 3] > _COVERED).any():
+                tests.append((camera, covered, rgba[covered, :3].clip(0, 1)))
         return tests
 
     def _chosen(self, seed: int, depth: float) -> Iterator[Camera]:

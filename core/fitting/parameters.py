@@ -7,7 +7,7 @@ from ..lod.partition import partition
 from ..raster.view import Lanes3
 from ..runtime.jit import Array, inline
 from ..runtime.simd import LANES, load, store
-from ..splats import Splats
+from ..splats import Splats, for_kernels
 
 # Where each parameter starts in a packet. Harmonics are in the order of `Splats.sh`.
 POSITION, SCALE, ROTATION, OPACITY, HARMONICS = (LANES * plane for plane in (0, 3, 6, 10, 11))
@@ -23,7 +23,7 @@ class Parameters:
     """The packets of some splats. Spare lanes hold splats of no opacity."""
 
     def __init__(self, splats: Splats) -> None:
-        self._splats = splats = splats.with_arrays(*(np.require(a, np.float32, ("C", "A", "W")) for a in splats.arrays))
+        self._splats = splats = splats.with_arrays(*for_kernels(*splats.arrays))
         self._order, _ = partition(splats, np.array([len(splats)], np.uint32), None)
         drawn = splats.limited_to(HIGHEST_DEGREE)
         self.degree = drawn.degree

@@ -11,17 +11,7 @@ from ..runtime import simd
 from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.simd import LANES, Lanes, as_floats, clamp, gather, load, maximum, rounded, scatter, sqrt, store, where
 from ..splats import SH_DC
-from .parameters import (
-    HARMONICS,
-    OPACITY,
-    POSITION,
-    ROTATION,
-    SCALE,
-    SHOWN,
-    axes_of,
-    load3,
-    store3,
-)
+from .parameters import HARMONICS, OPACITY, POSITION, ROTATION, SCALE, SHOWN, axes_of, load3, store3
 from .tables import COLOUR, SUM_WORDS, WPQ, Grid, W
 from .tiles import tile_count
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..runtime.memo import Recent
 from ..runtime.simd import locate
-from ..splats import Array, Splats
+from ..splats import Array, Splats, for_kernels
 from .layout import HIGHEST_DEGREE, Tables, degree_of
 from .merge import merge
 from .partition import partition
@@ -69,8 +69,7 @@ def build_forest(splats: Splats, runs: Array | None = None, threads: int | None 
 
     By default there is one run.
     """
-    # All as one kind of array, for one compilation.
-    splats = splats.with_arrays(*(np.require(array, np.float32, ("C", "A", "W")) for array in splats.arrays))
+    splats = splats.with_arrays(*for_kernels(*splats.arrays))
     counts = np.trim_zeros(np.array([len(splats)] if runs is None else runs, np.uint32))  # no splats make no tree
     tables = merge(splats, min(splats.degree, HIGHEST_DEGREE), *partition(splats, counts, threads), threads)
     return Forest(tables, np.arange(len(counts), dtype=np.int32))

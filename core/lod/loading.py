@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..checks import check_type
+from ..checks import check_degree, check_type
 from ..coordinates import ZERO, Point
 from ..formats.common.blocks import Stored
 from ..formats.common.errors import check_some, reading
@@ -44,8 +44,7 @@ def load(
     chunks of a streamed one; by default it is the one that the environment describes. `origin` is where the scan's
     positions are measured from, in place of the one that its reader chooses.
     """
-    if degree not in range(5):
-        raise ValueError(f"degree must be 0 to 4, not {degree!r}")
+    check_degree(degree)
     path, degree = Path(path).absolute(), min(degree, HIGHEST_DEGREE)
     cache, reader = cache or Cache(), reader or Reader()
     check_type(cache, Cache, "cache")

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ..maths.vectors import dot, plus, put, scaled
+from ..maths.vectors import dot, plus, put, triple
 from ..runtime.jit import Record, inline, kernel
 from ..runtime.progress import Progress, part_of
 from ..runtime.threads import in_chunks
@@ -58,5 +58,5 @@ def _add_camera(lens: Record, maps: DepthMaps, point: Floats, normal: Floats, su
         cosine = max(-dot(turned(lens, normal), seen), 0.0) / math.sqrt(dot(seen, seen))
         apart = (pixel.depth - seen[2]) / (_HIDDEN if pixel.depth < seen[2] else _SEEN_PAST)
         weight = (cosine**4 + _GLANCING) * sharpness(lens, seen[2]) / (1 + apart**2) ** 3
-        put(sums, 0, plus(sums, scaled(pixel.colour, 1.0), weight))
+        put(sums, 0, plus(sums, triple(pixel.colour), weight))
         sums[3] += weight

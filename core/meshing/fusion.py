@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..maths.matrices import Triple
-from ..maths.vectors import ONE, dot, plus, scaled
+from ..maths.vectors import ONE, dot, plus, scaled, triple
 from ..runtime.jit import Array, Record, inline, kernel
 from ..runtime.memory import check_free
 from ..runtime.progress import Progress
@@ -97,7 +97,7 @@ def _add_camera(lens: Record, pixels: Array, first: Triple, sums: Floats, weight
     middle = seen_at(lens, plus(first, ONE, (BLOCK - 1) / 2))
     depth = max(middle[2], BLOCK)
     stretch, trust = max(math.sqrt(dot(middle, middle)) / depth, 1.0), sharpness(lens, depth)
-    step = scaled(lens.rows[:, 2], 1.0)
+    step = triple(lens.rows[:, 2])
     for i in range(BLOCK):
         for j in range(BLOCK):
             row = seen_at(lens, (first[0] + i, first[1] + j, first[2]))

@@ -51,12 +51,15 @@ class Views(NamedTuple):
     faces: int  # as many as suit such a scene
 
     def in_world(self, points: Floats) -> Doubles:
+        """Return points of the grid in the world."""
         return np.asarray(points @ self.to_world[:3, :3].T + self.to_world[:3, 3])
 
     def in_grid(self, points: Array) -> Floats:
+        """Return points of the world in the grid."""
         return np.asarray((points - self.to_world[:3, 3]) @ np.linalg.inv(self.to_world[:3, :3]).T, np.float32)
 
     def turned_to_world(self, normals: Floats) -> Floats:
+        """Return unit vectors of the grid as unit vectors of the world."""
         turn = self.to_world[:3, :3]
         return np.asarray(normals @ turn.T / np.linalg.norm(turn[0]), np.float32)
 
@@ -83,23 +86,28 @@ def views_of(placements: Sequence[Placement], up: Axis, resolution: int | None) 
     points = ((in_world - middle) @ to_level[:3, :3].T).astype(np.float32)
     deviation = max(p.scan.largest_deviation * np.linalg.norm(np.array(p.matrix)[:3, :3], 2) for p in placements)
     viewpoints, main = Viewpoints(_Positions(points, count, float(deviation))), without_floaters(points).astype(float)
-    low, high = main.min(axis=0) - viewpoints.padding, main.max(axis=0) + viewpoints.padding
     plan = _PLANS[viewpoints.kind]
     resolution = resolution or plan.resolution
+    level_to_grid, shape = _grid_round(main, viewpoints.padding, resolution)
+    to_grid = level_to_grid @ to_level
+    return Views(
+        [replace(item, matrix=to_grid @ np.asarray(item.matrix)) for item in placements],
+        [_in_grid(camera, level_to_grid, shape) for camera in _cameras(viewpoints, main, resolution)],
+        shape,
+        np.linalg.inv(to_grid),
+        (main @ level_to_grid[:3, :3].T + level_to_grid[:3, 3]).astype(np.float32),
+        plan.faces,
+    )
+
+
+def _grid_round(points: Doubles, padding: float, resolution: int) -> tuple[Doubles, tuple[int, int, int]]:
+    """Return the matrix into a grid that has so many voxels along some points' longest side, and its shape."""
+    low, high = points.min(axis=0) - padding, points.max(axis=0) + padding
     if not (side := (high - low).max() / resolution):
         raise ValueError("the scan has no surface")
     margin = _MARGIN * resolution + _MARGIN_VOXELS
     x, y, z = np.ceil((high - low) / side + 2 * margin).astype(int).tolist()
-    level_to_grid = translation(margin - low / side) @ np.diag([1 / side, 1 / side, 1 / side, 1])
-    to_grid = level_to_grid @ to_level
-    return Views(
-        [replace(item, matrix=to_grid @ np.asarray(item.matrix)) for item in placements],
-        [_in_grid(camera, level_to_grid, (x, y, z)) for camera in _cameras(viewpoints, main, resolution)],
-        (x, y, z),
-        np.linalg.inv(to_grid),
-        ((main - low) / side + margin).astype(np.float32),
-        plan.faces,
-    )
+    return translation(margin - low / side) @ np.diag([1 / side, 1 / side, 1 / side, 1]), (x, y, z)
 
 
 def _left_of(placements: Sequence[Placement]) -> tuple[Doubles, int]:

@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 _NICE = 10  # beside an ordinary thread, one that gives way has a tenth of a core
+_AHEAD = min(CORES, 8)  # threads that work ahead of one that takes their results; more would only hold memory
 
 _this_thread = threading.local()
 
@@ -78,7 +79,7 @@ def _from(first: int, task: Callable[[int, int], object], start: int, stop: int)
     task(first + start, first + stop)
 
 
-def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int = _AHEAD) -> Iterator[Result]:
     """Yield the work of each item in order, while some threads work only a few items ahead of the caller."""
     pool, ahead = ThreadPoolExecutor(threads, "splatlod"), deque[Future[Result]]()
     try:

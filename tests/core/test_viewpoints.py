@@ -45,3 +45,8 @@ def test_a_site_is_seen_from_close_above_its_ground():
     assert kind == "site"
     assert np.mean(places[:, 2] > 0) > 0.95
     assert np.median(np.linalg.norm(places, axis=1)) < 6
+
+
+def test_a_scan_with_no_splats_is_refused():
+    with pytest.raises(ValueError, match="no splats"):
+        Viewpoints(splatlod.build(splatlod.Splats.blank(0, 0)))

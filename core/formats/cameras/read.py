@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...camera import Camera
+from ...splats import Axis
 from . import colmap, inria, nerf
 from .entries import Entry, Size, numbers, parsed, rounded_size
 from .photographs import Photograph, by_name, find_photograph
@@ -21,7 +22,7 @@ Aim = Callable[..., Camera]  # takes `eye` and `size`, and whichever of `target`
 _PLAIN = {"eye": (3,), "target": (3,), "up": (3,), "fov": (), "size": (2,)}
 _NAMES = "name", "img_name", "file_path"
 _LISTS = "cameras.json", "transforms.json", "transforms_train.json"  # what a folder may hold
-_SIZE, _FOV = (1920, 1080), 40  # degrees
+SIZE, FOV = (1920, 1080), 40  # for cameras that state none; in pixels and in degrees
 
 
 def read_cameras(
@@ -84,9 +85,9 @@ def _read_json(
             if "transform_matrix" in entry or "transform" in entry:
                 lens = {**shared, **entry}
                 size = size or (None if {"w", "h"} <= lens.keys() else _size_of(image, path))
-                camera = nerf.read_entry(lens, size or _SIZE, fov)
+                camera = nerf.read_entry(lens, size or SIZE, fov)
             else:
-                camera = inria.read_entry(entry) if "rotation" in entry else _plain(entry, size or _SIZE, fov, aim)
+                camera = inria.read_entry(entry) if "rotation" in entry else _plain(entry, size or SIZE, fov, aim)
             found.append(Photograph(camera if to_scan is None else unscaled(camera.moved(to_scan)), image))
     except ValueError as error:
         raise ValueError(f"{path}, camera {len(found) + 1}: {error}") from error
@@ -112,12 +113,13 @@ def _plain(entry: Entry, size: Size, fov: float | None, aim: Aim | None) -> Came
         raise ValueError(f'"{min(unknown)}" is not one of {", ".join(_PLAIN)} and name')
     given = {key: numbers(entry, key, *shape) for key, shape in _PLAIN.items() if key in entry or key == "eye"}
     stated: dict[str, Any] = {
-        "fov": _FOV if fov is None else fov,
+        "fov": FOV if fov is None else fov,
         **given,
         "size": rounded_size(given.get("size", size)),
     }
-    return (aim or _aim)(**stated)
+    return (aim or aimed)(**stated)
 
 
-def _aim(eye: ArrayLike, size: Size, fov: float, target: ArrayLike = (0, 0, 0), up: ArrayLike = (0, 0, 1)) -> Camera:
+def aimed(eye: ArrayLike, size: Size, fov: float, target: ArrayLike = (0, 0, 0), up: ArrayLike | Axis = "+Z") -> Camera:
+    """Return the camera at `eye` whose vertical field of view is given in degrees."""
     return Camera.look_at(eye, target, up, math.radians(fov), size)

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from ...runtime.memory import check_free
-from ...runtime.threads import CORES, in_chunks, map_ahead
+from ...runtime.threads import in_chunks, map_ahead
 from ...splats import Array, Mask, Splats, row_bytes
 from .errors import check_count
 
@@ -19,7 +19,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BLOCK = 32768  # splats; a multiple of compressed PLY's chunk
-_THREADS = min(CORES, 8)  # that work ahead of one that writes; more would only hold memory
 # Once it has freed this much at once, glibc keeps twice as much for reuse. Until then each block's pages are new.
 _SPARE_BYTES = 30 << 20
 
@@ -68,7 +67,7 @@ def map_blocks(work: Callable[[slice], Result], count: int) -> list[Result]:
 def parallel_imap(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Yield what `parallel_map` returns, working only a few items ahead of the caller."""
     np.empty(_SPARE_BYTES, np.uint8)
-    yield from map_ahead(partial(_without_warnings, work), items, _THREADS)
+    yield from map_ahead(partial(_without_warnings, work), items)
 
 
 def blocks(count: int) -> list[slice]:

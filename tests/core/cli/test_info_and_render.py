@@ -104,6 +104,13 @@ def test_nerfstudios_poses_lead_to_their_images(scan, poses):
     assert list(splatlod.read_cameras(poses)) == ["0001", "0002"]
 
 
+def test_poses_are_not_written_over_the_cameras_that_are_read(scan, capsys):
+    Path("mine.json").write_text(text := json.dumps([{"eye": [0, 0, 0]}]))
+    assert main(["render", scan, "--size", "8x8", "--cameras", "mine.json", "--poses", "./mine.json"]) == 1
+    assert "is the source itself" in capsys.readouterr().err
+    assert Path("mine.json").read_text() == text
+
+
 def test_a_list_of_cameras_keeps_its_lenses(scan):
     lens = splatlod.Distortion.from_opencv([-0.3, 0, 0, 0])
     camera = replace(splatlod.Camera.look_at((50, 50, 47), (50, 50, 50), "-Y", size=(64, 48)), distortion=lens)

@@ -80,9 +80,27 @@ def test_the_base_colour_makes_up_for_harmonics_that_are_dropped():
 
 
 def test_an_error_chooses_the_count():
-    fitted = splatlod.fit(BALL, error=7)
+    shares = []
+    fitted = splatlod.fit(BALL, error=7, progress=shares.append)
     assert 0.8 * 7 < fitted.error <= 7
     assert len(fitted.splats) < len(BALL) / 2
+    assert np.diff(shares).min() > -1e-9
+
+
+def test_cameras_that_miss_the_scan_do_not_hide_the_error():
+    away = [Camera.look_at((0, -4, 0), (0, -9, 0), (0, 0, 1), 0.5, (64, 64))]
+    fitted = splatlod.fit(BALL, error=7, cameras=away)
+    assert fitted.error == pytest.approx(error(fitted.splats), rel=0.3)
+
+
+def test_an_error_that_only_the_whole_scan_meets_gives_it_back_even_far_from_zero():
+    far = replace(some := BALL[::20], positions=some.positions + np.array([5e5, 4e6, 100]))
+    assert splatlod.fit(far, error=1e-6) == (far, 0)
+
+
+def test_a_misspelt_goal_is_refused():
+    with pytest.raises(TypeError, match="max_error"):
+        splatlod.fit(BALL, max_error=2)
 
 
 def test_the_command_fits_to_a_file_size_and_to_cameras_that_follow_the_edits(tmp_path, monkeypatch, capsys):
