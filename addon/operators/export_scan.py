@@ -56,7 +56,9 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
         "closer than merging alone. It also improves the coarser levels of a streamed SOG",
         options={"SKIP_SAVE"},
     )
-    goal: EnumProperty(name="Goal", description="Choose what decides how many splats are kept", items=GOALS, options={"SKIP_SAVE"})
+    goal: EnumProperty(
+        name="Goal", description="Choose what decides how many splats are kept", items=GOALS, options={"SKIP_SAVE"}
+    )
     max_error: FloatProperty(
         name="Error",
         description="On average, colours may be this far off, where black to white is 255. About 2 is hard to see",
@@ -74,7 +76,9 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
         options={"SKIP_SAVE"},
     )
     use_cameras: BoolProperty(
-        name="Scene's Cameras", description="Keep the most detail in what the scene's cameras see", options={"SKIP_SAVE"}
+        name="Scene's Cameras",
+        description="Keep the most detail in what the scene's cameras see",
+        options={"SKIP_SAVE"},
     )
     use_selection: BoolProperty(
         name="Selected Only", description="Export only the selected scans, and the instances that selected objects make"

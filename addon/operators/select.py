@@ -105,7 +105,11 @@ class OBJECT_OT_gaussian_splat_select_near(SearchOperator):
     location: FloatVectorProperty(name="Location", description="The point lies here in the world", subtype="XYZ")
     is_limited: BoolProperty(name="Only in Radius", description="Look no further than the radius", default=True)
     radius: FloatProperty(
-        name="Radius", description="The sphere reaches this far from the point", subtype="DISTANCE", default=0.1, min=1e-6
+        name="Radius",
+        description="The sphere reaches this far from the point",
+        subtype="DISTANCE",
+        default=0.1,
+        min=1e-6,
     )
     tolerance: FloatProperty(
         name="Tolerance", description="Colours may differ by this much", subtype="FACTOR", default=0.12, min=0, max=1

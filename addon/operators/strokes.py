@@ -78,7 +78,14 @@ class StrokeOperator(DragOperator):
     """Finds the region of the active scan under a stroke: what is seen there, or with X-ray every depth."""
 
     shape: EnumProperty(name="Shape", items=SHAPES)
-    radius: IntProperty(name="Radius", description="The brush reaches this many pixels from the mouse", subtype="PIXEL", default=25, min=1, max=500)
+    radius: IntProperty(
+        name="Radius",
+        description="The brush reaches this many pixels from the mouse",
+        subtype="PIXEL",
+        default=25,
+        min=1,
+        max=500,
+    )
 
     colour: Colour
     takes_every_depth = False

@@ -94,8 +94,8 @@ def views_of(placements: Sequence[Placement], up: Axis, resolution: int | None) 
         [replace(item, matrix=to_grid @ np.asarray(item.matrix)) for item in placements],
         [_in_grid(camera, level_to_grid, shape) for camera in _cameras(viewpoints, main, resolution)],
         shape,
-        np.linalg.inv(to_grid),
-        (main @ level_to_grid[:3, :3].T + level_to_grid[:3, 3]).astype(np.float32),
+        np.asarray(np.linalg.inv(to_grid)),
+        moved(main, level_to_grid).astype(np.float32),
         plan.faces,
     )
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pytest
 import splatlod
-from PIL import Image
-from splatlod import Camera, read_cameras, write_cameras
+from splatlod import read_cameras, write_cameras
 from splatlod.coordinates import translation
 
 from tests.addon import stage
@@ -16,7 +15,7 @@ from tests.addon.datasets import POINTS, add_scan, dataset, export_cameras, impo
 from tests.addon.pictures import fresh
 from tests.addon.stage import assign
 from tests.core.lenses import camera_of, centroids, projected, spread_points
-from tests.core.scenes import cloud, make
+from tests.core.scenes import make
 
 if TYPE_CHECKING:
     import bpy

@@ -40,7 +40,6 @@ def write(path, splats):
     return str(path)
 
 
-
 @pytest.mark.parametrize("from_disk", [True, False])
 def test_a_file_that_is_packed_again_shows_its_new_contents(blender, tmp_path, from_disk):
     shoot(blender, "CYCLES", path := write(tmp_path / "a.ply", ball(colour=(1, 0, 0))))

@@ -7,9 +7,9 @@ import pytest
 import splatlod
 
 from tests.addon import stage
+from tests.addon.datasets import POINTS, add_scan, dataset, export_cameras, import_cameras, move_scan, orbit
 from tests.addon.pictures import reopen, save
 from tests.addon.stage import assign
-from tests.addon.datasets import POINTS, add_scan, dataset, export_cameras, import_cameras, move_scan, orbit
 
 if TYPE_CHECKING:
     import bpy
@@ -80,5 +80,3 @@ def test_imported_cameras_are_reopened_and_linked(blender, tmp_path, mode):
     (elsewhere := tmp_path / "elsewhere").mkdir()
     reopen(blender, elsewhere)
     assert_whole(blender, elsewhere, mode)
-
-

@@ -76,7 +76,9 @@ def test_a_file_keeps_only_the_last_texture_and_needs_no_scan_for_it(blender, ba
 def test_a_linked_scan_is_baked_from_but_needs_an_override_for_a_mesh(blender, ball, tmp_path):
     link_scan(blender, ball, tmp_path, overridden=False)
     assert "library override" in to_mesh(blender)
-    blender.run(lambda: (bpy.ops.mesh.primitive_ico_sphere_add(calc_uvs=False), bpy.data.objects[SCAN].select_set(True)))
+    blender.run(
+        lambda: (bpy.ops.mesh.primitive_ico_sphere_add(calc_uvs=False), bpy.data.objects[SCAN].select_set(True))
+    )
     assert bake(blender) == "Baked a texture for Icosphere."
     reopen(blender, tmp_path)
     assert_textured(blender, "Icosphere")
@@ -87,7 +89,10 @@ def test_the_mesh_of_an_overridden_scan_is_saved(blender, ball, tmp_path):
     to_mesh(blender)
     reopen(blender, tmp_path)
     assert_textured(blender)
-    assert blender.run(lambda: (bpy.data.objects[MESH].visible_get(), bpy.data.objects[MESH].parent.hide_render)) == (True, True)
+    assert blender.run(lambda: (bpy.data.objects[MESH].visible_get(), bpy.data.objects[MESH].parent.hide_render)) == (
+        True,
+        True,
+    )
 
 
 def test_the_mesh_is_in_the_scene_although_the_scan_is_also_in_another(blender, ball):
@@ -99,7 +104,9 @@ def test_the_mesh_is_in_the_scene_although_the_scan_is_also_in_another(blender, 
         first.objects.link(bpy.context.object)
 
     assert to_mesh(blender, faces=1, use_texture=False) == f"Made {MESH}, of 100 faces."
-    assert blender.run(lambda: [collection.name for collection in bpy.context.object.users_collection]) == ["Collection"]
+    assert blender.run(lambda: [collection.name for collection in bpy.context.object.users_collection]) == [
+        "Collection"
+    ]
 
 
 @on_linux

@@ -9,8 +9,8 @@ import numpy as np
 from mathutils import Vector
 from splatlod import Camera, Options
 from splatlod.light.clusters import are_solid, boxes_of, viewpoint_in
-from splatlod.maths.points import radii_of
 from splatlod.light.surroundings import Rays
+from splatlod.maths.points import radii_of
 from splatlod.offline.projections.panorama import Panorama
 from splatlod.offline.shot import Moment, Shot
 from splatlod.worker.jobs.light import Lit

@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 from splatlod.light.clusters import boxes_of
-from splatlod.maths.points import corners_of
 from splatlod.light.surroundings import Rays, Role, Surroundings
+from splatlod.maths.points import corners_of
 from splatlod.splats import Array, Doubles, Floats
 from splatlod.worker.jobs.light import Lit, StandIns
 
