@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 from splatlod.look import Bend
+from splatlod.maths.points import moved
 from splatlod.splats import Doubles, Floats
 
 from .sample_points import STORED_POSITION, TAG, first_of
@@ -94,7 +95,7 @@ def _fit(rows: Doubles) -> tuple[Doubles, Bend | None]:
     allowed = STRAIGHT * np.ptp(now[:FITTED], axis=0).max() + ROUNDING * abs(now[:FITTED]).max()
 
     def fits(matrix: Doubles) -> bool:
-        return bool((factors == 1).all() and abs(stored @ matrix[:3, :3].T + matrix[:3, 3] - now).max() <= allowed)
+        return bool((factors == 1).all() and abs(moved(stored, matrix) - now).max() <= allowed)
 
     if fits(first := _affine(stored[:FITTED], now[:FITTED])) or fits(best := _affine(stored, now)):
         return first, None

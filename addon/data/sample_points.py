@@ -7,6 +7,7 @@ from typing import Any
 import bmesh
 import bpy
 import numpy as np
+from splatlod.maths.points import moved
 from splatlod.splats import Doubles, Floats
 
 ARM = 0.08  # of a side of the box
@@ -22,7 +23,7 @@ def set_samples(mesh: bpy.types.Mesh, points: Floats, matrices: list[Doubles], t
     marks = _corner_marks(points.min(axis=0), points.max(axis=0))
     single = np.vstack([points, marks])
     corners = [copy * len(single) + at for copy in range(len(matrices)) for at in range(len(points), len(single), 4)]
-    vertices = np.vstack([single @ matrix[:3, :3].T + matrix[:3, 3] for matrix in matrices])
+    vertices = np.vstack([moved(single, matrix) for matrix in matrices])
     bmesh.new().to_mesh(mesh)  # `clear_geometry` would free its keyframes and drivers too
     mesh.from_pydata(vertices, [(at, at + arm) for at in corners for arm in (1, 2, 3)], [])
     stored: Any = mesh.attributes.new(STORED_POSITION, "FLOAT_VECTOR", "POINT")

@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy.props import IntProperty
+from splatlod.maths.points import moved
 from splatlod.splats import Array
 from splatlod.worker import Placed
 from splatlod.worker.jobs.mesh import BakeTexture
@@ -82,7 +83,7 @@ def _corners_and_uvs(obj: bpy.types.Object) -> tuple[Array, Array]:
     """Return the corners of a mesh's triangles in the world, and their UVs."""
     (positions, triangles), matrix = read_triangles(obj.data, [True]), np.array(obj.matrix_world)
     order = slice(None, None, -1 if obj.matrix_world.is_negative else 1)  # a mirror turns faces inside out
-    return (positions @ matrix[:3, :3].T + matrix[:3, 3])[triangles[:, order]], read_uvs(obj.data)[:, order]
+    return moved(positions, matrix)[triangles[:, order]], read_uvs(obj.data)[:, order]
 
 
 def _unwrap(context: bpy.types.Context, obj: bpy.types.Object, size: int) -> None:

@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 from bpy.props import EnumProperty, IntProperty
 from numpy.typing import ArrayLike
+from splatlod.maths.points import moved
 from splatlod.splats import Doubles, Floats
 
 from ..data import edit_settings
@@ -45,7 +46,7 @@ class OBJECT_OT_gaussian_splat_add_crop(SelectionSearch):
 
     def use(self, context: bpy.types.Context, scan: bpy.types.Object, points: Floats) -> None:
         matrix = resting_to_world(scan.evaluated_get(context.evaluated_depsgraph_get()))
-        middle, half = _box_round(points @ matrix[:3, :3].T + matrix[:3, 3])
+        middle, half = _box_round(moved(points, matrix))
         self._add(context, scan, middle, ROUND_SELECTION * half)
         take_selection(scan.data)
 

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 from mathutils import Vector
 from splatlod.framing import VIEW_POINTS, Sight, distance_to_fit, middle, sight_within
+from splatlod.maths.points import moved
 from splatlod.splats import Doubles, Floats, sample
 
 from .. import windows
@@ -41,7 +42,7 @@ def show_scans(context: bpy.types.Context, shapes: dict[bpy.types.Object, Floats
 
 def _in_world(obj: bpy.types.Object, points: Floats) -> Doubles:
     matrix = np.array(obj.matrix_world)
-    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
+    return moved(points, matrix)
 
 
 def _may_move(space: bpy.types.SpaceView3D, view: bpy.types.RegionView3D) -> bool:

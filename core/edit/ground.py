@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..checks import affine
 from ..coordinates import translation
+from ..maths.points import moved
 from ..splats import SAMPLED, Doubles, Splats, sample
 from .sky import below_sky
 
@@ -53,7 +54,7 @@ def levelling(splats: Splats, placed: ArrayLike) -> Doubles:
     if len(sampled) < _PATCH:
         raise ValueError("there are too few splats to find the ground")
     matrix = affine(placed, "the matrix") @ translation(splats.origin)
-    if not (ground := find_ground(sampled.positions @ matrix[:3, :3].T + matrix[:3, 3], weights)):
+    if not (ground := find_ground(moved(sampled.positions, matrix), weights)):
         raise ValueError("no flat ground was found. Crop the scan to a level part of it, or turn it by hand")
     normal, middle = ground.normal, ground.middle
     result = np.eye(4)

@@ -11,6 +11,7 @@ import numpy as np
 from ..camera import Camera
 from ..coordinates import ZERO, Point, translation
 from ..framing import VIEW_POINTS, without_floaters
+from ..maths.points import moved
 from ..query.survivors import positions_left
 from ..raster.placement import Placement
 from ..splats import Array, Axis, Doubles, Floats, sample, upright
@@ -52,7 +53,7 @@ class Views(NamedTuple):
 
     def in_world(self, points: Floats) -> Doubles:
         """Return points of the grid in the world."""
-        return np.asarray(points @ self.to_world[:3, :3].T + self.to_world[:3, 3])
+        return moved(points, self.to_world)
 
     def in_grid(self, points: Array) -> Floats:
         """Return points of the world in the grid."""
@@ -118,7 +119,7 @@ def _left_of(placements: Sequence[Placement]) -> tuple[Doubles, int]:
         points = positions_left(scan.forests, look) if look.hides_splats else scan.sample(most)
         held = sum(len(forest.originals) for forest in scan.forests) if look.hides_splats else len(points)
         count += scan.count * len(points) // max(held, 1)
-        found.append(sample(points, most) @ np.array(matrix, float)[:3, :3].T + np.array(matrix, float)[:3, 3])
+        found.append(moved(sample(points, most), np.array(matrix, float)))
     if not count:
         raise ValueError("the scan has no splats, or all of them are cropped away")
     return np.concatenate(found), count
