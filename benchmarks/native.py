@@ -18,7 +18,7 @@ from splatlod.framing import frame_scan
 from splatlod.splats import upright
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.addon import stage
+from tests.addon import remote, stage
 from tests.addon.pictures import error
 from tests.addon.remote import Installation
 from tests.addon.stage import assign
@@ -27,16 +27,19 @@ from tools.checkout_profile import checkout_profile
 if TYPE_CHECKING:
     import bpy
 
-SIZE, FOV, SAMPLES, TRANSFORMS = (360, 440), 0.7, 32, ("Standard", "AgX")
+SIZE, FOV, SAMPLES, TRANSFORMS = (260, 320), 0.7, 32, ("Standard", "AgX")
 
 
-def rendered(blender, folder):
-    """Return a picture under each view transform."""
-    pictures = []
+def pictures(blender, folder, renders_once=False):
+    """Return a picture under each view transform. One render of Blender's own splats serves them all."""
+    found, path = [], folder / "render.png"
     for transform in TRANSFORMS:
         blender.run(lambda name: assign(bpy.context.scene.view_settings, view_transform=name), transform)
-        pictures.append(blender.picture(folder)[..., :3])
-    return pictures
+        if not (renders_once and found):
+            blender.run(lambda: bpy.ops.render.render())
+        blender.run(lambda: bpy.data.images["Render Result"].save_render(str(path)))
+        found.append(np.asarray(Image.open(path).convert("RGB"), float))
+    return found
 
 
 def import_as_blenders(path, scan):
@@ -47,6 +50,7 @@ def import_as_blenders(path, scan):
 
 
 def main(args, folder):
+    remote.PATIENCE = None  # under an emulator, a render takes many minutes
     splatlod.write(splatlod.read(args.scan), path := folder / "scan.ply")
     scan = splatlod.load(path)
     camera = frame_scan(scan, SIZE, FOV, turn=2.0, tilt=0.5)
@@ -59,9 +63,9 @@ def main(args, folder):
         blender.run(lambda: assign(bpy.context.scene.cycles, samples=SAMPLES))
         blender.aim(eye.tolist(), (eye + ahead).tolist(), FOV)
         name = blender.import_scan(str(path), up=scan.up)
-        ours = rendered(blender, folder)
+        ours = pictures(blender, folder)
         blender.run(import_as_blenders, str(path), name)
-        theirs = rendered(blender, folder)
+        theirs = pictures(blender, folder, renders_once=True)
     print("| View | Blender's own | Ours |")
     for transform, *pair in zip(TRANSFORMS, theirs, ours, strict=True):
         print(f"| {transform} |", *(f"{error(picture, truth):.1f} |" for picture in pair))

@@ -36,7 +36,7 @@ def blender(version: str) -> Path:
         run(python, "-m", "pip", "install", "--quiet", "--target", site, *wanted)
     if this_platform() != "linux-x64":
         native = python_with(f"numpy-{numpy}", f"numpy=={numpy}", base=python)
-        qemu, root = _program("qemu-x86_64"), _x86_root(SUITES[python_version])
+        qemu, root = _qemu(), _x86_root(SUITES[python_version])
         run(python, "-m", "compileall", "-qq", root / "usr/lib" / python.name)  # which is slow under qemu
         python = _script(folder / "python", EMULATED_PYTHON, checkout=ROOT, native=native, qemu=qemu, root=root)
     return _script(folder / "blender", BLENDER, site=site, python=python, program=ROOT / "tools" / "bpy_program.py")
@@ -46,14 +46,26 @@ def _x86_root(suite: str) -> Path:
     """Return a folder with a suite's Python for x86-64, and the libraries that `bpy` links to."""
     root = debian.CACHE / f"{suite}-amd64"
     if not (loader := root / "lib64" / "ld-linux-x86-64.so.2").exists():  # which is made last
-        shutil.rmtree(root, ignore_errors=True)
-        settings = (f"--aptopt={line}" for line in debian.host_settings().splitlines())
-        options = "--variant=extract", "--arch=amd64", "--skip=check/qemu", f"--include={LIBRARIES}", *settings
-        run(_program("mmdebstrap"), *options, suite, root, *debian.host_mirror())
+        _extract(suite, root, "--arch=amd64", "--skip=check/qemu", f"--include={LIBRARIES}")
         loader.parent.mkdir(exist_ok=True)
         loader.unlink(missing_ok=True)  # it leads out of the folder
         loader.symlink_to(next(root.glob(f"**/x86_64-linux-gnu/{loader.name}")))
     return root
+
+
+def _qemu() -> Path:
+    """Return trixie's emulator, which is linked statically. Blender 5.3 aborts under bookworm's."""
+    root = debian.CACHE / "qemu"
+    if not (program := root / "usr/bin/qemu-x86_64").exists():
+        _extract("trixie", root, "--include=qemu-user")
+    return program
+
+
+def _extract(suite: str, root: Path, *options: str) -> None:
+    """Unpack some of a suite's packages into a folder, without running anything in them."""
+    shutil.rmtree(root, ignore_errors=True)
+    settings = (f"--aptopt={line}" for line in debian.host_settings().splitlines())
+    run(_program("mmdebstrap"), "--variant=extract", *options, *settings, suite, root, *debian.host_mirror())
 
 
 def _program(name: str) -> Path:
