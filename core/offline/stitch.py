@@ -59,7 +59,7 @@ def render(
         if frame.layers is not None:
             _pick_layers(frame.layers, face, sources, images.layer_pixels)
         drawn, pending = drawn + frame.drawn, max(pending, frame.pending)
-        chosen = frame.chosen and max(chosen or 0, frame.chosen)
+        chosen = None if frame.chosen is None else max(chosen or 0, frame.chosen)
     layers = images.layers if options.layers else None
     if layers is not None:
         match_layers(DeepImage(images.rgba, images.rgba[..., :1], layers), options.threads)

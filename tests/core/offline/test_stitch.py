@@ -97,6 +97,10 @@ def test_pixels_that_no_ray_reaches_are_empty():
     assert np.array_equal(frame.rgba[..., 3] > 0, has_ray)
 
 
+def test_faces_that_see_nothing_do_not_reset_the_splats_chosen():
+    assert render(splatlod.build(make((0, 0, 0), 0.01)), CAMERAS[1], Options(budget=100)).chosen == 1
+
+
 def test_the_rasteriser_never_drops_a_distortion():
     with pytest.raises(ValueError, match="only pinholes"):
         pinhole.render(splatlod.build(cloud(1)), CAMERAS[0])
