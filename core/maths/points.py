@@ -26,6 +26,11 @@ def moved(points: Array, matrices: Array) -> Doubles:
     return np.asarray(points @ matrices[..., :3, :3].swapaxes(-2, -1) + matrices[..., None, :3, 3])
 
 
+def normals_of(corners: Array) -> Doubles:
+    """Return the normals of (N, 3, 3) triangles, twice as long as their areas."""
+    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).astype(float)
+
+
 def radii_of(boxes: Array) -> Doubles:
     """Return half the diagonal of each box."""
     return np.asarray(np.linalg.norm(boxes[..., 1, :] - boxes[..., 0, :], axis=-1) / 2)

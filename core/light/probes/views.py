@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...camera import Camera
-from ...maths.points import box_of, corners_of, distances_to, moved, radii_of
+from ...maths.points import box_of, corners_of, distances_to, moved, normals_of, radii_of
 from ...splats import Array, Doubles
 from ..clusters import are_solid, boxes_of, cluster, viewpoint_in
 from ..surroundings import Instances, Mesh
@@ -133,7 +133,7 @@ def _planes(mesh: Mesh) -> list[tuple[Doubles, Doubles, bool]]:
     """Return each large plane of a mesh's polished faces, its box, and whether the mesh hides its back."""
     polished = np.flatnonzero(np.take([material.mirrors for material in mesh.materials], mesh.slots))
     corners = mesh.positions[mesh.triangles[polished[:: len(polished) // _MOST_FACES + 1]]].astype(float)
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    normals = normals_of(corners)
     areas = np.linalg.norm(normals, axis=1)
     if not areas.sum() > 0:
         return []

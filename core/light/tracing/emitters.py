@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...maths.matrices import Triple
-from ...maths.points import moved
+from ...maths.points import moved, normals_of
 from ...maths.vectors import dot, plus, scaled, triple, unit
 from ...runtime.jit import Record, inline
 from ...splats import Array, Doubles, Floats
@@ -139,19 +139,19 @@ def _of_triangles(emission: Triple, parts: list[tuple[Floats, Doubles]]) -> Arra
     """Return the EMITTER of some meshes' instances, or None if they have no area."""
     picked, areas = [], []
     for corners, matrices in parts:
-        own = np.linalg.norm(_normals(corners), axis=1) / 2
+        own = np.linalg.norm(normals_of(corners), axis=1) / 2
         if own.sum() > 0:
             chosen = corners[_pick(own, SQUARE[:, 0])]
             copies = matrices[_pick(np.ones(len(matrices)), SQUARE[::-1, 1])]
             picked.append(moved(chosen, copies))
-            growth = np.linalg.norm(_normals(picked[-1]), axis=1) / np.linalg.norm(_normals(chosen), axis=1)
+            growth = np.linalg.norm(normals_of(picked[-1]), axis=1) / np.linalg.norm(normals_of(chosen), axis=1)
             areas.append(own.sum() * len(matrices) * growth.mean())
     if not sum(areas) > 0:
         return None
     triangles = np.array(picked)[_pick(np.array(areas), SQUARE[:, 1]), np.arange(SAMPLES)]
     root, along = np.sqrt((SQUARE[:, :1] * 97) % 1), (SQUARE[:, 1:] * 89) % 1  # digits that the picks left unused
     places = (1 - root) * triangles[:, 0] + root * (along * triangles[:, 1] + (1 - along) * triangles[:, 2])
-    axes = _normals(triangles) / (np.linalg.norm(_normals(triangles), axis=1, keepdims=True) + 1e-30)
+    axes = normals_of(triangles) / (np.linalg.norm(normals_of(triangles), axis=1, keepdims=True) + 1e-30)
     light = {"colour": np.multiply(emission, sum(areas) / np.pi), "softening": sum(areas) / (np.pi * SAMPLES)}
     return _emitter(kind=TWO_SIDED, places=places, axes=axes, **light, adds_light=1, casts_shadows=1, rays=RAYS)
 
@@ -178,11 +178,6 @@ def _pick(weights: Array, shares: Array) -> Array:
     """Return the item that lies at each share of the weights' running sum."""
     running = np.cumsum(weights, dtype=float)
     return np.asarray(np.searchsorted(running, shares * running[-1], "right"))
-
-
-def _normals(corners: Array) -> Doubles:
-    """Return triangles' normals, twice as long as their areas."""
-    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).astype(float)
 
 
 def _emitter(**fields: object) -> Array:

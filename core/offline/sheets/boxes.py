@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from ...maths.points import box_of
 from ...runtime.jit import Array, inline, kernel
 from ...runtime.threads import in_chunks
 from ...splats import Doubles, Floats, Mask
@@ -36,7 +37,7 @@ def _fewer(boxes: Doubles) -> Doubles:
     groups = [boxes] if len(boxes) else []
     while len(groups) < len(boxes) and 2 * len(groups) <= _MOST_BOXES:
         groups = [half for group in groups for half in _halves(group) if len(half)]
-    return np.array([(group[:, 0].min(axis=0), group[:, 1].max(axis=0)) for group in groups], float).reshape(-1, 2, 3)
+    return np.reshape([box_of(group.reshape(-1, 3)) for group in groups], (-1, 2, 3))
 
 
 def _halves(boxes: Doubles) -> list[Doubles]:

@@ -10,6 +10,7 @@ from ...lod.forest import Forest
 from ...lod.streaming.chunks import Chunk, memory_cap
 from ...lod.streaming.streamed_scan import GROWTH, NO_CHUNK, StreamedScan
 from ...lod.streaming.upgrades import MOST_LEVELS, PRIORITIES, Upgrades, levels_bought, priorities_of, stop_at
+from ...maths.points import moved
 from ...options import Options
 from ...splats import Array
 
@@ -38,7 +39,7 @@ class ProjectedLeaves(NamedTuple):
 def project_leaves(scan: StreamedScan, levels: tuple[int, int], matrices: Array, camera: Camera) -> ProjectedLeaves:
     """Find which leaves a camera sees, and how large. `matrices` lead to camera space."""
     axes = matrices[:, :3, :3]
-    middles = scan.middles @ axes.transpose(0, 2, 1) + matrices[:, None, :3, 3]
+    middles = moved(scan.middles, matrices)
     normals, offsets = _sides(camera)
     reaches = GROWTH * scan.halves @ abs(normals @ axes).transpose(0, 2, 1)
     seen = (middles @ normals.T + offsets + reaches >= 0).all(axis=2)

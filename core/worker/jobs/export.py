@@ -19,7 +19,7 @@ from ...look import Look
 from ...site import Site
 from ...splats import Axis, Doubles, SplatFileError, Splats, upright
 from ..loaded_scans import LoadedScans
-from ..protocol import Placed, Report, Source, percent_reporter
+from ..protocol import ALL_DEGREES, Placed, Report, Source, percent_reporter
 from .base import Job
 
 PointCloud = tuple[Splats, Doubles]  # splats of no file, which need not be finite or of unit rotation, and their matrix
@@ -43,7 +43,7 @@ class Fit:
 
     error: float | None = None
     size: int | None = None
-    degree: int = 4
+    degree: int = ALL_DEGREES
     cameras: tuple[Camera, ...] = ()
 
 
