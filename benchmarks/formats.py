@@ -21,7 +21,8 @@ from types import ModuleType
 
 import numpy as np
 import splatlod
-from splatlod.maths.transforms import rotation_matrices, transform
+from splatlod.maths.quaternions import rotation_matrices
+from splatlod.maths.transforms import transform
 from splatlod.splats import Splats, concatenate
 
 PEERS = Path(__file__).resolve().parents[1] / ".build" / "format-benchmark"

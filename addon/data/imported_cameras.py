@@ -8,7 +8,7 @@ import numpy as np
 from mathutils import Matrix
 from splatlod import Camera
 from splatlod.camera import OPENGL
-from splatlod.maths.transforms import quaternions_of
+from splatlod.maths.quaternions import quaternions_of
 
 from . import background_images, keyframes
 from .custom_properties import as_text

@@ -11,7 +11,7 @@ from ..fitting.original import Original
 from ..formats.common.blocks import parallel_imap
 from ..formats.common.files import Json
 from ..lod.scan import build
-from ..maths.transforms import rotation_matrices
+from ..maths.quaternions import rotation_matrices
 from ..options import Options
 from ..raster.frame import render
 from ..runtime.progress import Progress, part_of

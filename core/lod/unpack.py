@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..maths.transforms import quaternions_of
+from ..maths.quaternions import quaternions_of
 from ..runtime.jit import Array, kernel
 from ..runtime.simd import LANES, scatter, spread, table_at
 from ..splats import SH_DC, Splats

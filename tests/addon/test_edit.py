@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import splatlod
 from PIL import Image
-from splatlod.maths.transforms import rotation_matrices, transform, with_up
+from splatlod.maths.quaternions import rotation_matrices
+from splatlod.maths.transforms import transform, with_up
 
 from tests import manual
 from tests.addon import stage

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from ...camera import Camera
-from ...maths.transforms import quaternions_of, rotation_matrices
+from ...maths.quaternions import quaternions_of, rotation_matrices
 from .lens_models import MODELS, camera_with, is_fisheye, parameters_of, values_of
 from .photographs import Photograph, in_natural_order
 from .poses import OURS, rigid_pose, view_of

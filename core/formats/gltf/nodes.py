@@ -7,7 +7,7 @@ import numpy as np
 
 from ...checks import affine
 from ...coordinates import ZERO
-from ...maths.transforms import rotation_matrices
+from ...maths.quaternions import rotation_matrices
 from ...splats import Doubles
 from ..common.errors import damaged
 from ..common.files import Json

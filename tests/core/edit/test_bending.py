@@ -7,7 +7,8 @@ from splatlod import Look, Options, Placement
 from splatlod.edit import looks
 from splatlod.edit.lattice import points_round
 from splatlod.look import Bend, Cleaning, Crop
-from splatlod.maths.transforms import rotation_matrices, transform
+from splatlod.maths.quaternions import rotation_matrices
+from splatlod.maths.transforms import transform
 
 from tests.core.scenes import EXACT, cloud, levels_apart, make, oblique
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from splatlod.edit.ground import levelling, scaling
 from splatlod.edit.sky import below_sky
-from splatlod.maths.transforms import rotation_matrices, transform
+from splatlod.maths.quaternions import rotation_matrices
+from splatlod.maths.transforms import transform
 
 from tests.core.edit.raw import salted
 from tests.core.scenes import joined, make, wall

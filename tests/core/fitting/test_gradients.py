@@ -8,7 +8,7 @@ from splatlod.fitting import parameters as layout
 from splatlod.fitting.frame import Renderer, as_target, frustum, grid_of
 from splatlod.fitting.parameters import Parameters
 from splatlod.fitting.tiles import ALPHA_WEIGHT, SMOOTH
-from splatlod.maths.transforms import rotation_matrices
+from splatlod.maths.quaternions import rotation_matrices
 from splatlod.runtime.simd import LANES
 
 from tests.core.scenes import cloud, front, joined, make, oblique, paint, wall

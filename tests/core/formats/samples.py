@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from splatlod import Splats
-from splatlod.maths.transforms import rotation_matrices
+from splatlod.maths.quaternions import rotation_matrices
 from splatlod.splats import SH_DC
 
 KHR = "KHR_gaussian_splatting"
