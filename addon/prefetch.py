@@ -5,7 +5,7 @@ from splatlod.worker import ReadAhead, Source
 
 from . import hooks, session
 from .data import edit_settings, scans
-from .sync.edits import extracted_at
+from .sync.sources import extracted_at
 
 AHEAD = 3  # files
 LONGEST_STEP = 8  # frames; a longer one is a jump, which says nothing of what comes next

@@ -12,7 +12,7 @@ from splatlod.look import Erasure, Look
 from splatlod.worker import Job, Placed, Source
 
 from ..data import edit_settings
-from ..sync import edits
+from ..sync import edits, sources
 from .base import ADJUSTABLE, Result
 from .scan_base import ScanOperator, SearchOperator, active_scan
 
@@ -90,7 +90,7 @@ class OBJECT_OT_gaussian_splat_keep_erasures(ScanOperator):
 
     def execute(self, context: bpy.types.Context) -> Result:
         mesh = active_scan(context).data
-        source = edits.extracted_at(mesh, edit_settings.of(mesh), context.scene.frame_current)
+        source = sources.extracted_at(mesh, edit_settings.of(mesh), context.scene.frame_current)
         if not (now := fingerprint(source.path)):
             return self.refuse(f"{source.path} cannot be read.")
         for erasure in edits.erasures_of(edit_settings.of(mesh), source):

@@ -13,7 +13,7 @@ from splatlod.site import Site
 from splatlod.worker import ALL_DEGREES, Export, Exported, Fit
 
 from ..data import native_splats, scan_files, scans, sites
-from ..sync import cameras, edits
+from ..sync import cameras, sources
 from ..sync.instances import Instance, root_of
 from ..sync.placements import placed_instances, point_cloud_placements
 from .base import UNSAVED, Result, WorkerOperator, absolute, leave_editing
@@ -129,7 +129,7 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
         ending = f"/{STREAMED}" if self.ending == STREAMED else self.ending
         self._path = absolute(self.filepath if Path(self.filepath).suffix else self.filepath + ending)
         for mesh in scans.meshes():
-            if any(_would_replace(self._path, path) for path in edits.paths_of(mesh)):
+            if any(_would_replace(self._path, path) for path in sources.paths_of(mesh)):
                 return self.refuse(f'The scan "{mesh.name}" is read from {self._path.name}. Export under another name.')
         leave_editing(context)  # a mesh in Edit Mode hides where its sample points have been moved
         scan_files.doubt_copies()

@@ -16,7 +16,7 @@ from splatlod.worker import Outline, Placed
 from .. import bounds
 from ..data import edit_settings, sample_points, scans
 from ..data.edit_settings import HIDDEN, SEPARATED
-from ..sync import edits
+from ..sync import edits, sources
 from .base import Result
 from .clean import add_erasure, unhidden
 from .scan_base import ScanOperator, SearchOperator, active_scan, edits_of, select_only
@@ -66,7 +66,7 @@ class OBJECT_OT_gaussian_splat_delete(SelectionOperator):
 
     def execute(self, context: bpy.types.Context) -> Result:
         mesh = active_scan(context).data
-        source = edits.extracted_at(mesh, edit_settings.of(mesh), context.scene.frame_current)
+        source = sources.extracted_at(mesh, edit_settings.of(mesh), context.scene.frame_current)
         add_erasure(mesh, source, Erasure(take_selection(mesh), fingerprint=fingerprint(source.path)))
         return {"FINISHED"}
 

@@ -8,7 +8,7 @@ from splatlod.edit.cleaning import without_stale_erasures
 from ..data import display_settings, edit_settings, modifiers, native_splats, scan_files, scans
 from ..data.edit_settings import ERASED, HIDDEN, SEPARATED
 from ..operators import crop, select
-from ..sync import edits
+from ..sync import edits, sources
 from . import tools
 from .widgets import draw_settings, draw_values, draw_warning
 
@@ -59,7 +59,7 @@ def draw_clean(layout: Any, scan: Any, context: bpy.types.Context) -> None:
     layout.operator("object.gaussian_splat_remove_floaters")
     layout.label(text="Erase with:")
     _draw_tools(layout, tools.ERASING)
-    source = edits.source_at(scan.data, settings, context.scene.frame_current)
+    source = sources.source_at(scan.data, settings, context.scene.frame_current)
     if without_stale_erasures(edits.cleaning(settings, source), source.path)[1]:
         draw_warning(layout, "The file has changed", "since it was erased")
         layout.operator("object.gaussian_splat_keep_erasures")
