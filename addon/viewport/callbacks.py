@@ -1,7 +1,6 @@
 """Blender's drawing callbacks, and a View for each region that they are called for."""
 
 import logging
-import textwrap
 from functools import cache
 from itertools import count
 from typing import TYPE_CHECKING, Any
@@ -11,15 +10,12 @@ import gpu
 
 from .. import hooks, session, windows
 from ..sync.file_watcher import FileWatcher
-from . import shaders, text
+from . import shaders, status_text
 from .failures import describe
 
 if TYPE_CHECKING:
     from .lighting import ViewportLighting
     from .view import View
-
-POINTS, AMBER = 12, (1.0, 0.75, 0.3)  # of messages
-ADVICE = "For a report that you can send, choose Help > Test Splat LOD and Copy Report."
 
 _watcher = FileWatcher(session.keep_only)
 _views: dict[int, "View"] = {}  # by the address of their region
@@ -90,23 +86,7 @@ def _draw(view: "View") -> float | None:
 
 
 def _draw_status() -> None:
-    """Write the worker's progress and the View's messages at the foot of the viewport."""
-    view = of(bpy.context.region)
-    paused = "Scans are not being drawn. Resume in the status bar" if session.paused and view else ""
-    messages = [paused or session.progress(), *(view.messages if view else ())]
-    if view and view.failure:
-        messages += ADVICE, f"Scans cannot be drawn. {view.failure.splitlines()[0]}"
-    scale = bpy.context.preferences.system.ui_scale
-    lines = [line for message in filter(None, messages) for line in reversed(_wrapped(message))]
-    for row, line in enumerate(lines):
-        left = max((bpy.context.region.width - text.width(line, POINTS)) / 2, 10 * scale)
-        text.write(line, left, (20 + 18 * row) * scale, POINTS, AMBER)
-
-
-def _wrapped(message: str) -> list[str]:
-    """Break a message into lines that fit the region."""
-    fits = 0.8 * bpy.context.region.width / text.width(message, POINTS)
-    return textwrap.wrap(message, max(int(fits * len(message)), 20))
+    status_text.draw(of(bpy.context.region))
 
 
 def _forget(*_: object) -> None:
