@@ -93,12 +93,7 @@ def _tell_apart(files: set[bpy.types.Image]) -> None:
     names = Counter(path.name.casefold() for path in set(paths.values()))
     for file, path in paths.items():
         if names[path.name.casefold()] > 1:
-            file.packed_files[0].filepath = _beside(file, scan_files.told_apart(path).name)
-
-
-def _beside(file: bpy.types.Image, name: str) -> str:
-    """Return a file's path as Blender stores it, with another name."""
-    return file.filepath.removesuffix(bpy.path.basename(file.filepath)) + name
+            file.packed_files[0].filepath = scan_files.with_name(file.filepath, scan_files.told_apart(path).name)
 
 
 def _pack_whole(file: bpy.types.Image) -> None:
@@ -115,7 +110,8 @@ def _pack_whole(file: bpy.types.Image) -> None:
     if file.packed_file:
         file.unpack(method="REMOVE")
     # Under a new name, so that unpacking cannot write it over the list.
-    file.filepath_raw = _beside(file, f"{scan_files.name_of(path)}{scan_files.PACKED_SUFFIX}{suffix}")
+    name = f"{scan_files.name_of(path)}{scan_files.PACKED_SUFFIX}{suffix}"
+    file.filepath_raw = scan_files.with_name(file.filepath, name)
     file.pack(data=data, data_len=len(data))
     for mesh in [mesh for mesh in scans.meshes() if file in _files_of(mesh)]:
         for erasure in [erasure for erasure in edit_settings.of(mesh).erasures if erasure.fingerprint == before]:

@@ -68,6 +68,11 @@ def path_of(file: bpy.types.Image) -> Path:
     return path
 
 
+def with_name(filepath: str, name: str) -> str:
+    """Return a path as Blender stores it, with another name. A `Path` would spoil the // of a relative one."""
+    return filepath.removesuffix(bpy.path.basename(filepath)) + name
+
+
 def told_apart(path: Path) -> Path:
     """Return a path whose name no file of another folder is given. It keeps its number in a sequence."""
     return path.with_stem(f"{path.stem}-{zlib.crc32(bytes(path)):08x}-{number_in(path)}{PACKED_SUFFIX}")

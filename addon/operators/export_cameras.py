@@ -63,7 +63,7 @@ class EXPORT_SCENE_OT_gaussian_splat_cameras(BaseOperator, ExportHelper):
         """Give the file its usual name when the user chooses another format."""
         is_changed, self._listed = self.format != self._listed, self.format
         if is_changed:
-            self.filepath = self.filepath.removesuffix(bpy.path.basename(self.filepath)) + FILE_NAMES[self.format]
+            self.filepath = scan_files.with_name(self.filepath, FILE_NAMES[self.format])
         return bool(is_changed)
 
     def execute(self, context: bpy.types.Context) -> Result:

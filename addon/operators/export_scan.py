@@ -116,7 +116,7 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
         if typed and self.ending == self._listed:
             self.ending: str = typed
         elif self.ending == STREAMED:  # viewers know it by this very name
-            self.filepath: str = before.removesuffix(bpy.path.basename(before)) + STREAMED
+            self.filepath: str = scan_files.with_name(before, STREAMED)
         elif _has_name(before):
             stem = before[: len(before) - len(typed)]
             self.filepath = stem + ("untitled" if typed == STREAMED else "") + self.ending
