@@ -11,6 +11,7 @@ from typing import Any
 
 import bpy
 from splatlod import SplatFileError
+from splatlod.edit.cleaning import fingerprint
 from splatlod.edit.sequences import number_in, numbered
 
 from .. import hooks, windows
@@ -55,8 +56,6 @@ def _belongs(frame: Any, file: bpy.types.Image) -> bool:
 
 def _pack_sequence(mesh: bpy.types.Mesh) -> None:
     """Pack a scan's file, and those of its sequence that are not packed yet or may have changed with it."""
-    from splatlod.edit.cleaning import fingerprint
-
     file, frames = scans.file_of(mesh), scans.settings_of(mesh).frames
     first, numbers = scan_files.path_of(file), edit_settings.sequence_numbers(edit_settings.of(mesh))
     belongs = [_belongs(frame, file) for frame in frames]
@@ -98,7 +97,6 @@ def _tell_apart(files: set[bpy.types.Image]) -> None:
 
 def _pack_whole(file: bpy.types.Image) -> None:
     """Pack a file together with any that it lists, and keep its erasures valid."""
-    from splatlod.edit.cleaning import fingerprint
     from splatlod.formats.bundle import bundled
 
     path = scan_files.path_of(file)

@@ -85,7 +85,7 @@ class OBJECT_OT_gaussian_splat_measure(ScanOperator):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         self._points: list[Vector] = []
         self._picks: deque[Future[Picked | None]] = deque()  # of the clicks that the worker has yet to answer
-        self._prompt(context, PROMPTS[0])
+        _prompt(PROMPTS[0])
         context.window.cursor_modal_set("EYEDROPPER")
         return self.run_modal(context, 0.02)
 
@@ -107,7 +107,7 @@ class OBJECT_OT_gaussian_splat_measure(ScanOperator):
             pick = self._picks.popleft()
             if not pick.exception() and (picked := pick.result()):
                 self._points.append(Vector(picked.point))
-                self._prompt(context, PROMPTS[1])
+                _prompt(PROMPTS[1])
         if len(self._points) < 2:
             return {"PASS_THROUGH"}
         self.cancel(context)
@@ -120,12 +120,13 @@ class OBJECT_OT_gaussian_splat_measure(ScanOperator):
     def cancel(self, context: bpy.types.Context) -> None:
         self.end_modal(context)
         context.window.cursor_modal_restore()
-        self._prompt(context, "")
+        _prompt("")
 
-    def _prompt(self, context: bpy.types.Context, text: str) -> None:
-        """Show a line in the header of every viewport, or with an empty text the usual header."""
-        for area in windows.areas("VIEW_3D"):
-            area.header_text_set(f"{text}. Esc cancels" if text else None)
+
+def _prompt(text: str) -> None:
+    """Show a line in the header of every viewport, or with an empty text the usual header."""
+    for area in windows.areas("VIEW_3D"):
+        area.header_text_set(f"{text}. Esc cancels" if text else None)
 
 
 def _pick_under(screen: bpy.types.Screen, event: bpy.types.Event) -> Future[Picked | None] | None:

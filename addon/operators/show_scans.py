@@ -22,7 +22,7 @@ def show_scans(context: bpy.types.Context, shapes: dict[bpy.types.Object, Floats
     """Show some scans, given a sample of each one's points. Return what the user should be told."""
     context.view_layer.update()
     most = -(-VIEW_POINTS // len(shapes))
-    points = np.concatenate([_in_world(obj, sample(shape, most)) for obj, shape in shapes.items()])
+    points = np.concatenate([moved(sample(shape, most), np.array(obj.matrix_world)) for obj, shape in shapes.items()])
     first, *others = shapes
     sight = None if others else sight_within(points, first.matrix_world.median_scale)
     eyes = []
@@ -38,11 +38,6 @@ def show_scans(context: bpy.types.Context, shapes: dict[bpy.types.Object, Floats
         return []
     hide(cube)
     return ["The startup cube was in the way, and is now hidden"]
-
-
-def _in_world(obj: bpy.types.Object, points: Floats) -> Doubles:
-    matrix = np.array(obj.matrix_world)
-    return moved(points, matrix)
 
 
 def _may_move(space: bpy.types.SpaceView3D, view: bpy.types.RegionView3D) -> bool:

@@ -9,6 +9,7 @@ import bpy
 from splatlod.worker import Cancelled, WorkerError
 
 from .. import hooks, windows
+from ..sync import cameras
 from . import main_thread, temporary_data
 
 TITLE = "Splat LOD cannot render this frame"
@@ -31,8 +32,6 @@ def raised() -> Iterator[None]:
 
 def report(error: Exception) -> None:
     """Tell the user why a frame has failed, and stop the render. One that runs beside the interface goes on."""
-    from ..sync import cameras  # which enabling the add-on does without
-
     if isinstance(error, WorkerError | cameras.Unsupported):
         reason = str(error)
     else:

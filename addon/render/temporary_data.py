@@ -1,4 +1,4 @@
-"""Remove the temporary data that a render adds. It is found by name, since a saved file may hold it."""
+"""Add and remove the temporary data of a render. It is found by name, since a saved file may hold it."""
 
 from collections.abc import Callable, Sequence
 from itertools import product
@@ -79,7 +79,7 @@ def remove_light() -> None:
             setattr(scene, setting, added.get(ORIGINAL))
     for window in bpy.context.window_manager.windows:
         if window.scene.name.startswith(LIGHT):  # Blender turns to it when the user deletes the scene after it
-            own = [scene for scene in bpy.data.scenes if not scene.name.startswith(NAME)]
+            own = [scene for scene in bpy.data.scenes if is_users(scene)]
             window.scene = own[0] if own else bpy.data.scenes.new("Scene")
     for added in _named(LIGHT):
         added.pop(ORIGINAL, None)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ...data.edit_settings import PROXY
-from ...sync import materials
+from ...sync import cameras, materials
 from ...sync.materials import PATTERNED
 
 RETOPOLOGY = 0.4  # the opacity of a mesh in edit mode, under that overlay
@@ -29,7 +29,7 @@ class Shading(NamedTuple):
     def of(cls, space: Any, scene: Any) -> "Shading":
         kind, engine, overlay = space.shading.type, scene.render.engine, space.overlay
         retopology = overlay.show_overlays and overlay.show_retopology
-        if kind in ("WIREFRAME", "SOLID") or engine == "BLENDER_WORKBENCH":
+        if kind in ("WIREFRAME", "SOLID") or engine == cameras.WORKBENCH:
             shading = scene.display.shading if kind == "RENDERED" else space.shading
             return cls("WORKBENCH", shading.color_type, shading.show_backface_culling, kind == "SOLID", retopology)
         if kind == "MATERIAL" or "EEVEE" in engine:
