@@ -80,7 +80,8 @@ def _outcome(check: Callable[[], str | None]) -> tuple[bool, str]:
 def _report(outcomes: dict[str, tuple[bool, str]]) -> str:
     """Return the text that is copied. It leaves out the home folder, which has the user's name."""
     lines = [f"{'ok' if ok else 'FAILED'}: {name}{said and '. '}{said}" for name, (ok, said) in outcomes.items()]
-    return "\n".join([*_machine(), "", *lines, *_recent_errors()]).replace(str(Path.home()), "~")
+    report, home = "\n".join([*_machine(), "", *lines, *_recent_errors()]), str(Path.home())
+    return report.replace(home, "~").replace(repr(home)[1:-1], "~")  # an OSError doubles Windows' backslashes
 
 
 def _check_cache() -> str:
