@@ -18,7 +18,7 @@ from splatlod.splats import Doubles, upright
 
 from ..data import scan_files, scans
 from ..data.imported_lenses import LOOSEST
-from ..sync import cameras
+from ..sync import cameras, sources
 from .base import UNSAVED, BaseOperator, Result, absolute
 from .camera_base import counted, scan_for_cameras, sentence, stored_to_object
 
@@ -70,8 +70,8 @@ class EXPORT_SCENE_OT_gaussian_splat_cameras(BaseOperator, ExportHelper):
         if not self.filepath:
             return self.refuse("Give the file a name.")
         path, self._error = absolute(self.filepath), 0.0
-        if any(path == scan_files.path_of(scans.file_of(mesh)) for mesh in scans.meshes()):
-            return self.refuse(f"A scan is read from {path.name}. Export under another name.")
+        if obstacle := sources.obstacle_to_writing(path):
+            return self.refuse(obstacle)
         try:
             self._scan = scan_for_cameras(context) if self.space == "FILE" else None
             named = dict(self._frames(context) if self.mode == "ANIMATION" else self._cameras(context))

@@ -8,7 +8,6 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, St
 from bpy_extras.io_utils import ExportHelper
 from splatlod import Camera
 from splatlod.formats.registry import STREAMED, ending_of, writers
-from splatlod.runtime.file_stamps import stamp
 from splatlod.site import Site
 from splatlod.worker import ALL_DEGREES, Export, Exported, Fit
 
@@ -128,9 +127,8 @@ class EXPORT_SCENE_OT_gaussian_splat(WorkerOperator, ExportHelper):
             return self.refuse("Give the file a name.")
         ending = f"/{STREAMED}" if self.ending == STREAMED else self.ending
         self._path = absolute(self.filepath if Path(self.filepath).suffix else self.filepath + ending)
-        for mesh in scans.meshes():
-            if any(_would_replace(self._path, path) for path in sources.paths_of(mesh)):
-                return self.refuse(f'The scan "{mesh.name}" is read from {self._path.name}. Export under another name.')
+        if obstacle := sources.obstacle_to_writing(self._path):
+            return self.refuse(obstacle)
         leave_editing(context)  # a mesh in Edit Mode hides where its sample points have been moved
         scan_files.doubt_copies()
         depsgraph = context.evaluated_depsgraph_get()
@@ -188,13 +186,3 @@ def _site_of(meshes: set[bpy.types.Mesh]) -> Site | None:
 
 def _has_name(filepath: str) -> bool:
     return bool(bpy.path.basename(filepath))
-
-
-def _would_replace(target: Path, source: Path) -> bool:
-    """Say whether writing `target` would destroy the file that a scan is read from, or one of its chunks."""
-    if not (stamp(target) and stamp(source)):
-        return False
-    # A streamed SOG's chunks may be bundles, anywhere below its index.
-    is_below = source.parent.resolve() in target.resolve().parents
-    is_chunk = source.name == STREAMED and target.suffix == ".sog" and is_below
-    return is_chunk or target.samefile(source)

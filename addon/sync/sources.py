@@ -1,4 +1,4 @@
-"""Find the file that a scan is read from at each frame."""
+"""Find the files that scans are read from. In a sequence, that depends on the frame."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,6 +6,8 @@ from typing import Any
 
 import bpy
 from splatlod.edit.sequences import number_at, numbered
+from splatlod.formats.registry import STREAMED
+from splatlod.runtime.file_stamps import stamp
 from splatlod.worker import Source
 
 from ..data import edit_settings, packing, scan_files, scans
@@ -33,7 +35,25 @@ def _file_at(mesh: bpy.types.Mesh, settings: Any, frame: int) -> bpy.types.Image
     return packing.frames_of(mesh).get(number) or numbered(scan_files.path_of(file), number)
 
 
-def paths_of(mesh: bpy.types.Mesh) -> list[Path]:
+def obstacle_to_writing(target: Path) -> str | None:
+    """Return why an export may not go to this file, if a scan is read from it."""
+    for mesh in scans.meshes():
+        if any(_would_replace(target, path) for path in _paths_of(mesh)):
+            return f'The scan "{mesh.name}" is read from {target.name}. Export under another name.'
+    return None
+
+
+def _paths_of(mesh: bpy.types.Mesh) -> list[Path]:
     """Return the scan's file, and those of its sequence."""
     path = scan_files.path_of(scans.file_of(mesh))
     return [path, *(numbered(path, number) for number in edit_settings.sequence_numbers(edit_settings.of(mesh)))]
+
+
+def _would_replace(target: Path, source: Path) -> bool:
+    """Say whether writing `target` would destroy the file that a scan is read from, or one of its chunks."""
+    if not (stamp(target) and stamp(source)):
+        return False
+    # A streamed SOG's chunks may be bundles, anywhere below its index.
+    is_below = source.parent.resolve() in target.resolve().parents
+    is_chunk = source.name == STREAMED and target.suffix == ".sog" and is_below
+    return is_chunk or target.samefile(source)

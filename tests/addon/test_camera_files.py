@@ -201,6 +201,7 @@ def test_what_is_refused_changes_nothing(blender, tmp_path):
     assert "FOV cannot be drawn" in import_cameras(blender, str(model / "images.txt"))
     assert "none.json: No such file" in import_cameras(blender, str(tmp_path / "none.json"))
     assert "points would be lost" in export_cameras(blender, str(model))
+    assert "another name" in export_cameras(blender, str(tmp_path / ".." / tmp_path.name / "scan.ply"))
     assert "no camera is selected" in export_cameras(blender, str(tmp_path / "out.json"), use_selection=True)
     for kind, cause in ("ORTHO", "orthographic"), ("PANO", "only fisheyes"):
         blender.run(lambda kind: assign(bpy.data.cameras[0], type=kind, panorama_type="EQUIRECTANGULAR"), kind)
