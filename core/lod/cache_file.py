@@ -31,7 +31,8 @@ _DTYPES: tuple[np.dtype[Any], ...] = SPLAT, np.dtype(np.uint8), NODE, np.dtype(n
 
 # Any change to the code that reads files or builds scans makes a new version.
 _CORE = Path(__file__).parents[1]
-VERSION = code_digest([*_CORE.glob("formats/**/*.py"), *_CORE.glob("lod/**/*.py")])
+_MODULES = "**/[!.]*.py"  # on some drives macOS keeps a binary ._NAME.py beside each
+VERSION = code_digest([*_CORE.glob(f"formats/{_MODULES}"), *_CORE.glob(f"lod/{_MODULES}")])
 
 
 def find_cached(cache: Cache, key: object) -> Scan | None:
