@@ -132,7 +132,7 @@ def _size_goal(size: int, ending: str, spz_version: int, keep_axes: bool) -> _Go
             write(splats, path := folder / f"scan{ending}", spz_version=spz_version, keep_axes=keep_axes)
             return path.stat().st_size
 
-    missed = f"no count of splats gives a file of {size:,} bytes. The least is {{:,.0f}}"
+    missed = f"no count of splats gives a file of {size:,.0f} bytes. The least is {{:,.0f}}"
     return _Goal(file_size, size, power=1, by_fitting=1.02, near=0.95, missed=missed)
 
 

@@ -13,8 +13,8 @@ from ..runtime.simd import WHOLE, Lanes, as_floats, as_ints, field, gather, roun
 from ..splats import SH_DC
 from .quantisation import COLOUR_STEPS, LEAST_EXPONENT, LEAST_HARMONIC_STEP, OPACITY_STEPS
 
-# `shape` is the covariance's Cholesky factor by rows, in steps of a power of two that `levels` holds in its low
-# 6 bits. The other 10 are the root of the opacity.
+# `shape` is the covariance's Cholesky factor by rows, in steps of a power of two that `opacity_exponent` holds in
+# its low 6 bits. The other 10 are the root of the opacity.
 SPLAT = np.dtype([("centre", "f4", 3), ("shape", "u2", 6), ("colour", "u2", 3), ("opacity_exponent", "u2")])
 # `middle` and `extents` bound a node's splats: the half sides of the box round their centres, then their largest
 # deviation, each as the top half of a float32. Its children are rows `first` onwards: nodes, or for a leaf original
