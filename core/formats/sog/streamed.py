@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...look import COARSEST
 from ...runtime.file_stamps import Stamps
 from ...splats import Array, SplatFileError, Splats, concatenate
 from ..common.errors import check_count, checking_fields, damaged, unknown_version
 from ..common.files import Fetch, Json
 from . import read
 
-MOST_LEVELS = 16
+MOST_LEVELS = COARSEST + 1
 
 
 class Run(NamedTuple):
