@@ -1,10 +1,7 @@
 """Read SOG, versions 1 to 3: a meta.json and lossless images, in which a pixel is a splat."""
 
 import io
-import posixpath
 import re
-import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
@@ -14,61 +11,15 @@ from ..common.bit_packing import ROOT_HALF, from_smallest_three
 from ..common.blocks import Stored, decode_lazily, parallel_map, set_columns
 from ..common.comments import noted_in
 from ..common.encodings import BYTE_VALUES, DEGREE_OF_REST, lerp, sigmoid
-from ..common.errors import GET_AGAIN, check_count, checking_fields, cut_short, damaged, unknown_version
-from ..common.files import Fetch, Json, beside, checked_name, normalise_name, parse_json
-from ..common.other_formats import refuse_by_names
+from ..common.errors import GET_AGAIN, check_count, checking_fields, damaged, unknown_version
+from ..common.files import Fetch, Json
 
 PALETTE_ROW = 64  # sets of harmonics in each row of the palette's image
 QUATERNION_TAG = 252  # alpha = this + the place of the component that was left out
 
-_MOST_ZIP_RATIO = 200  # for entries over a megabyte; images are compressed already, and JSON shrinks about 10 times
 _SPARE_PIXELS = 2**22  # beyond twice the pixels that are needed, the most that an image may have
 _MOST_SPLATS_A_BYTE = 100  # a real scan takes about 12 bytes a splat, but a blank image takes next to none
 _COMPONENTS = lerp(-ROOT_HALF, ROOT_HALF, BYTE_VALUES / 255)
-
-
-def is_bundle(data: memoryview) -> bool:
-    """Say whether a SOG is a ZIP archive, and not loose JSON."""
-    return bytes(data[:2]) == b"PK"
-
-
-def open_index(data: memoryview, name: str, fetch: Fetch) -> tuple[Json, Fetch]:
-    """Return the JSON of the file `name`, whether loose or in a bundle, and the way to the files that it lists."""
-    if not is_bundle(data):
-        return parse_json(data), beside(name, fetch)
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-        raise cut_short("the list of contents that ends a ZIP archive is missing or damaged") from error
-    entries = [entry.replace("\\", "/") for entry in archive.namelist()]
-    indexes = [entry for entry in entries if posixpath.basename(entry) in ("lod-meta.json", "meta.json")]
-    if not indexes:
-        refuse_by_names(entries)
-        raise SplatFileError("it is a ZIP archive with no SOG in it. Unpack it, and open what is inside.")
-    index = min(indexes, key=lambda entry: (entry.count("/"), entry))
-    bundled = _in_archive(archive)
-    return parse_json(bundled(index)), beside(index, bundled)
-
-
-def _in_archive(archive: zipfile.ZipFile) -> Fetch:
-    """Return a function that fetches the archive's files, and refuses any that would unpack to too much."""
-    entries = {normalise_name(entry.filename): entry for entry in archive.infolist()}
-
-    def fetch(name: str) -> memoryview:
-        entry = entries.get(checked_name(name))
-        if entry is None:
-            raise damaged(f"{name!r} is missing from the archive")
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or entry.flag_bits & 1:
-            raise SplatFileError("the archive has a password or an unusual compression. Unpack it first.")
-        if entry.file_size > max(2**20, _MOST_ZIP_RATIO * entry.compress_size):
-            raise damaged(f"{name!r} claims to unpack to {entry.file_size:,} bytes")
-        try:
-            with archive.open(entry) as file:
-                return memoryview(file.read(entry.file_size))
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError) as error:
-            raise damaged(f"{name!r} cannot be unpacked") from error
-
-    return fetch
 
 
 def decode(meta: Json, fetch: Fetch) -> Stored:

@@ -14,6 +14,7 @@ from ...splats import Array, SplatFileError, Splats, concatenate
 from ..common.errors import check_count, checking_fields, damaged, unknown_version
 from ..common.files import Fetch, Json
 from . import read
+from .archive import open_index
 
 MOST_LEVELS = COARSEST + 1
 
@@ -102,7 +103,7 @@ class Streamed:
         fetch = self.files(stamps)
         data = fetch(name)
         try:
-            chunk = read.decode(*read.open_index(data, name, fetch)).whole()
+            chunk = read.decode(*open_index(data, name, fetch)).whole()
         except SplatFileError as error:
             raise SplatFileError(f"{error} The fault is in its part {name!r}.") from error
         return (chunk, None) if runs is None else _take_runs(chunk, runs)
