@@ -11,7 +11,7 @@ from typing import Any
 
 import bpy
 from splatlod import SplatFileError
-from splatlod.edit.cleaning import fingerprint
+from splatlod.edit.fingerprints import fingerprint
 from splatlod.edit.sequences import number_in, numbered
 
 from .. import hooks, windows

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, FloatProperty, IntProperty
 from splatlod.edit import regions
-from splatlod.edit.cleaning import fingerprint
+from splatlod.edit.fingerprints import fingerprint
 from splatlod.edit.sequences import number_in
 from splatlod.look import Erasure, Look
 from splatlod.worker import Job, Placed, Source

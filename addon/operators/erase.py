@@ -2,7 +2,7 @@
 
 import bpy
 from bpy.props import BoolProperty
-from splatlod.edit.cleaning import fingerprint
+from splatlod.edit.fingerprints import fingerprint
 from splatlod.look import Erasure
 from splatlod.worker import Placed
 

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.props import IntProperty
 from mathutils import Matrix, Vector
 from splatlod.edit import regions
-from splatlod.edit.cleaning import fingerprint
+from splatlod.edit.fingerprints import fingerprint
 from splatlod.edit.parts import only
 from splatlod.look import Erasure
 from splatlod.splats import Floats

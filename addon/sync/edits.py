@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from splatlod import Look
 from splatlod.edit import regions
-from splatlod.edit.cleaning import fingerprint
+from splatlod.edit.fingerprints import fingerprint
 from splatlod.edit.grade import grade
 from splatlod.edit.parts import Part, only, split
 from splatlod.edit.sequences import number_in

@@ -3,7 +3,7 @@
 from typing import Any
 
 import bpy
-from splatlod.edit.cleaning import without_stale_erasures
+from splatlod.edit.fingerprints import without_stale_erasures
 
 from ..data import display_settings, edit_settings, modifiers, native_splats, scan_files, scans
 from ..data.edit_settings import ERASED, HIDDEN, SEPARATED

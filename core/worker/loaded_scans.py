@@ -15,7 +15,7 @@ import splatlod
 
 from ..colour.table import ColourTable
 from ..coordinates import ZERO, Point, origin_among
-from ..edit.cleaning import without_stale_erasures
+from ..edit.fingerprints import without_stale_erasures
 from ..formats.common.errors import short_name
 from ..formats.reader import Reader
 from ..look import Look

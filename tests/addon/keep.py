@@ -11,7 +11,7 @@ import numpy as np
 import splatlod
 from splatlod.coordinates import Georeference
 from splatlod.edit import regions
-from splatlod.edit.cleaning import fingerprint
+from splatlod.edit.fingerprints import fingerprint
 from splatlod.look import Erasure
 
 from addon.data import packing, scans

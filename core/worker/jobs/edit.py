@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...edit import looks
-from ...edit.cleaning import check_erasures, fingerprint
+from ...edit.fingerprints import check_erasures, fingerprint
 from ...edit.ground import levelling
 from ...formats.common.errors import short_name
 from ...formats.reader import Reader

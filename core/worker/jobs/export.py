@@ -11,7 +11,7 @@ import numpy as np
 
 from ...camera import Camera
 from ...coordinates import ZERO
-from ...edit.cleaning import check_erasures
+from ...edit.fingerprints import check_erasures
 from ...formats.common.blocks import assemble
 from ...formats.common.errors import MAX_SPLATS, dropped_notes, short_name
 from ...formats.reader import Reader

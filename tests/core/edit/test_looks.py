@@ -8,8 +8,8 @@ import splatlod
 from splatlod import Look, Options, Placement
 from splatlod.edit import looks, regions
 from splatlod.edit.centres import Centres
-from splatlod.edit.cleaning import fingerprint, without_stale_erasures
 from splatlod.edit.crops import spared
+from splatlod.edit.fingerprints import fingerprint, without_stale_erasures
 from splatlod.edit.grade import grade
 from splatlod.edit.membership import held
 from splatlod.formats.bundle import bundled
