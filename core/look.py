@@ -139,6 +139,10 @@ class Look:
         crops = (replace(crop, matrix=tuple((crop.matrix - shift).tolist())) for crop in self.crops)
         return replace(self, crops=tuple(crops)) if any(origin) else self
 
+    def with_crops(self, *crops: Crop) -> Self:
+        """Return the look with these crops beside its own."""
+        return replace(self, crops=(*self.crops, *crops))
+
     @property
     def hides_splats(self) -> bool:
         """Whether it may leave any splat out."""

@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from .camera import Camera
-from .framing import VIEW_POINTS, Sampled, distance_to_see, middle, padding_of, sight_within, without_floaters
+from .framing import VIEW_POINTS, Sampled, distance_to_see, middle, padding_of, without_floaters
+from .rooms import sight_within
 from .splats import Array, Doubles, Splats, sample, upright
 
 Kind = Literal["object", "room", "site"]  # a yard among tall buildings is a room too

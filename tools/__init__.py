@@ -13,7 +13,9 @@ def run(*command: str | Path, env: dict[str, str] | None = None) -> None:
 
 
 def output(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, cwd=ROOT, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.run(
+        command, check=True, cwd=ROOT, stdout=subprocess.PIPE, encoding="utf-8", errors="replace"
+    ).stdout
 
 
 def project() -> dict[str, list[str]]:

@@ -80,7 +80,7 @@ def told_apart(path: Path) -> Path:
 
 def name_of(path: Path) -> str:
     """Return what to call the scan of this file. A SOG's index is named after its folder."""
-    return path.parent.name if path.suffix == ".json" else path.stem
+    return path.parent.name if path.suffix.lower() == ".json" else path.stem
 
 
 def is_renamed(file: bpy.types.Image) -> bool:

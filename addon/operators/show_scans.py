@@ -5,8 +5,9 @@ from typing import cast
 import bpy
 import numpy as np
 from mathutils import Vector
-from splatlod.framing import VIEW_POINTS, Sight, distance_to_fit, middle, sight_within
+from splatlod.framing import VIEW_POINTS, distance_to_fit, middle
 from splatlod.maths.points import moved
+from splatlod.rooms import Sight, sight_within
 from splatlod.splats import Doubles, Floats, sample
 
 from .. import windows

@@ -10,7 +10,7 @@ from typing import Any
 
 import bpy
 
-from . import nodes
+from . import nodes, scene_trees
 
 SAVED = "splat_lod_borrowed"  # a custom property, with the paths and former values as JSON. Files may hold it
 
@@ -56,7 +56,7 @@ def node_trees() -> Iterator[bpy.types.NodeTree]:
     """Yield every compositor tree. Until Blender 5 each scene held its own."""
     yield from (tree for tree in bpy.data.node_groups if tree.type == "COMPOSITING")
     if not nodes.BLENDER_5:
-        yield from (tree for scene in bpy.data.scenes for tree in nodes.trees_of(scene))
+        yield from (tree for scene in bpy.data.scenes for tree in scene_trees.trees_of(scene))
 
 
 def world_trees() -> list[bpy.types.NodeTree]:

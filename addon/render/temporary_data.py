@@ -6,7 +6,7 @@ from itertools import product
 import bpy
 
 from .. import hooks
-from . import nodes, sheet_passes
+from . import nodes, scene_trees, sheet_passes
 from .overrides import node_trees, world_trees
 
 NAME = ".Splat LOD"  # starts every name; the dot keeps them out of lists
@@ -56,7 +56,7 @@ def remove() -> None:
     remove_light()
     added = _named(NAME)
     for scene in bpy.data.scenes:
-        if nodes.HAS_EFFECTS:
+        if scene_trees.HAS_EFFECTS:
             for effect in [effect for effect in scene.compositor_effects if effect.node_group in added]:
                 scene.compositor_effects.remove(effect)
         elif nodes.BLENDER_5 and scene.compositing_node_group in added:

@@ -55,5 +55,5 @@ def _would_replace(target: Path, source: Path) -> bool:
         return False
     # A streamed SOG's chunks may be bundles, anywhere below its index.
     is_below = source.parent.resolve() in target.resolve().parents
-    is_chunk = source.name == STREAMED and target.suffix == ".sog" and is_below
+    is_chunk = source.name == STREAMED and target.suffix.lower() == ".sog" and is_below
     return is_chunk or target.samefile(source)

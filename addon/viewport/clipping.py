@@ -27,7 +27,7 @@ def clipped(placed: Placed, planes: Planes) -> Placed:
     if not planes:
         return placed
     boxes = (to_stored(_beyond(Vector(plane[:3]), plane[3]), placed.matrix) for plane in planes)
-    return replace(placed, look=replace(placed.look, crops=(*placed.look.crops, *boxes)))
+    return replace(placed, look=placed.look.with_crops(*boxes))
 
 
 def _beyond(normal: Vector, offset: float) -> Crop:

@@ -4,12 +4,11 @@ import numpy as np
 
 from ..runtime import simd
 from ..runtime.jit import Array, inline, kernel
-from ..runtime.simd import LANES, Lanes, clamp, gather, look_up, maximum, minimum, scatter, store, where
+from ..runtime.simd import LANES, Lanes, Lanes3, clamp, gather, look_up, maximum, minimum, scatter, store, where
 from ..runtime.threads import in_chunks
 from ..splats import Floats
 from .table import ColourTable
 
-Lanes3 = tuple[Lanes, Lanes, Lanes]
 _CHUNK = 1 << 16  # colours
 
 

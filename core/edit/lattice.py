@@ -1,15 +1,13 @@
 """The points that stand for a scan in Blender: the corners of those cells of a coarse grid that hold its splats."""
 
-from itertools import product
-
 import numpy as np
 
+from ..maths.points import CORNERS
 from ..splats import Array, Floats
 
 MOST_POINTS = 4096
 _THINNEST = 0.01  # of the longest side, since points in one plane could not tell how it turns
 _MOST_CELLS = 128  # along a side
-_CORNERS = np.array(list(product((0, 1), repeat=3)))
 _PLACES = np.array([1 << 16, 1 << 8, 1])  # of x, y and z in a key
 
 
@@ -22,7 +20,7 @@ def points_round(positions: Floats) -> Floats:
     def corners(longest: int) -> tuple[Array, Array]:
         cells = np.ceil(longest * thickened / thickened.max())
         keys = np.unique(np.minimum(places * cells, cells - 1).astype(np.int32) @ _PLACES)
-        return np.unique(keys[:, None] + _CORNERS @ _PLACES), cells
+        return np.unique(keys[:, None] + CORNERS @ _PLACES), cells
 
     fits, too_many = 1, _MOST_CELLS + 1
     while too_many - fits > 1:

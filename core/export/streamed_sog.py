@@ -15,8 +15,8 @@ import numpy as np
 from ..formats.common.blocks import parallel_imap
 from ..formats.common.files import Json, compact_json
 from ..formats.common.losses import Losses
-from ..formats.common.morton import morton_order
 from ..formats.sog.write import encode_files
+from ..maths.morton import morton_order
 from ..runtime.atomic_files import replacing, retrying, scratch_folder
 from ..runtime.progress import Progress, part_of
 from ..splats import Splats

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..maths.vectors import cross, dot, plus, scaled
-from ..raster.view import Lanes3
 from ..runtime.jit import Array, inline, kernel
-from ..runtime.simd import LANES, Lanes, absolute, clamp, lane_bits, load, maximum, minimum, sqrt, store, where
+from ..runtime.simd import LANES, Lanes, Lanes3, absolute, clamp, lane_bits, load, maximum, minimum, sqrt, store, where
 from ..splats import SH_DC
 from .parameters import HARMONICS, OPACITY, POSITION, ROTATION, SCALE, SHOWN, axes_of, load3, store3
 

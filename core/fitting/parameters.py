@@ -4,9 +4,8 @@ import numpy as np
 
 from ..lod.layout import HIGHEST_DEGREE
 from ..lod.partition import partition
-from ..raster.view import Lanes3
 from ..runtime.jit import Array, inline
-from ..runtime.simd import LANES, load, store
+from ..runtime.simd import LANES, Lanes3, load, store
 from ..splats import Splats, for_kernels
 
 # Where each parameter starts in a packet. Harmonics are in the order of `Splats.sh`.

@@ -6,10 +6,24 @@ import numpy as np
 
 from ..maths.vectors import cross, dot, plus, product, scaled
 from ..raster.cpu.shade import basis_of
-from ..raster.view import Lanes3, divisor, from_eye, to_camera
+from ..raster.view import divisor, from_eye, to_camera
 from ..runtime import simd
 from ..runtime.jit import Array, Record, inline, kernel
-from ..runtime.simd import LANES, Lanes, as_floats, clamp, gather, load, maximum, rounded, scatter, sqrt, store, where
+from ..runtime.simd import (
+    LANES,
+    Lanes,
+    Lanes3,
+    as_floats,
+    clamp,
+    gather,
+    load,
+    maximum,
+    rounded,
+    scatter,
+    sqrt,
+    store,
+    where,
+)
 from ..splats import SH_DC
 from .parameters import HARMONICS, OPACITY, POSITION, ROTATION, SCALE, SHOWN, axes_of, load3, store3
 from .tables import COLOUR, SUM_WORDS, WPQ, Grid, W

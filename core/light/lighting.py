@@ -75,7 +75,7 @@ class Lighting:
         for group in self.groups:
             for number in group.members if group.stand_in.sky.radius < np.inf else ():
                 look = self.placements[number].look
-                look = replace(look, crops=(*look.crops, group.stand_in.sky.crop))
+                look = look.with_crops(group.stand_in.sky.crop)
                 skies[number] = replace(self.placements[number], look=look)
         return skies
 

@@ -26,6 +26,7 @@ class Rays(IntFlag):
     TRANSMISSION = 4
     VOLUME_SCATTER = 8
     SHADOW = 16
+    SPECULAR = GLOSSY | TRANSMISSION
     ALL = 31
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..splats import Array, Doubles
 
 GOLDEN_ANGLE = math.pi * (3 - 5**0.5)  # points that each turn so far from the last are spread evenly
-_CORNERS = np.array(list(product((0, 1), repeat=3)))
+CORNERS = np.array(list(product((0, 1), repeat=3)))  # of the unit cube
 
 
 def box_of(points: Array) -> Doubles:
@@ -18,7 +18,7 @@ def box_of(points: Array) -> Doubles:
 
 def corners_of(boxes: Array) -> Doubles:
     """Return the (..., 8, 3) corners of boxes."""
-    return np.asarray(boxes[..., _CORNERS, np.arange(3)])
+    return np.asarray(boxes[..., CORNERS, np.arange(3)])
 
 
 def moved(points: Array, matrices: Array) -> Doubles:

@@ -17,10 +17,23 @@ from ..maths.vectors import cross, dot, plus, triple
 from ..raster.cpu.surfaces import MEDIAN, NO_PLACEMENT
 from ..raster.cpu.tangent_planes import REACH, SHAPE_STEPS, inverse_shape, whitened
 from ..raster.select.crop_culling import drop_removed
-from ..raster.view import REMOVAL, Lanes3
+from ..raster.view import REMOVAL
 from ..runtime import simd
 from ..runtime.jit import Array, Record, inline, kernel, step
-from ..runtime.simd import LANES, Lanes, gather, lane_bits, lane_numbers, load, maximum, minimum, store, table_at, where
+from ..runtime.simd import (
+    LANES,
+    Lanes,
+    Lanes3,
+    gather,
+    lane_bits,
+    lane_numbers,
+    load,
+    maximum,
+    minimum,
+    store,
+    table_at,
+    where,
+)
 from .ellipsoids import WAITING
 from .tight_boxes import BOX
 

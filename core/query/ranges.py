@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..formats.common.morton import morton_order
 from ..lod.scan import BoxTest
+from ..maths.morton import morton_order
 from ..raster.cpu.surfaces import NO_PLACEMENT
 from ..raster.placement import SceneLike, placements_of
 from ..runtime.threads import in_chunks

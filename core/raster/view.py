@@ -7,9 +7,7 @@ import numpy as np
 from ..lod.layout import Tables
 from ..look import Look
 from ..runtime.jit import Array, Record, inline
-from ..runtime.simd import Lanes, locate, maximum
-
-Lanes3 = tuple[Lanes, Lanes, Lanes]
+from ..runtime.simd import Lanes, Lanes3, locate, maximum
 
 NO_TABLE = 0, 0, 0
 REMOVAL: list[Any] = [

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 import splatlod
-from splatlod.framing import frame_scan, main_part, sight_within
+from splatlod.framing import frame_scan, main_part
+from splatlod.rooms import sight_within
 
 from tests.core.scenes import cloud, joined, make, shell
 from tests.core.shapes import ground, hall, heap

@@ -105,7 +105,7 @@ def test_accented_names_work_in_an_ascii_locale(tmp_path):
     assert {"façade.png", "façade.depth.exr"} < {path.name for path in folder.iterdir()}
 
 
-@pytest.mark.parametrize("name", ["x" * 300 + ".ply", "x/" * 3000 + "a.ply", "no\\such/a.ply"], ids=len)
+@pytest.mark.parametrize("name", ["x" * 300 + ".ply", "x/" * 3000 + "a.ply", "a.ply/under a file.ply"], ids=len)
 def test_an_impossible_path_gets_a_message(tmp_path, name, capsys):
     splatlod.write(random_splats(), good := tmp_path / "a.ply")
     bad = tmp_path / name

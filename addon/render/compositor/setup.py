@@ -7,7 +7,7 @@ from splatlod.splats import Floats
 
 from ...data import passes
 from ...sync import cameras
-from .. import main_thread, nodes, scene_contents, sheet_objects, temporary_data
+from .. import main_thread, scene_contents, scene_trees, sheet_objects, temporary_data
 from ..colour_management import View
 from ..layer_scans import LayerScans
 from ..light.render_light import RenderLight
@@ -31,7 +31,7 @@ class Request(NamedTuple):
 
 def scenes_with_scans(scene: bpy.types.Scene) -> dict[str, SceneContents]:
     """Return the scenes with scans that a render shows: its own, or others through the compositor."""
-    sources = wiring.render_layers(scene) if nodes.composites(scene) else []
+    sources = wiring.render_layers(scene) if scene_trees.composites(scene) else []
     return scene_contents.with_scans({scene, *(source.scene for source in sources)})
 
 
@@ -44,7 +44,9 @@ class CompositorSetup:
     def __init__(self, scene: bpy.types.Scene, contents: dict[str, SceneContents], request: Request) -> None:
         self._scene, self._layer, view = scene.name, _shown_layer(scene, request.layer).name, View.of(request.shown_in)
         self._camera = request.camera and request.camera.name
-        self.adds_output = not (nodes.composites(scene) and nodes.has(nodes.trees_of(scene)[-1], nodes.OUTPUT))
+        self.adds_output = not (
+            scene_trees.composites(scene) and scene_trees.has(scene_trees.trees_of(scene)[-1], scene_trees.OUTPUT)
+        )
         if self.adds_output:
             add_output(scene.view_layers[self._layer])
         self._world_scenes: dict[Key, str] = {}
@@ -118,7 +120,7 @@ class CompositorSetup:
             layer, group = bpy.data.scenes[key[0]].view_layers[key[1]], merge_group.new_group(scans, scene)
             wiring.switch_on_passes(layer, scans.settings)
             own = [source for source in sources if source.key == key]
-            for source in own or [wiring.add_source(nodes.trees_of(scene)[-1], layer)]:
+            for source in own or [wiring.add_source(scene_trees.trees_of(scene)[-1], layer)]:
                 wiring.merge_after(source, group, bpy.data.scenes.get(self._world_scenes.get(key, "")))
         temporary_data.renew_view_layers()
 

@@ -6,7 +6,7 @@ import bpy
 from mathutils import Vector
 
 from ...sync.node_inputs import live_nodes
-from .. import nodes, sheet_passes, temporary_data
+from .. import nodes, scene_trees, sheet_passes, temporary_data
 from ..merge_settings import MergeSettings, Order
 from ..overrides import override
 from ..temporary_data import NAME
@@ -28,13 +28,13 @@ class Source(NamedTuple):
 
 def render_layers(scene: bpy.types.Scene) -> list[Any]:
     """Return the Render Layers nodes that a scene's compositor uses, each once."""
-    found = (node for tree in nodes.trees_of(scene) for node in live_nodes(tree) if node.type == "R_LAYERS")
+    found = (node for tree in scene_trees.trees_of(scene) for node in live_nodes(tree) if node.type == "R_LAYERS")
     return [node for node in dict.fromkeys(found) if node.scene]
 
 
 def picture_inputs(scene: bpy.types.Scene) -> list[bpy.types.NodeSocket]:
     """Return the Group Input sockets through which the first of a stack of effects takes the render."""
-    first = nodes.trees_of(scene)[0].nodes if nodes.HAS_EFFECTS else ()
+    first = scene_trees.trees_of(scene)[0].nodes if scene_trees.HAS_EFFECTS else ()
     return [node.outputs[0] for node in first if node.type == "GROUP_INPUT" and node.outputs[0].is_linked]
 
 

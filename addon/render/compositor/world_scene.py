@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ...sync import cameras
-from .. import nodes
+from .. import nodes, scene_trees
 from ..temporary_data import NAME
 
 SAMPLES = 16  # only to antialias and blur it
@@ -29,7 +29,7 @@ def new_scene(layer: Any, camera: bpy.types.Object | None) -> bpy.types.Scene:
         copy.collection.objects.link(kept)
     for other in copy.view_layers:
         other.use, other.samples, other.use_solid = other.name == layer.name, 0, False
-    if nodes.HAS_EFFECTS:
+    if scene_trees.HAS_EFFECTS:
         copy.compositor_effects.clear()
     elif nodes.BLENDER_5:
         copy.compositing_node_group = None

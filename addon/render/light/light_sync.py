@@ -19,8 +19,10 @@ from ..temporary_data import is_users
 
 def rays_of(scene: bpy.types.Scene) -> Rays:
     """Return the kinds of ray that a scene lets meet its scans."""
-    settings, mirrored = render_settings.of(scene), Rays.GLOSSY | Rays.TRANSMISSION
-    return (mirrored if settings.use_reflections else Rays(0)) | (~mirrored if settings.use_light else Rays(0))
+    settings = render_settings.of(scene)
+    return (Rays.SPECULAR if settings.use_reflections else Rays(0)) | (
+        ~Rays.SPECULAR if settings.use_light else Rays(0)
+    )
 
 
 def keyed_scans(depsgraph: bpy.types.Depsgraph, shown: Filter) -> Iterator[tuple[Hashable, Instance, Shown]]:

@@ -29,7 +29,7 @@ class RenderLight:
         world_light.switch_off_scan_light(scene)
         if in_cycles and rays:
             for catcher in contents.shadow_catchers:  # it would cover the scan's floor, and a proxy all of it
-                hidden = rays if catcher.get(PROXY) else rays & (Rays.GLOSSY | Rays.TRANSMISSION)
+                hidden = rays if catcher.get(PROXY) else rays & Rays.SPECULAR
                 override(catcher, **{visibility_setting(kind): False for kind in hidden})
 
     def close(self) -> None:

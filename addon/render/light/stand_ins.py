@@ -97,7 +97,7 @@ class StandInObjects:
         probe_shader.fill_surfel_material(surfels, probes)
         half = DOME * _furthest(lit, made) if probes else 0.0
         dome.data = self._new_mesh(corners_of(np.outer((-half, half), (1, 1, 1))), np.array(CUBE if half else []), sky)
-        show_to(dome, rays & (~Rays.SHADOW if probes and probes.atlas.has_sky else Rays.GLOSSY | Rays.TRANSMISSION))
+        show_to(dome, rays & (~Rays.SHADOW if probes and probes.atlas.has_sky else Rays.SPECULAR))
         return spent
 
     def _new_surfels(self, corners: Any, light: Any, material: bpy.types.Material) -> Any:

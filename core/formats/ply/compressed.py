@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...maths.morton import morton_order
 from ...splats import Array, Splats
 from ..common.bit_packing import ROOT_HALF, from_smallest_three, join_bits, split_bits, to_smallest_three
 from ..common.blocks import Stored, decode_lazily, map_blocks, set_columns
@@ -11,7 +12,6 @@ from ..common.encodings import DEGREE_OF_REST, colours_of, copy_rest_by_channel,
 from ..common.errors import damaged
 from ..common.files import Buffer
 from ..common.losses import Losses
-from ..common.morton import morton_order
 from .container import Columns, Element, Ply, header, numbered_rest, rest_names
 
 CHUNK = 256  # splats

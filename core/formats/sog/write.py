@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...maths.morton import morton_order
 from ...splats import Array, Bytes, Splats, sample
 from ..common.bit_packing import to_smallest_three
 from ..common.blocks import map_blocks, parallel_map
@@ -14,7 +15,6 @@ from ..common.comments import place_comments
 from ..common.encodings import log_scales
 from ..common.files import Buffer, Json, compact_json
 from ..common.losses import Losses
-from ..common.morton import morton_order
 from .codebook import codebook, nearest_codes
 from .read import PALETTE_ROW, QUATERNION_TAG
 

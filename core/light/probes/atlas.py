@@ -76,7 +76,7 @@ def _before(view: View, placement: Placement) -> Placement:
     box, half = np.eye(4), _BEHIND * abs(height)
     box[:3, :3], box[:3, 3] = half * np.linalg.svd(normal[None])[2].T, eye - (height + half) * normal
     crop = Crop.placed("box", np.linalg.pinv(np.asarray(placement.matrix, float)) @ box, keeps=False)
-    return replace(placement, look=replace(placement.look, crops=(*placement.look.crops, crop)))
+    return replace(placement, look=placement.look.with_crops(crop))
 
 
 def _shelved(sizes: Sequence[tuple[int, int]]) -> tuple[list[tuple[int, int]], tuple[int, int]]:

@@ -12,9 +12,9 @@ from ...lod.layout import SPLAT, unpack_geometry
 from ...maths.vectors import cross, dot
 from ...runtime import simd
 from ...runtime.jit import Array, Record, inline, step
-from ...runtime.simd import LANES, Lanes, absolute, load, minimum, prefetch, scatter, sqrt, store, table_at
+from ...runtime.simd import LANES, Lanes, Lanes3, absolute, load, minimum, prefetch, scatter, sqrt, store, table_at
 from ..select.crop_culling import drop_removed
-from ..view import Lanes3, divisor, to_camera
+from ..view import divisor, to_camera
 from ..work_lists import BATCH, ROW
 from .early_termination import Area, pack_box, shows, tile_area
 from .falloff import PEAK, SLOPE

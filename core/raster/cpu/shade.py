@@ -4,8 +4,8 @@ import numpy as np
 
 from ...lod.layout import HARMONIC_BIAS, NODE, SPLAT, level_of, unpack_colour, unpack_harmonic_step, unpack_harmonics
 from ...runtime.jit import Array, Record, inline, step
-from ...runtime.simd import Lanes, gather, maximum, scatter, spread, sqrt, table_at
-from ..view import Lanes3, affine, ray_at
+from ...runtime.simd import Lanes, Lanes3, gather, maximum, scatter, spread, sqrt, table_at
+from ..view import affine, ray_at
 from ..work_lists import ROW
 from .sprite import PAINT_COLOUR
 

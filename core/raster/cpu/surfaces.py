@@ -129,10 +129,14 @@ def _medians(tile: Record, canvas: Record, surfaces: Surfaces, strip: int, at: i
 @step
 def write_no_surfaces(tile: Record, surfaces: Surfaces) -> None:
     """Give the frame an empty tile."""
-    for strip in range((tile.width + 3) >> 2):
-        _to_lines(surfaces.lines, strip, _nothing())
-    for top in range(0, tile.height, ROWS):
-        _write_lines(tile, surfaces, top)
+    left, right = tile.x, tile.x + tile.width
+    for y in range(tile.y, tile.y + tile.height):
+        if surfaces.median_depth.size:
+            _fill(surfaces.median_depth[y, left:right], math.inf)
+        if surfaces.placements.size:
+            _fill(surfaces.placements[y, left:right], NO_PLACEMENT)
+        if surfaces.normals.size:
+            _fill(surfaces.normals[y, 3 * left : 3 * right], 0)
 
 
 @step
@@ -188,3 +192,9 @@ def _write_lines(tile: Record, surfaces: Surfaces, top: int) -> None:
 def _copy(source: Array, target: Array, count: int) -> None:
     for x in range(count):
         target[x] = source[x]
+
+
+@inline
+def _fill(target: Array, value: float) -> None:
+    for x in range(len(target)):
+        target[x] = value

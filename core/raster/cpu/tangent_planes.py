@@ -8,8 +8,8 @@ from ...lod.layout import SPLAT, unpack_geometry
 from ...maths.vectors import dot, scaled
 from ...runtime import simd
 from ...runtime.jit import Array, Record, inline
-from ...runtime.simd import Lanes, absolute, gather, maximum, scatter, spread, sqrt, table_at, where
-from ..view import Lanes3, ray_at, to_camera
+from ...runtime.simd import Lanes, Lanes3, absolute, gather, maximum, scatter, spread, sqrt, table_at, where
+from ..view import ray_at, to_camera
 
 # A sprite's row has its normal in the world, times its opacity, and then its plane: the factors of a pixel's x, y and
 # 1, which give the inverse of depth in perspective and otherwise depth; the least and most depth; and the placement.

@@ -11,8 +11,7 @@ from ...lod.deletion_mask import DELETED, DELETION_GAIN
 from ...lod.layout import MERGED_DEVIATION, NODE, SPLAT, unpack_nodes
 from ...runtime import simd
 from ...runtime.jit import Array, Record, inline, step
-from ...runtime.simd import LANES, Lanes, absolute, as_ints, gather, maximum, minimum, spread, table_at, where
-from ..view import Lanes3
+from ...runtime.simd import LANES, Lanes, Lanes3, absolute, as_ints, gather, maximum, minimum, spread, table_at, where
 
 _REACH = 2 * MERGED_DEVIATION  # of its node's size: how far a merged splat shows
 _UNSEEN = 0.5  # pixels; a node of this size may be merged across a crop's edge

@@ -11,5 +11,6 @@ from .lanes import HALF as HALF
 from .lanes import HAS_HALVES as HAS_HALVES
 from .lanes import LANES as LANES
 from .lanes import Lanes as Lanes
+from .lanes import Lanes3 as Lanes3
 from .load_store import *  # noqa: F403
 from .precision import *  # noqa: F403

@@ -14,6 +14,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Lanes = Any  # for annotations; the types themselves exist only in compiled code
+Lanes3 = tuple[Lanes, Lanes, Lanes]
 
 _features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES = int(os.environ.get("SPLATLOD_LANES", 16 if "+avx512f" in _features else 8))  # 8 or 16

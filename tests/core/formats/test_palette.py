@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from splatlod.formats.common.morton import morton_order
 from splatlod.formats.sog import palette
 from splatlod.formats.sog.codebook import codebook, nearest_codes
+from splatlod.maths.morton import morton_order
 
 
 def test_the_codebook_is_near_the_best_possible_for_a_bell_curve():

@@ -4,10 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from ...splats import Array, Floats, sample
-from .blocks import map_blocks
+from ..runtime.threads import in_chunks
+from ..splats import Array, Floats, sample
 
 _BITS = 16  # an axis
+_CHUNK = 32768  # positions, which stay in the processor's cache
 
 
 def morton_order(positions: Floats) -> Array:
@@ -15,15 +16,18 @@ def morton_order(positions: Floats) -> Array:
     sampled = sample(positions, 4096).astype(np.float64)
     centre = np.median(sampled, axis=0)
     radius = 4 * np.median(np.abs(sampled - centre).max(axis=1)) or 1
+    codes = np.empty(len(positions), np.uint64)
 
-    def codes(rows: slice) -> Array:
+    def encode(start: int, stop: int) -> None:
         # Space is squeezed beyond the scan's bulk, so that a far outlier does not put all else in one cell.
-        offsets = (positions[rows] - centre) / radius
-        cells = ((offsets / (1 + np.abs(offsets)) + 1) * 2 ** (_BITS - 1)).astype(np.intp)
+        with np.errstate(all="ignore"):  # what is not finite may go anywhere
+            offsets = (positions[start:stop] - centre) / radius
+            cells = ((offsets / (1 + np.abs(offsets)) + 1) * 2 ** (_BITS - 1)).astype(np.intp)
         x, y, z = _spread_cells().take(cells.T, mode="clip")
-        return np.asarray(x | (y << 1) | (z << 2))
+        codes[start:stop] = x | (y << 1) | (z << 2)
 
-    return np.argsort(np.concatenate(map_blocks(codes, len(positions))), kind="stable")
+    in_chunks(encode, len(positions), _CHUNK)
+    return np.argsort(codes, kind="stable")
 
 
 @cache
