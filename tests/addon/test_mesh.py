@@ -75,10 +75,12 @@ def test_the_manuals_script_writes_a_textured_mesh(blender, tmp_path):
         with contextlib.chdir(tmp_path):
             exec(script, {})
 
-    document, _ = split_glb(memoryview((tmp_path / "asset.glb").read_bytes()))
+    document, binary = split_glb(memoryview((tmp_path / "asset.glb").read_bytes()))
     assert "baseColorTexture" in document["materials"][0]["pbrMetallicRoughness"]
     [primitive] = document["meshes"][0]["primitives"]
-    assert "COLOR_0" not in primitive["attributes"]  # which would multiply the texture
+    # COLOR_0 multiplies the texture. Blender makes it white, and writes the vertices' own colours as COLOR_1.
+    view = document["bufferViews"][document["accessors"][primitive["attributes"]["COLOR_0"]]["bufferView"]]
+    assert set(binary[view["byteOffset"] :][: view["byteLength"]]) == {255}
 
 
 def logged(call, *arguments):
