@@ -40,6 +40,7 @@ def link_scan(blender, ball, folder, overridden):
         scene, layer, [collection] = bpy.context.scene, bpy.context.view_layer, wanted.collections
         if overridden:
             collection = collection.override_hierarchy_create(scene, layer, do_fully_editable=True)
+            collection.objects[SCAN].data.override_create(remap_local_usages=True)
         else:
             scene.collection.children.link(collection)
         layer.objects.active = collection.objects[SCAN]
@@ -86,7 +87,7 @@ def test_a_linked_scan_is_baked_from_but_needs_an_override_for_a_mesh(blender, b
 
 def test_the_mesh_of_an_overridden_scan_is_saved(blender, ball, tmp_path):
     link_scan(blender, ball, tmp_path, overridden=True)
-    to_mesh(blender)
+    assert to_mesh(blender) == f"Made {MESH}, of 500 faces."
     reopen(blender, tmp_path)
     assert_textured(blender)
     assert blender.run(lambda: (bpy.data.objects[MESH].visible_get(), bpy.data.objects[MESH].parent.hide_render)) == (
