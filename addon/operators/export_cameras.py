@@ -1,4 +1,4 @@
-"""File > Export > Gaussian Splat Cameras."""
+"""File > Export > Cameras of a Scan."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""File > Import > Gaussian Splat Cameras."""
+"""File > Import > Cameras of a Scan."""
 
 from pathlib import Path
 from typing import Any, get_args

@@ -22,13 +22,13 @@ MENU = (  # groups of operators
 
 def _draw_import(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
     menu.layout.operator("import_scene.gaussian_splat", text=f"Gaussian Splat ({', '.join(extensions())})")
-    menu.layout.operator("import_scene.gaussian_splat_cameras", text="Gaussian Splat Cameras (COLMAP, .json)")
+    menu.layout.operator("import_scene.gaussian_splat_cameras", text="Cameras of a Scan (COLMAP, .json)")
 
 
 def _draw_export(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
     suffixes = [ending for ending in writers() if ending.rfind(".") == 0]
     menu.layout.operator("export_scene.gaussian_splat", text=f"Gaussian Splat ({', '.join(suffixes)})")
-    menu.layout.operator("export_scene.gaussian_splat_cameras", text="Gaussian Splat Cameras (COLMAP, .json)")
+    menu.layout.operator("export_scene.gaussian_splat_cameras", text="Cameras of a Scan (COLMAP, .json)")
 
 
 def _draw_viewport_render(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
