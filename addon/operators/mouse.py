@@ -28,7 +28,7 @@ class VIEW3D_OT_gaussian_splat_mouse(bpy.types.Operator):
     """Let Blender's own use of the mouse take account of scans"""
 
     bl_idname = "view3d.gaussian_splat_mouse"
-    bl_label = "Mouse on Gaussian Splats"
+    bl_label = "Select or Navigate"  # the status bar shows this beside the left and the middle button
     bl_options = {"INTERNAL"}  # noqa: RUF012
 
     action: StringProperty(description="The operator that this event is for, if not the keymap's", options=UNSAVED)

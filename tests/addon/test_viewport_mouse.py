@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     import bpy
 
     from addon import windows
-    from addon.operators import guards
 
 
 @pytest.fixture
@@ -181,13 +180,13 @@ def test_edit_mode_is_declined_but_not_for_meshes_beside_the_scan(screen, middle
     screen.click(*middle)
     selects(screen, "ball")
     before = screen.at_rest()
-    blender.run(lambda: assign(guards, show_error=Mock(wraps=windows.show_error)))
+    blender.run(lambda: assign(windows, show_error=Mock(side_effect=windows.show_error)))
     try:
         screen.press("Tab")
-        assert until(lambda: blender.run(lambda: guards.show_error.called))
-        assert blender.run(lambda: guards.show_error.call_args.args[0]) == "The scan stays in Object Mode"
+        assert until(lambda: blender.run(lambda: windows.show_error.called))
+        assert blender.run(lambda: windows.show_error.call_args.args[0]) == "The scan stays in Object Mode"
     finally:
-        blender.run(lambda: assign(guards, show_error=windows.show_error))
+        blender.run(lambda: assign(windows, show_error=windows.show_error.side_effect))
     assert until(
         lambda: abs(screen.viewport() - before).mean() > 1 and blender.run(lambda: bpy.context.mode) == "OBJECT"
     )

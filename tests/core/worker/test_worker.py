@@ -87,6 +87,7 @@ def test_opening_a_file_tries_it_again_after_a_failure(cloud, monkeypatch):
     assert Open(cloud).run(scans, print).count == 500
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the worker has the real limit, so it keeps the file open")
 def test_only_a_large_array_is_given_back(worker, cloud, monkeypatch):
     small = worker.share("frame", (4,))
     small.array[...] = 1
