@@ -25,6 +25,21 @@ def redraw(kind: str = "VIEW_3D") -> None:
         area.tag_redraw()
 
 
+def lay_out_soon() -> None:
+    """Have Blender lay its windows out afresh, once it has next drawn them.
+
+    A Render Layers node counts as a user of its scene, and the top bar changes size to show that count. While a
+    render's window is open, Blender 4 then collapses the bar until the next layout.
+    """
+
+    def lay_out() -> None:
+        for window in bpy.context.window_manager.windows:
+            window.screen.show_statusbar = window.screen.show_statusbar  # setting it is what asks for that
+
+    if not bpy.app.background:
+        bpy.app.timers.register(lay_out, first_interval=0.2)
+
+
 def show_error(title: str, *paragraphs: str, window: bpy.types.Window | None = None) -> None:
     """Show a pop-up, where there is no operator to report a message, or more to say than a report holds."""
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import bpy
 
-from .. import hooks
+from .. import hooks, windows
 from ..data import scans
 from . import (
     cancel,
@@ -125,6 +125,7 @@ class Renders:
             )
             self._stack[-1].setup = setup.CompositorSetup(scene, contents, request)
             self._stack[-1].setup.restore(kept)
+            windows.lay_out_soon()
 
     def _strip_camera(self, scene: bpy.types.Scene) -> bpy.types.Object | None:
         """Return the Camera of the scene strip that this render is for, if any."""
@@ -181,6 +182,7 @@ class Renders:
 
     def _settle(self, setup: "CompositorSetup | None") -> None:
         """Clean up after a render, but keep its images where the user's nodes may composite it again."""
+        windows.lay_out_soon()
         if bpy.app.background or not setup or setup.adds_output or not temporary_data.present():
             self._clean_up()
         elif not self._rendering:

@@ -25,7 +25,7 @@ from tests.addon.pictures import (
     shoot,
 )
 from tests.addon.stage import assign
-from tests.addon.window import until
+from tests.addon.window import Screen, open_window, until
 
 if TYPE_CHECKING:
     import bpy
@@ -275,3 +275,19 @@ def test_a_render_that_cannot_be_set_up_says_so_in_its_frame(screen, ball, tmp_p
 
     assert until(lambda: not blender.is_rendering() and blender.snapshot() == before)
     assert (result(blender, tmp_path) == (255, 0, 255, 255)).all(axis=2).mean() > 0.2
+
+
+def test_f12_in_a_window_of_its_own_leaves_the_top_bar(installed, ball, tmp_path):
+    with open_window(installed, tmp_path) as opened:
+        screen = Screen(*opened)
+        blender = screen.blender
+        shoot(blender, "CYCLES", ball, size=(48, 32))
+        blender.run(lambda: assign(bpy.context.preferences.view, render_display_type="WINDOW"))
+        menus = np.s_[4:22, 30:250]
+        assert until(lambda: screen.whole()[menus].std() > 20)
+        before = blender.snapshot()
+        screen.press("F12")
+        assert until(lambda: blender.run(lambda: len(bpy.context.window_manager.windows)) == 2)
+        assert until(lambda: not blender.is_rendering() and blender.snapshot() == before)
+        blender.redraw()
+        assert until(lambda: screen.whole()[menus].std() > 20), screen.save("top bar.png")
