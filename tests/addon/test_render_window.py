@@ -173,7 +173,7 @@ def test_f12_and_cancelling_it(screen, ball, tmp_path):
     before = blender.snapshot()
 
     blender.run(lambda: assign(bpy.context.scene.cycles, samples=10**6, use_adaptive_sampling=False))
-    screen.press("96")  # F12; xdotool adds Alt to that name
+    screen.press("F12")
     assert until(lambda: blender.is_rendering() and blender.run(lambda: bpy.context.scene.render.film_transparent))
     screen.press("Escape")
     assert until(lambda: not blender.is_rendering())
@@ -236,7 +236,7 @@ def test_f12_looks_through_the_viewports_local_camera(screen, ball, tmp_path):
         bpy.app.handlers.render_complete.append(lambda *_: bpy.app.driver_namespace.update(rendered=True))
 
     screen.point_at(100, 100)
-    screen.press("96")  # F12
+    screen.press("F12")
     assert until(lambda: blender.run(lambda: bpy.app.driver_namespace.pop("rendered", False)))
     assert until(lambda: not blender.is_rendering())
     blender.run(lambda: assign(stage.viewport()["area"].spaces.active, use_local_camera=False))

@@ -38,6 +38,7 @@ class Screen:
         assert until(lambda: self.blender.run(stage.mouse) == (x, self._whole[1] - 1 - y))
 
     def press(self, key):
+        key = "96" if key == "F12" else key  # its code, since xdotool adds Alt to that name
         self.xdotool("mousemove", "300", "300", "sleep", "0.2", "mousemove", "310", "310", "key", key)
 
     def click(self, x, y, button=1, holding=None):
