@@ -15,6 +15,11 @@ TOOLS = ("ruff", "mypy", "import-linter", *_FOR_TESTS, "pefile", "fake-bpy-modul
 SYSTEMS = ("linux", "win32", "darwin")  # that mypy checks for
 QUICK_IN_BLENDER = ("import", "kept", "export", "render_passes")  # these files need no window, and cover most
 QUICK = ("-m", "not slow", "tests/core", *(f"tests/addon/test_{name}.py" for name in QUICK_IN_BLENDER))
+# These files take longest, and depend little on Blender's version. In CI they are dealt out to the Blenders in turn.
+DEALT_OUT = (
+    *("viewport_meshes", "viewport_light", "viewport_mouse", "viewport_materials", "viewport_worker"),
+    *("select", "stress", "stress_mesh", "erase"),
+)
 
 
 def check(ci: bool, pytest_arguments: Sequence[str]) -> None:
@@ -24,7 +29,7 @@ def check(ci: bool, pytest_arguments: Sequence[str]) -> None:
     if pytest_arguments or not blenders:
         _test(blenders, "--zip", *pytest_arguments)
     else:
-        _test_in_parts(blenders)
+        _test_in_parts(blenders, DEALT_OUT if ci else ())
 
 
 def check_quickly(pytest_arguments: Sequence[str]) -> None:
@@ -60,14 +65,15 @@ def _test(blenders: list[Path], *pytest_arguments: str) -> None:
         print(f"SKIPPED every test in Blender: none was found, and {debian.obstacle()}.")
 
 
-def _test_in_parts(blenders: list[Path]) -> None:
-    """Run every test, in one process for each Blender and two for the library."""
+def _test_in_parts(blenders: list[Path], dealt_out: Sequence[str]) -> None:
+    """Run every test, in one process for each Blender and two for the library. Those dealt out run in one Blender."""
     pytest = python_with("test", *TOOLS), "-m", "pytest", "--durations=15"
     addon, bounds = "tests/addon", "tests/core/test_bounds_check.py"
-    in_blender = (
-        Command(program.parent.name, (*pytest, "--zip", addon), {"SPLATLOD_BLENDERS": str(program)})
-        for program in blenders
-    )
+    in_blender = []
+    for turn, program in enumerate(blenders):
+        others = (name for name in dealt_out if name not in dealt_out[turn :: len(blenders)])
+        tests = "--zip", addon, *(f"--ignore={addon}/test_{name}.py" for name in others)
+        in_blender.append(Command(program.parent.name, (*pytest, *tests), {"SPLATLOD_BLENDERS": str(program)}))
     library = Command("library", (*pytest, f"--ignore={addon}", f"--ignore={bounds}"))
     run_all([*in_blender, library, Command("bounds", (*pytest, bounds))])
 
