@@ -15,7 +15,7 @@ TOOLS = ("ruff", "mypy", "import-linter", *_FOR_TESTS, "pefile", "fake-bpy-modul
 SYSTEMS = ("linux", "win32", "darwin")  # that mypy checks for
 QUICK_IN_BLENDER = ("import", "kept", "export", "render_passes")  # these files need no window, and cover most
 QUICK = ("-m", "not slow", "tests/core", *(f"tests/addon/test_{name}.py" for name in QUICK_IN_BLENDER))
-# These files take longest, and depend little on Blender's version. In CI they are dealt out to the Blenders in turn.
+# To save time, CI deals these slow files out to the Blenders in turn, so each runs in only one.
 DEALT_OUT = (
     *("viewport_meshes", "viewport_light", "viewport_mouse", "viewport_materials", "viewport_worker"),
     *("select", "stress", "stress_mesh", "erase"),
