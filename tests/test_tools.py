@@ -8,9 +8,9 @@ from tools import blender, wheels
 from tools.side_by_side import Command, run_all
 
 
-def test_every_command_runs_and_those_that_fail_are_named(capsys):
+def test_every_command_runs_and_those_that_fail_are_named_with_their_last_lines(capsys):
     script = "import os, sys; print(os.environ['WORD']); sys.exit(os.environ['WORD'] == 'bad')"
-    with pytest.raises(SystemExit, match=r"^Failed: first\.$"):
+    with pytest.raises(SystemExit, match=r"^Failed: first\. Its last lines were:\n    bad$"):
         words = {"first": "bad", "second": "good"}
         run_all([Command(name, (sys.executable, "-c", script), {"WORD": word}) for name, word in words.items()])
     assert sorted(capsys.readouterr().out.splitlines()) == ["[first] bad", "[second] good"]

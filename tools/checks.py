@@ -10,7 +10,7 @@ from . import BUILD, ROOT, blender, debian, official, project, run
 from .environment import python_with
 from .side_by_side import Command, run_all
 
-_FOR_TESTS = ("pytest", "hypothesis", "opencv-python-headless", "distributed")
+_FOR_TESTS = ("pytest", "hypothesis", "filelock", "opencv-python-headless", "distributed")
 TOOLS = ("ruff", "mypy", "import-linter", *_FOR_TESTS, "pefile", "fake-bpy-module-latest")
 SYSTEMS = ("linux", "win32", "darwin")  # that mypy checks for
 QUICK_IN_BLENDER = ("import", "kept", "export", "render_passes")  # these files need no window, and cover most

@@ -2,12 +2,15 @@
 
 import os
 import subprocess
+from collections import deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 from . import ROOT
+
+_REPEATED_LINES = 8
 
 
 class Command(NamedTuple):
@@ -17,18 +20,24 @@ class Command(NamedTuple):
 
 
 def run_all(commands: Sequence[Command]) -> None:
-    """Start them in order, one more at a time than there are cores. If any fails, exit once all have ended."""
+    """Start them in order, one more at a time than there are cores.
+
+    If any fails, exit once all have ended. Its last lines are repeated then, as the others' output has buried them.
+    """
     with ThreadPoolExecutor((os.cpu_count() or 1) + 1) as pool:
-        failed = [command.name for command, status in zip(commands, pool.map(_run, commands), strict=True) if status]
-    if failed:
-        raise SystemExit(f"Failed: {', '.join(failed)}.")
+        failures = "".join(pool.map(_run, commands))
+    if failures:
+        raise SystemExit(failures.rstrip())
 
 
-def _run(command: Command) -> int:
+def _run(command: Command) -> str:
+    """Run a command, and return a report if it fails."""
     environment = {**os.environ, "PYTHONUNBUFFERED": "1", **command.variables}
+    last: deque[str] = deque(maxlen=_REPEATED_LINES)
     with subprocess.Popen(
         command.words, cwd=ROOT, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
     ) as process:
         for line in process.stdout or ():
             print(f"[{command.name}] {line}", end="", flush=True)
-    return process.returncode
+            last.append(f"    {line}")
+    return f"Failed: {command.name}. Its last lines were:\n{''.join(last)}\n" if process.returncode else ""

@@ -18,8 +18,8 @@ from tests.addon.exports import act, exported, in_world
 from tests.addon.pictures import EYE, FOV, TARGET, error, expected
 from tests.addon.stage import assign
 from tests.core.edit.raw import salted
-from tests.core.formats.test_peers import SPLAT_TRANSFORM, node  # noqa: F401 (a fixture)
 from tests.core.scenes import joined, make, wall
+from tests.peers.install import SPLAT_TRANSFORM
 from tools import ROOT
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def test_the_other_pages_scripts_change_the_scan(blender, tmp_path, page):
     assert abs(np.ptp(exported(blender, tmp_path).positions[:, 2]) - 0.3) > 0.1  # which is the file's height
 
 
-def test_from_a_raw_scan_to_a_clean_asset(studio, shared, tmp_path, node):  # noqa: F811
+def test_from_a_raw_scan_to_a_clean_asset(studio, shared, tmp_path, node):
     good = splatlod.read(shared / "scans/playbot/3_0/meta.json")
     tilt = np.eye(4)
     tilt[:3] = np.c_[3 * rotation_matrices(np.array([[0.96, 0.2, 0, 0.196]]))[0], (0.5, -2, 1)]

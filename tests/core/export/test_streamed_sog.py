@@ -7,8 +7,8 @@ import splatlod
 from splatlod import Options
 from splatlod.formats.sog.streamed import parse_index
 
-from tests.core.formats.test_peers import SPLAT_TRANSFORM, node  # noqa: F401 (a fixture)
 from tests.core.scenes import EXACT, cloud, levels_apart, oblique
+from tests.peers.install import SPLAT_TRANSFORM
 
 SPLATS = cloud(3, 40_000, size=0.01)
 
@@ -40,7 +40,7 @@ def test_it_is_drawn_as_the_scan_and_more_cheaply_under_a_budget(index):
     assert splatlod.render(scan, oblique(), Options(budget=6000)).chosen <= 6000
 
 
-def test_splat_transform_reads_a_level(index, node, tmp_path):  # noqa: F811
+def test_splat_transform_reads_a_level(index, node, tmp_path):
     node(SPLAT_TRANSFORM, "--quiet", "--select-lod", "2", index, tmp_path / "level.ply")
     assert len(splatlod.read(tmp_path / "level.ply")) == 10_000
 

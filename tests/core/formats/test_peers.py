@@ -1,11 +1,7 @@
 """Other programs must get the same splats from a file as we do, whoever wrote it."""
 
 import json
-import os
-import shutil
-import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,29 +18,11 @@ from tests.core.formats.samples import (
     ply_file,
     random_splats,
 )
+from tests.peers.install import SPLAT_TRANSFORM
 
 pytestmark = pytest.mark.slow
 
-SOURCES = Path(__file__).with_name("peers")
-INSTALLED = Path(__file__).resolve().parents[3] / ".build" / "peers"
-SPLAT_TRANSFORM = INSTALLED / "node_modules" / "@playcanvas" / "splat-transform" / "bin" / "cli.mjs"
 SPLATS = random_splats(300, degree=3)
-
-
-@pytest.fixture(scope="session")
-def node():
-    """Runs Node where the pinned packages are installed."""
-    unavailable = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-    npm, stamp, wanted = shutil.which("npm"), INSTALLED / "installed.json", (SOURCES / "package.json").read_bytes()
-    if not npm or not shutil.which("node"):
-        unavailable("comparing with three.js, libspz and splat-transform needs Node.js and npm")
-    shutil.copytree(SOURCES, INSTALLED, dirs_exist_ok=True)
-    if not stamp.exists() or stamp.read_bytes() != wanted:
-        install = subprocess.run([npm, "install", "--ignore-scripts", "--no-audit"], cwd=INSTALLED, capture_output=True)
-        if install.returncode:
-            unavailable(f"npm could not install the programs to compare with: {install.stderr[-500:]!r}")
-        stamp.write_bytes(wanted)
-    return lambda *arguments: subprocess.check_output(["node", *arguments], cwd=INSTALLED, timeout=120)
 
 
 def assert_three_agrees(node, paths):
