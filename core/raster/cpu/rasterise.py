@@ -191,7 +191,7 @@ def _composite(
     for channel, plane in enumerate((RED, GREEN, BLUE)):
         _accumulate(planes, plane + at, share, load_spread(paint, PAINT_COLOUR + channel))
     if surfaces is not None:
-        blend_surfaces(canvas, number, strip, at, transmittance, share)
+        blend_surfaces(canvas, number, strip, at, transmittance, alpha)
     if extras and tile.is_prepass:
         unfinished = simd.in_floats(transmittance)[0] >= tile.least_transmittance
         store(depths, DEPTH + at, simd.where(unfinished, depth, load(depths, DEPTH + at)))

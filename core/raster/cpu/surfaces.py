@@ -92,9 +92,11 @@ def number_sprites(tile: Record, canvas: Record, surfaces: Surfaces, keys: Array
 
 
 @inline
-def blend_surfaces(canvas: Record, number: int, strip: int, at: int, transmittance: Lanes, share: Lanes) -> None:
+def blend_surfaces(canvas: Record, number: int, strip: int, at: int, transmittance: Lanes, alpha: Lanes) -> None:
     """Add a sprite's normal to a vector of pixels, and name it in those that were not yet half opaque."""
     planes, paint = canvas.surface_planes[strip], canvas.surface_paints[number]
+    # The falloff counts twice. Otherwise the rims of nearer splats would turn a curved surface towards the camera.
+    share = alpha * transmittance * alpha
     for axis in range(3):
         store(planes, axis * PLANE + at, load(planes, axis * PLANE + at) + share * load_spread(paint, axis))
     at += _NUMBER * PLANE

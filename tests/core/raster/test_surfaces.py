@@ -49,14 +49,14 @@ def test_an_ellipsoid_has_its_true_surface_and_normals(options, lens, stretch):
     assert not frame.normals[~seen].any()
 
 
-@pytest.mark.parametrize(("distance", "share"), [(to_ring, 95), (to_cube, 85)])
-def test_shapes_with_edges_and_hidden_parts_have_their_true_surfaces(distance, share):
+@pytest.mark.parametrize("distance", [to_ring, to_cube])
+def test_shapes_with_edges_and_hidden_parts_have_their_true_surfaces(distance):
     """Along the cube's edges, the true normal turns by 9 degrees within two deviations of one splat."""
     camera = oblique((640, 480))
     frame = splatlod.render(covered(distance), camera, ALL)
     points, seen = points_of(frame, camera)
     assert abs(distance(points)).max() < 2 * 0.012  # two deviations of a splat
-    assert np.percentile(degrees_apart(frame.normals[seen], normals_of(distance, points)), share) < 5
+    assert np.percentile(degrees_apart(frame.normals[seen], normals_of(distance, points)), 95) < 5
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1, 1e5])
