@@ -322,3 +322,16 @@ def realize_instances():
 
 def name_active(name):
     bpy.context.object.name = name
+
+
+def link_collection(library, name, overridden):
+    """Put a library's collection in the scene, or else an override of it, and return that."""
+    with bpy.data.libraries.load(library, link=True) as (_, wanted):
+        wanted.collections = [name]
+    scene, [linked] = bpy.context.scene, wanted.collections
+    scene.collection.children.link(linked)  # Blender 5.3 overrides only what is in use
+    if not overridden:
+        return linked
+    local = linked.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
+    scene.collection.children.unlink(linked)
+    return local

@@ -142,11 +142,7 @@ def override(blender, folder):
 
     @blender.run
     def _():
-        with bpy.data.libraries.load(library, link=True) as (_, wanted):
-            wanted.collections = ["Asset"]
-        scene, layer = bpy.context.scene, bpy.context.view_layer
-        local = wanted.collections[0].override_hierarchy_create(scene, layer, do_fully_editable=True)
-        layer.objects.active = local.objects["a"]
+        bpy.context.view_layer.objects.active = stage.link_collection(library, "Asset", overridden=True).objects["a"]
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,8 @@ def test_rendering_again_gives_the_same_picture_and_leaves_nothing(blender, scan
 
 
 def test_cancelling_restores_the_settings(blender, scan, tmp_path):
+    if not blender.run(lambda: bpy.app.binary_path):
+        pytest.skip("the bpy module leaves Ctrl+C to Python")
     blender.run(stage.add_inverting_compositor)
 
     @blender.run

@@ -140,6 +140,8 @@ def test_blenders_own_passes_hold_a_scan_as_they_do_its_twin(blender, twin, tmp_
     # A splat has one depth and is over a pixel wide, so where the ball is steep the scan's surface lies before it.
     away = shrunk(on_ball, 12) | shrunk(~on_ball, 5)
     assert scan.keys() >= mesh.keys()
+    if scene == "fisheye" and blender.run(lambda: bpy.app.version < (4, 3)):  # its Cycles has left and right swapped
+        mesh |= {name: -mesh[name] for name in ("Vector.X", "Vector.Z")}
     errors = {
         "Depth": np.abs(scan["Depth.Z"] / mesh["Depth.Z"] - 1),
         "Mist": np.abs(scan["Mist.Z"] - mesh["Mist.Z"]),
@@ -264,4 +266,6 @@ def test_a_file_output_node_gets_a_scans_vectors(blender, twin, tmp_path, name):
     scan, mesh = twins.each(middle)
     if name == "Vector" and blender.run(lambda: bpy.app.version < (5, 0)):  # only its Render Layers node gives XYZW
         scan = dict(zip("XYZW", map(scan.get, "RGBA"), strict=True))
+        if blender.run(lambda: bpy.app.version == (4, 2, 0)):  # which loses the fourth channel of its own pass
+            del scan["W"]
     assert scan == pytest.approx(mesh, abs=0.2)

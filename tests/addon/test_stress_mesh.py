@@ -35,15 +35,10 @@ def link_scan(blender, ball, folder, overridden):
 
     @blender.run
     def _():
-        with bpy.data.libraries.load(library, link=True) as (_, wanted):
-            wanted.collections = ["Collection"]
-        scene, layer, [collection] = bpy.context.scene, bpy.context.view_layer, wanted.collections
+        scan = stage.link_collection(library, "Collection", overridden).objects[SCAN]
         if overridden:
-            collection = collection.override_hierarchy_create(scene, layer, do_fully_editable=True)
-            collection.objects[SCAN].data.override_create(remap_local_usages=True)
-        else:
-            scene.collection.children.link(collection)
-        layer.objects.active = collection.objects[SCAN]
+            scan.data.override_create(remap_local_usages=True)
+        bpy.context.view_layer.objects.active = scan
 
 
 def test_a_mesh_and_a_second_texture_are_undone_and_redone(blender, ball):
