@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import affine, check_flag, check_type, up_direction
+from .checks import affine, check_flag, check_type, inverted, up_direction
 from .distortion import Distortion
 from .splats import Axis, Doubles
 
@@ -85,10 +85,7 @@ class Camera:
             raise ValueError(f'axes must be "opencv" or "opengl", not {axes!r}')
         matrix = np.asarray(view if pose is None else pose, float)
         matrix = np.vstack([matrix, (0, 0, 0, 1)]) if matrix.shape == (3, 4) else matrix
-        if pose is not None:
-            if not np.linalg.det(affine(matrix, "pose")):
-                raise ValueError("pose flattens space, as a camera with a scale of zero does")
-            matrix = np.linalg.inv(matrix)
+        matrix = matrix if pose is None else inverted(matrix, "pose")
         matrix = OPENGL @ affine(matrix, "view") if axes == "opengl" else matrix
         (fx, _, cx), (_, fy, cy), _ = k.tolist()
         return cls(matrix, size, (fx, fy), (cx, cy), near=near, far=far, distortion=distortion)
@@ -197,7 +194,7 @@ class Camera:
 
     def moved(self, matrix: Doubles) -> Self:
         """Return the same view of a world that a 4x4 matrix has moved."""
-        return replace(self, view=self.view @ np.linalg.inv(matrix))
+        return replace(self, view=self.view @ inverted(matrix, "the transform that moves the cameras"))
 
     def resized(self, size: tuple[int, int]) -> Self:
         """Return the same view on another grid of pixels."""

@@ -27,6 +27,13 @@ def affine(matrix: ArrayLike, name: str) -> Doubles:
     return values
 
 
+def inverted(matrix: ArrayLike, name: str) -> Doubles:
+    """Return the inverse of a 4x4 affine matrix. NumPy's own error names no cause, and in 1.24 is no ValueError."""
+    if not np.linalg.det(values := affine(matrix, name)):
+        raise ValueError(f"{name} flattens space, as a scale of zero does")
+    return np.asarray(np.linalg.inv(values))
+
+
 def up_direction(up: str) -> Doubles:
     """Return the unit vector along an up axis."""
     if up not in get_args(Axis):

@@ -9,6 +9,7 @@ import numpy as np
 from mathutils import Matrix, Vector
 from splatlod import Camera
 from splatlod.camera import OPENGL
+from splatlod.checks import inverted
 from splatlod.offline.lens import Lens
 from splatlod.offline.projections.base import Projection
 from splatlod.offline.projections.mappings import Rectilinear
@@ -90,7 +91,7 @@ def planar(depsgraph: bpy.types.Depsgraph, camera: bpy.types.Object, size: tuple
 
 def view_matrix(camera: bpy.types.Object) -> Doubles:
     """Return the matrix from the world to the camera, without its scale, which changes nothing in the picture."""
-    return np.asarray(np.linalg.inv(np.array(camera.matrix_world.normalized())))
+    return inverted(camera.matrix_world.normalized(), "the camera's transform")
 
 
 def projection_matrix(depsgraph: bpy.types.Depsgraph, camera: bpy.types.Object, size: tuple[int, int]) -> Matrix:

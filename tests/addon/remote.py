@@ -33,6 +33,7 @@ from tests.addon import agent, sets, stage
 from tools import ROOT
 from tools import blender as blender_tools
 from tools.bpy_program import DECLINED
+from tools.package import this_platform
 
 PATIENCE = 600  # seconds; the first job compiles the renderer
 NO_GPU = bool(os.environ.get("SPLATLOD_NO_GPU"))  # not even a software one
@@ -127,6 +128,11 @@ class Installation:
     def __init__(self, program, profile, cache=None):
         self.program, self.environment = program, blender_tools.in_profile(profile)
         self.environment["SPLATLOD_CACHE"] = str(cache or profile / "scans")
+
+    def need_own_worker(self):
+        """Skip a test that changes the worker's code, if Blender is emulated."""
+        if blender_tools.runs_on(self.program)[0] != this_platform():
+            pytest.skip("under an emulator, the worker runs the checkout's library")
 
     def run(self, *arguments):
         """Run a command line without a window. One argument may be a function, which is called at that point."""

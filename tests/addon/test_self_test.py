@@ -57,6 +57,7 @@ def test_every_check_passes_without_a_window(blender):
 
 
 def test_the_report_says_why_the_worker_fails(installed, tmp_path):
+    installed.need_own_worker()
     (tmp_path / "numba.py").write_text("raise ImportError('DLL load failed')")
     with installed.start("-b") as blender:
         blender.run(lambda: sys.path.insert(0, str(tmp_path)))

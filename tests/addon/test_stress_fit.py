@@ -49,6 +49,7 @@ def test_a_camera_that_is_scaled_to_nothing_is_named(blender, target):
     blender.run(lambda: assign(bpy.context.scene.camera, scale=(0, 0, 0)))
     [message] = blender.export(str(target), **FIT, use_cameras=True)
     assert 'the camera "Camera" cannot be used' in message
+    assert "scale of zero" in message
     assert target.read_bytes() == b"old"
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @pytest.fixture(scope="module")
 def editions(installed, tmp_path_factory):
     """Without the dependencies or the renderer's own kernels, which would take minutes."""
+    installed.need_own_worker()
     source, zips = tmp_path_factory.mktemp("source"), []
     for name in ("addon", "core"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))

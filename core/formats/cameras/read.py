@@ -7,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ...camera import Camera
+from ...checks import inverted
 from ...splats import Axis
 from . import colmap, inria, nerf
 from .entries import Entry, Size, numbers, parsed, rounded_size
@@ -79,7 +79,7 @@ def _read_json(
     record = nerfstudio_record([path.parent, *beside_scan]) if is_dataset else None
     found: list[Photograph] = []
     try:
-        to_scan = None if record is None else record @ np.linalg.inv(nerf.from_solve(shared, path))
+        to_scan = None if record is None else record @ inverted(nerf.from_solve(shared, path), "applied_transform")
         for entry in map(_stated, entries):
             image = next((str(entry[key]).strip() for key in _NAMES if entry.get(key, "") != ""), "")
             if "transform_matrix" in entry or "transform" in entry:

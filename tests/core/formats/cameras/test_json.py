@@ -76,6 +76,13 @@ def test_nerfstudios_poses_follow_its_record_of_how_it_moved_them(tmp_path, appl
     np.testing.assert_allclose(camera.view, CAMERA.view, atol=1e-9)
 
 
+@pytest.mark.parametrize(("scale", "applied", "cause"), [(0, 1, "moves the cameras"), (1, 0, "applied_transform")])
+def test_a_scale_of_zero_in_nerfstudios_files_is_named(tmp_path, scale, applied, cause):
+    (tmp_path / "dataparser_transforms.json").write_text(json.dumps({"transform": np.eye(4).tolist(), "scale": scale}))
+    with pytest.raises(ValueError, match=f"{cause} flattens space, as a scale of zero"):
+        read(tmp_path, {"fl_x": FOCAL, "applied_scale": applied, "frames": [{"transform_matrix": OPENGL}]})
+
+
 def test_nerfstudios_exported_cameras_need_a_field_of_view(tmp_path):
     with pytest.raises(ValueError, match=r"no lens.*--fov"):
         read(tmp_path, [{"file_path": "images/a.jpg", "transform": OPENGL[:3]}])
