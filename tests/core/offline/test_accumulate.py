@@ -113,7 +113,7 @@ def test_a_rolling_shutter_sees_each_row_at_its_own_time():
     scene = placed(make([(0, -0.9, 0), (0, 0.9, 0)], 0.03))
     alpha = passes.flatten(accumulate(scene, sliding(0.8, rolling=0.0)))[..., 3]
     for half in np.split(np.dstack([alpha, *np.indices(alpha.shape)]), 2):
-        row, column = np.average(half[..., 1:], axis=(0, 1), weights=half[..., 0])
+        row, column = np.average(half[..., 1:].reshape(-1, 2), axis=0, weights=half[..., 0].ravel())
         assert column - 31.5 == pytest.approx((row + 1) / 64 * 0.8 / 3 * front().focal[0], abs=0.3)
 
 
