@@ -71,9 +71,7 @@ def test_imported_cameras_are_reopened_and_linked(blender, tmp_path, mode):
     @blender.run
     def _():
         stage.remove("Camera")
-        with bpy.data.libraries.load(library, link=True) as (_, wanted):
-            wanted.collections = ["Collection"]
-        bpy.context.scene.collection.children.link(wanted.collections[0])
+        stage.link_collection(library, "Collection", overridden=False)
         assign(bpy.context.scene, camera=bpy.data.objects[camera], frame_end=3)
         assign(bpy.context.scene.render, **frame)
 
